@@ -1,0 +1,1 @@
+"""Prefect flows, and the server and Dask cluster that they run on."""

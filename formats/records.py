@@ -1,0 +1,51 @@
+"""The plain records that readers, models and metrics exchange."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Box(NamedTuple):
+    """Left edge, top edge, width and height, in 0-based pixels. It may reach beyond its image."""
+
+    x: float
+    y: float
+    w: float
+    h: float
+
+
+class Caption(NamedTuple):
+    """A caption, with its region and the model's confidence where there are any."""
+
+    text: str
+    box: Box | None = None
+    score: float | None = None
+
+
+class Rejection(NamedTuple):
+    """A record that was left out: the file that it came from, which record, and why."""
+
+    source: str
+    record: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class ImageEntry:
+    """An image of a data set. `path` is None where only its references are at hand."""
+
+    image_id: str
+    file_name: str | None = None
+    path: Path | None = None
+    width: int | None = None
+    height: int | None = None
+    references: tuple[Caption, ...] = ()
+
+
+@dataclass(slots=True)
+class Dataset:
+    """Images with distinct ids, the records left out, and what the user should know about the input."""
+
+    images: list[ImageEntry] = field(default_factory=list)
+    rejected: list[Rejection] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)

@@ -1,0 +1,47 @@
+"""Content hashes, atomic writes and the user's cache folder."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+TEMPORARY_SUFFIX = ".tmp"
+_HASH_DIGITS = 32
+
+
+def cache_folder(name: str) -> Path:
+    """A folder under `CAPSCOPE_CACHE` (by default the platform's cache folder), made if need be."""
+    import platformdirs
+
+    root = os.environ.get("CAPSCOPE_CACHE") or platformdirs.user_cache_dir("capscope")
+    folder = Path(root).expanduser().absolute() / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def hash_file(path: Path) -> str:
+    """The first 128 bits of the file's SHA-256, in hexadecimal."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:_HASH_DIGITS]
+
+
+def hash_value(value: object) -> str:
+    """The same hash for anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:_HASH_DIGITS]
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path to write to, and rename it into place on success: readers see all or nothing."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{uuid.uuid4().hex}{TEMPORARY_SUFFIX}")
+    try:
+        yield temporary
+        with temporary.open("rb") as file:
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""What captions are worth: novelty, overlap, SPICE and the standard scores."""

@@ -1,0 +1,1 @@
+"""Captioning models, their checkpoints, decoding and training."""

@@ -1,0 +1,1 @@
+"""The warehouse's views, one to a file."""

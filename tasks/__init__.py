@@ -1,0 +1,1 @@
+"""Prefect tasks. Each is one shard's work: read, compute, commit."""

@@ -1,0 +1,1 @@
+"""Parquet parts, the views over them and the published DuckDB file."""
