@@ -1,0 +1,12 @@
+"""The most that the readers accept. Each is well above what public data sets and models produce."""
+
+MAX_PIXELS = 120_000_000
+MAX_CAPTION_CHARACTERS = 5_000
+MAX_CAPTIONS_PER_IMAGE = 20_000
+MAX_NESTING = 32
+MAX_COORDINATE = 1e9
+# A line of text or of JSON Lines; a JSON document on one line is streamed and has no such limit.
+MAX_LINE_CHARACTERS = 16_000_000
+# Text compresses about tenfold. Small files are exempt, as a repetitive sample compresses far better.
+MAX_EXPANSION = 200
+FREE_EXPANSION_BYTES = 64_000_000
