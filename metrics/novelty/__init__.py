@@ -1,0 +1,6 @@
+"""How far captions lie from a training corpus. `index` holds the API; importing this package is free."""
+
+from capscope.metrics.overlap import OVERLAP_SIGNATURE
+
+# The version covers the index's files and its choice among ties, as well as the measures.
+NOVELTY_SIGNATURE = f"novelty|levenshtein:words|version:1|{OVERLAP_SIGNATURE}"
