@@ -1,8 +1,10 @@
 """The most that the readers accept. Each is well above what public data sets and models produce."""
 
+from capscope.formats.errors import InputError
+
 MAX_PIXELS = 120_000_000
 MAX_CAPTION_CHARACTERS = 5_000
-MAX_CAPTIONS_PER_IMAGE = 20_000
+MAX_CAPTIONS_PER_IMAGE = 10_000
 MAX_NESTING = 32
 MAX_COORDINATE = 1e9
 # A line of text or of JSON Lines; a JSON document on one line is streamed and has no such limit.
@@ -10,3 +12,10 @@ MAX_LINE_CHARACTERS = 16_000_000
 # Text compresses about tenfold. Small files are exempt, as a repetitive sample compresses far better.
 MAX_EXPANSION = 200
 FREE_EXPANSION_BYTES = 64_000_000
+
+
+def check_caption_count(count: int, image_id: str, source: object) -> None:
+    if count > MAX_CAPTIONS_PER_IMAGE:
+        raise InputError(
+            f"{source}: image {image_id!r} has more than the limit of {MAX_CAPTIONS_PER_IMAGE:,} captions"
+        )

@@ -1,0 +1,36 @@
+"""Streams the captions that a model was trained on."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from capscope.formats.files import read_records
+from capscope.formats.reading import Reading
+from capscope.formats.records import Rejection
+from capscope.formats.sources import open_sources
+
+
+class Corpus:
+    """Captions as written. Each iteration reads the file again and renews `rejected` and `warnings`."""
+
+    def __init__(self, path: Path, columns: Mapping[str, str] | None, split: str | None) -> None:
+        self.path = path
+        self.rejected: list[Rejection] = []
+        self.warnings: list[str] = []
+        self._columns, self._split = columns, split
+
+    def __iter__(self) -> Iterator[str]:
+        reading = Reading("corpus", self._columns)
+        self.rejected, self.warnings = reading.rejected, reading.warnings
+        splits = set()
+        for record in read_records(self.path, reading):
+            splits.add(record.split)
+            if self._split in (None, record.split):
+                for caption in record.captions:
+                    yield caption[0]
+        reading.check_split(splits, self._split, self.path)
+
+
+def read_corpus(path: Path, *, columns: Mapping[str, str] | None = None, split: str | None = None) -> Corpus:
+    """A text file of one caption a line, or references in any layout. A missing file is refused at once."""
+    with open_sources(path):
+        return Corpus(path, columns, split)

@@ -1,0 +1,138 @@
+"""Reads any caption file, folder or archive as a stream of image records, telling layouts by content."""
+
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from capscope.formats import tables
+from capscope.formats.errors import InputError
+from capscope.formats.ids import is_image_name
+from capscope.formats.interpret import interpret
+from capscope.formats.json_items import json_items
+from capscope.formats.matlab import read_variables
+from capscope.formats.reading import BadRecordError, ImageRecord, Item, Reading, shown
+from capscope.formats.sources import Source, open_sources
+
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_CAPTION_SUFFIXES = (
+    *_JSON_SUFFIXES,
+    *tables.TABLE_SUFFIXES,
+    ".txt",
+    ".caption",
+    ".token",
+    ".parquet",
+    ".mat",
+)
+_JSON_OPENING = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"])')
+_HEAD_CHARACTERS = 1 << 18
+
+
+def read_records(path: Path, reading: Reading) -> Iterator[ImageRecord]:
+    """Every usable record. Bad ones go to `reading.rejected`; an input with no others is an InputError."""
+    has_records = has_captions = False
+    with open_sources(path) as sources:
+        for record in _records_of_all(path, sources, reading):
+            has_records = True
+            has_captions = has_captions or bool(record.captions)
+            yield record
+    if reading.rejected and not has_captions:
+        source, position, reason = reading.rejected[0]
+        raise InputError(f"{source}: no usable captions; {position}: {reason}")
+    if not has_records:
+        raise InputError(f"{path}: holds no captions")
+    for role, name in reading.columns.never_seen.items():
+        message = f"{path}: no column is named {name!r} (--column {role}={name})"
+        if reading.purpose == "predictions":
+            raise InputError(message)
+        reading.warnings.append(message)
+    reading.warnings += [f"{path}: {doubt}" for doubt in reading.columns.doubts]
+
+
+def _records_of_all(path: Path, sources: list[Source], reading: Reading) -> Iterator[ImageRecord]:
+    if len(sources) == 1 and not path.is_dir():
+        yield from _records(sources[0], reading)
+        return
+    readable = [source for source in sources if source.suffix in _CAPTION_SUFFIXES]
+    if others := [s for s in sources if s.suffix not in _CAPTION_SUFFIXES and not is_image_name(str(s))]:
+        reading.warnings.append(
+            f"{path}: {len(others):,} files of other kinds were not read, such as {others[0]}"
+        )
+    if reading.purpose != "predictions" and not path.is_dir() and len(readable) > 1:
+        # COCO's and Flickr's archives hold several splits and kinds of annotation side by side.
+        example = next((s for s in readable if re.search("caption|token", s.stem)), readable[0])
+        raise InputError(f"{path}: the archive holds {len(readable)} files; name one, as in {example}")
+    reading.is_file_per_image = path.is_dir() or len(readable) > 1
+    for source in readable:
+        try:
+            yield from _records(source, reading)
+        except InputError as error:
+            reading.reject("the file", str(error).removeprefix(str(source)).lstrip(",: "))
+
+
+def _records(source: Source, reading: Reading) -> Iterator[ImageRecord]:
+    reading.source = str(source)
+    for item in _items(source, reading):
+        try:
+            yield interpret(item, reading)
+        except BadRecordError as error:
+            reading.reject(item.position, error)
+
+
+def _items(source: Source, reading: Reading) -> Iterator[Item]:
+    with source.binary() as file:
+        magic = file.read(10)
+    if magic.startswith(b"PAR1") or source.suffix == ".parquet":
+        return _parquet_items(source, reading)
+    if magic.startswith((b"MATLAB 5", b"MATLAB 7")) or source.suffix == ".mat":
+        return _matlab_items(source)
+    with source.text() as text:
+        head = text.read(_HEAD_CHARACTERS)
+    if "\0" in head[:4]:
+        raise InputError(f"{source}: not UTF-8 text; save it with the UTF-8 encoding")
+    if source.suffix in _JSON_SUFFIXES or _JSON_OPENING.match(head):
+        return json_items(source, head.replace("\r", "\n"), reading)
+    if header := tables.find_header(source, reading):
+        return tables.table_items(source, header, reading)
+    if tables.is_token_file(head.replace("\r", "\n")):
+        return tables.token_items(source, reading)
+    may_be_text = reading.purpose == "corpus" or reading.is_file_per_image
+    if not head.strip() or (may_be_text and source.suffix not in tables.TABLE_SUFFIXES):
+        return _text_items(source, reading)
+    raise InputError(
+        f"{source}: found no header that names an image column and a caption column (the file starts "
+        f"{shown(head.strip().splitlines()[0])}); name them with --column image_id=NAME --column caption=NAME"
+    )
+
+
+def _text_items(source: Source, reading: Reading) -> Iterator[Item]:
+    if reading.is_file_per_image:
+        yield Item("the file", [], "text", source.stem)  # An empty file is an image with no caption.
+    for number, line in source.lines():
+        if text := line.strip().lstrip("\ufeff"):
+            yield Item(f"line {number}", text, "text", source.stem)
+
+
+def _matlab_items(source: Source) -> Iterator[Item]:
+    for name, variable in read_variables(source).items():
+        for number, value in enumerate(variable if isinstance(variable, list) else [variable], 1):
+            yield Item(f"{name}({number})", value, "matlab")
+
+
+def _parquet_items(source: Source, reading: Reading) -> Iterator[Item]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    key = source.stem if reading.is_file_per_image else None
+    with source.binary() as file:
+        try:
+            table = pq.ParquetFile(file if file.seekable() else io.BytesIO(file.read()))
+            names = table.schema_arrow.names
+            columns = reading.columns.find(tuple(names))
+            wanted = [name for name in names if name in columns.used] if columns.captions else names
+            rows = (row for batch in table.iter_batches(1_024, columns=wanted) for row in batch.to_pylist())
+            for number, row in enumerate(rows, 1):
+                if any(value is not None for value in row.values()):
+                    yield Item(f"row {number}", row, "parquet", key)
+        except (pa.ArrowException, UnicodeDecodeError, OverflowError):
+            raise InputError(f"{source}: not a Parquet file, or damaged or cut short") from None

@@ -1,0 +1,44 @@
+"""Lists the image files of a folder."""
+
+from pathlib import Path
+
+from capscope.formats.errors import InputError
+from capscope.formats.ids import ImageIndex, ImageName, is_image_name
+from capscope.formats.records import Dataset, ImageEntry, Rejection
+from capscope.formats.sources import visible_files
+
+
+def list_images(folder: Path) -> Dataset:
+    """Every image at any depth, by path, named by its stem. Stems may still collide."""
+    if folder.is_dir():
+        root, files = folder, visible_files(folder)
+    elif folder.is_file() and is_image_name(folder.name):
+        root, files = folder.parent, [folder]
+    else:
+        problem = (
+            "not a folder of images; unpack it if it is an archive" if folder.exists() else "no such folder"
+        )
+        raise InputError(f"{folder}: {problem}")
+    dataset = Dataset()
+    others = []
+    depth = len(root.parts)
+    for file in files:
+        name = "/".join(file.parts[depth:])
+        printable = name.encode(errors="replace").decode()
+        if not is_image_name(name):
+            others.append(printable)
+        elif printable != name:
+            dataset.rejected.append(Rejection(str(folder), printable, "the file's name is not UTF-8"))
+        else:
+            dataset.images.append(ImageEntry(ImageName(None, name).stem, name, file.absolute()))
+    if not dataset.images:
+        raise InputError(f"{folder}: no images in this folder or below it")
+    if others:
+        dataset.warnings.append(
+            f"{folder}: {len(others):,} files are not named as images, such as {others[0]!r}"
+        )
+    return dataset
+
+
+def index_files(files: Dataset) -> ImageIndex:
+    return ImageIndex((ImageName(None, file.file_name), file) for file in files.images)

@@ -1,0 +1,212 @@
+"""Turns a row or JSON value into an image's name and captions, checking every field."""
+
+import math
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+from capscope.formats.columns import Columns
+from capscope.formats.ids import ImageName, is_image_name
+from capscope.formats.layouts import BOX_FORMAT_OF_LAYOUT, recognise, unwrap
+from capscope.formats.limits import MAX_CAPTION_CHARACTERS, MAX_COORDINATE
+from capscope.formats.reading import (
+    BadRecordError,
+    Coordinates,
+    ImageRecord,
+    Item,
+    RawCaption,
+    Reading,
+    shown,
+)
+
+
+def interpret(item: Item, reading: Reading) -> ImageRecord:
+    """The item's record, or a BadRecordError. A bad caption is rejected alone, and its image stays."""
+    record, layout = unwrap(_as_record(item, reading))
+    columns = reading.columns.find(tuple(record))
+    if not columns.captions and not item.may_lack_captions:
+        raise BadRecordError(f"no caption among {shown(list(record))}; name it with --column caption=NAME")
+    if len(columns.captions) == 1:
+        given = record[columns.captions[0]]
+    else:
+        given = [record[name] for name in columns.captions if record[name] not in ("", None)]
+    is_list = isinstance(given, list) or given == {}  # Lua writes an empty list as {}.
+    name = _name(record, columns, item.key, is_list, reading)
+    layout = layout or recognise(record, given, item.layout)
+    captions = _Captions(reading, item.position)
+    if is_list:
+        captions.add_list(given, record, columns)
+    else:
+        captions.add(given, record, columns)
+    split = record.get(columns.roles.get("split", ""))
+    return ImageRecord(
+        name,
+        captions.found,
+        layout,
+        captions.box_format or BOX_FORMAT_OF_LAYOUT.get(layout),
+        _size(record, columns),
+        split if isinstance(split, str) else None,
+        is_list and bool(given),
+    )
+
+
+def checked_text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise BadRecordError("the caption is missing" if value is None else f"{shown(value)} is not text")
+    if len(value) > MAX_CAPTION_CHARACTERS:
+        raise BadRecordError(f"{len(value):,} characters, past the limit of {MAX_CAPTION_CHARACTERS:,}")
+    if not value.isascii():
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            raise BadRecordError(f"{shown(value)} has half of a Unicode character") from None
+    return value
+
+
+def _as_record(item: Item, reading: Reading) -> dict[str, Any]:
+    if isinstance(item.value, dict):
+        return item.value
+    if item.key is not None or reading.purpose == "corpus":
+        return {"caption": item.value}
+    raise BadRecordError(f"expected an image's id and its captions, found {shown(item.value)}")
+
+
+def _name(
+    record: Mapping[str, Any], columns: Columns, key: str | None, is_list: bool, reading: Reading
+) -> ImageName:
+    if reading.purpose == "corpus":
+        return ImageName()
+    image_id = _identifier(record.get(columns.roles.get("image_id", "")))
+    file_name = _identifier(record.get(columns.roles.get("file_name", "")))
+    bare_id_is_the_images = is_list or not (file_name or key)
+    if not image_id and "image_id" not in columns.roles and columns.bare_id and bare_id_is_the_images:
+        image_id = _identifier(record[columns.bare_id])
+    if not image_id and not (file_name and is_image_name(file_name)):
+        image_id, file_name = file_name or _identifier(key), None
+    if image_id and is_image_name(image_id):
+        return ImageName(None, file_name or image_id)
+    if not image_id and not file_name:
+        raise BadRecordError("no image id or file name; name its column with --column image_id=NAME")
+    return ImageName(image_id, file_name)
+
+
+def _identifier(value: Any) -> str | None:
+    if isinstance(value, dict) and "path" in value:  # the image column of a Hugging Face data set
+        value = value["path"]
+    if value is None or isinstance(value, bytes):
+        return None
+    if isinstance(value, str):
+        return checked_text(value).strip() or None
+    if type(value) is int or (isinstance(value, float) and value.is_integer()):
+        return str(int(value))
+    raise BadRecordError(f"{shown(value)} is not an image id")
+
+
+def _size(record: Mapping[str, Any], columns: Columns) -> tuple[int, int] | None:
+    if "image_width" not in columns.roles or "image_height" not in columns.roles:
+        return None
+    try:
+        width, height = (
+            _number(record[columns.roles[role]], role) for role in ("image_width", "image_height")
+        )
+    except BadRecordError:
+        return None  # Converters write null or -1 for a size that they do not know.
+    return (round(width), round(height)) if 1 <= width < MAX_COORDINATE > height >= 1 else None
+
+
+def _number(value: Any, role: str) -> float:
+    if type(value) in (float, int, str, Decimal):
+        try:
+            if math.isfinite(number := float(value)):
+                return number
+        except (ValueError, OverflowError):
+            pass
+    raise BadRecordError(f"the {role} {shown(value)} is not a finite number")
+
+
+class _Captions:
+    """Collects the captions of one record."""
+
+    def __init__(self, reading: Reading, position: str) -> None:
+        self.found: list[RawCaption] = []
+        self.box_format: str | None = None
+        self._reading, self._position = reading, position
+        self._wants_text_only = reading.purpose == "corpus"
+
+    def add(self, text: Any, record: Mapping[str, Any], columns: Columns) -> None:
+        try:
+            self.found.append(self._from_record(text, record, columns))
+        except BadRecordError as error:
+            self._reading.reject(self._position, error)
+
+    def add_list(self, captions: list[Any], record: Mapping[str, Any], columns: Columns) -> None:
+        """Captions are texts, with boxes and scores in lists beside them, or records of their own."""
+        count = len(captions)
+        if columns.coordinates:
+            self.box_format = columns.box_format
+            boxes = zip(*(_beside(record, name, count) for name in columns.coordinates), strict=True)
+        else:
+            boxes = _beside(record, columns.roles.get("box"), count)
+        scores = _beside(record, columns.roles.get("score"), count)
+        for number, (caption, box, score) in enumerate(zip(captions, boxes, scores, strict=True), 1):
+            try:
+                if type(caption) is dict:
+                    self.found.append(self._from_own_record(caption))
+                else:
+                    self.found.append(self._caption(caption, box, score, None))
+            except BadRecordError as error:
+                self._reading.reject(f"{self._position}, caption {number}", error)
+
+    def _from_own_record(self, record: dict[str, Any]) -> RawCaption:
+        columns = self._reading.columns.find(tuple(record))
+        if not columns.captions:
+            raise BadRecordError(
+                f"no caption among {shown(list(record))}; name it with --column caption=NAME"
+            )
+        return self._from_record(record[columns.captions[0]], record, columns)
+
+    def _from_record(self, text: Any, record: Mapping[str, Any], columns: Columns) -> RawCaption:
+        if self._wants_text_only:
+            return self._caption(text, None, None, None)
+        roles = columns.roles
+        score, rank = (record[roles[role]] if role in roles else None for role in ("score", "rank"))
+        if columns.coordinates:
+            self.box_format = columns.box_format
+            return self._caption(text, [record[name] for name in columns.coordinates], score, rank)
+        return self._caption(text, record[roles["box"]] if "box" in roles else None, score, rank)
+
+    def _caption(self, text: Any, box: Any, score: Any, rank: Any) -> RawCaption:
+        checked_text(text)
+        # An empty prediction is a model's answer and must be scored. An empty reference says nothing.
+        if self._reading.purpose != "predictions" and not text.strip():
+            raise BadRecordError("the caption is empty")
+        return (
+            text,
+            None if box is None else self._box(box),
+            None if score is None else _number(score, "score"),
+            None if rank is None else _number(rank, "rank"),
+        )
+
+    def _box(self, box: Any) -> Coordinates | None:
+        if type(box) is dict and (columns := self._reading.columns.find(tuple(box))).coordinates:
+            self.box_format = columns.box_format
+            box = [box[name] for name in columns.coordinates]
+        if type(box) in (list, tuple):
+            try:
+                a, b, c, d = map(float, box)
+                if abs(a) + abs(b) + abs(c) + abs(d) < MAX_COORDINATE:
+                    return a, b, c, d
+            except (TypeError, ValueError, OverflowError):
+                if all(value is None for value in box):
+                    return None
+        raise BadRecordError(f"the box {shown(box)} is not four finite numbers")
+
+
+def _beside(record: Mapping[str, Any], name: str | None, count: int) -> Any:
+    """The list that runs parallel to the captions, or Nones. A lone value speaks of the whole image."""
+    values = None if name is None else record[name]
+    if not isinstance(values, list) or not values:
+        return [None] * count
+    if len(values) != count:
+        raise BadRecordError(f"{count} captions but {len(values)} values in {name!r}")
+    return values

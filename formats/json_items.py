@@ -1,0 +1,120 @@
+"""Finds the records in JSON Lines and in the shapes of JSON document that captioning tools write."""
+
+import json
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+from capscope.formats.columns import plain_name
+from capscope.formats.errors import InputError
+from capscope.formats.json_stream import JsonCursor, decode_line
+from capscope.formats.layouts import unwrap
+from capscope.formats.reading import Item, Reading, shown
+from capscope.formats.sources import Source
+
+_RECORD_LISTS = ("results", "annotations", "images")
+_METADATA_LISTS = ("licenses", "categories")
+# An object with more members than any record has maps images to captions, and need not be held whole.
+_MOST_RECORD_MEMBERS = 200
+
+
+def json_items(source: Source, head: str, reading: Reading) -> Iterator[Item]:
+    if _is_json_lines(source, head):
+        yield from _line_items(source, reading)
+        return
+    with source.text() as file:
+        cursor = JsonCursor(file, str(source))
+        while opening := cursor.peek():
+            if opening == "[":
+                yield from _list_items(cursor.items(), "", source, reading)
+            elif opening == "{":
+                yield from _object_items(cursor, source, reading)
+            else:
+                raise InputError(f"{source}: expected a list or an object, found {shown(cursor.value())}")
+
+
+def _is_json_lines(source: Source, head: str) -> bool:
+    lines = list(islice(filter(str.strip, head.split("\n", 100)), 10))
+    if len(lines) < 2 or lines[0].strip() == "{":
+        return False
+    # Under such a name, a broken first line is only a bad record.
+    for line in lines if source.suffix in (".jsonl", ".ndjson") else lines[:1]:
+        try:
+            return isinstance(decode_line(line), dict) and not lines[0].lstrip().startswith("[")
+        except json.JSONDecodeError:
+            continue
+    return False
+
+
+def _line_items(source: Source, reading: Reading) -> Iterator[Item]:
+    for number, line in source.lines():
+        if not line.strip():
+            continue
+        try:
+            value = decode_line(line)
+        except json.JSONDecodeError as error:
+            reading.reject(f"line {number}", f"not valid JSON at column {error.colno}: {error.msg}")
+        else:
+            yield Item(
+                f"line {number}", value, "json-lines", source.stem if reading.is_file_per_image else None
+            )
+
+
+def _list_items(values: Iterable[Any], name: str, source: Source, reading: Reading) -> Iterator[Item]:
+    key = source.stem if reading.is_file_per_image else None
+    prefix, lists_images = f"{name} record".strip(), plain_name(name) == "images"
+    for number, value in enumerate(values, 1):
+        yield Item(f"{prefix} {number}", value, "json", key, lists_images)
+
+
+def _object_items(cursor: JsonCursor, source: Source, reading: Reading) -> Iterator[Item]:
+    """An object holds lists of records, or is one record, or maps images to their captions."""
+    held: list[tuple[str, Any]] = []
+    has_lists = is_mapping = False
+    for name in cursor.members():
+        if cursor.peek() == "[":
+            values = cursor.items()
+            first = list(islice(values, 1))
+            if not is_mapping and _lists_records(name, first, reading):
+                has_lists = True
+                yield from _list_items(chain(first, values), name, source, reading)
+                continue
+            held.append((name, [*first, *values]))
+        else:
+            held.append((name, cursor.value()))
+        is_mapping = is_mapping or len(held) > _MOST_RECORD_MEMBERS
+        if is_mapping:
+            yield from _mapping_items(held)
+            held.clear()
+    members = dict(held)
+    if has_lists:
+        _read_metadata(members, reading)
+    elif reading.columns.find(tuple(unwrap(members)[0])).captions:
+        yield Item("record 1", members, "json", source.stem)
+    else:
+        yield from _mapping_items(held)
+
+
+def _lists_records(name: str, first: list[Any], reading: Reading) -> bool:
+    if plain_name(name) in _RECORD_LISTS:
+        return True
+    return any(isinstance(value, dict) and reading.columns.find(tuple(value)).names_image for value in first)
+
+
+def _mapping_items(members: list[tuple[str, Any]]) -> Iterator[Item]:
+    return (Item(f"key {shown(name)}", value, "json-mapping", name) for name, value in members)
+
+
+def _read_metadata(members: dict[str, Any], reading: Reading) -> None:
+    for name, value in members.items():
+        if value and isinstance(value, list) and plain_name(name) not in _METADATA_LISTS:
+            reading.warnings.append(
+                f"{reading.source}: the list {shown(name)} names no images and was not read"
+            )
+    options = members.get("opt")
+    if isinstance(options, dict) and (size := options.get("image_size")) is not None:
+        if not (isinstance(size, int | float) and 1 <= size < 1e6):
+            raise InputError(f"{reading.source}: opt.image_size is {shown(size)}, not a number of pixels")
+        if reading.densecap_image_size not in (None, int(size)):
+            raise InputError(f"{reading.source}: opt.image_size differs from that of the files before it")
+        reading.densecap_image_size = int(size)

@@ -1,0 +1,46 @@
+"""The JSON records of particular captioners: how each is recognised, and what its boxes are."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from capscope.formats.columns import plain_name
+
+DENSECAP = "densecap"
+BOX_FORMAT_OF_LAYOUT = {
+    DENSECAP: "densecap",
+    "florence-2": "xyxy",
+    "densecap-pytorch": "xyxy",
+    "coco": "xywh",
+}
+_FLORENCE_TASK = re.compile(r"<[A-Z_]+>")
+
+
+def unwrap(record: dict[str, Any]) -> tuple[dict[str, Any], str | None]:
+    """The record with its captions brought to the top, and its layout if it is Florence-2's or Azure's."""
+    tasks = [name for name in record if name.startswith("<") and _FLORENCE_TASK.fullmatch(name)]
+    if tasks:
+        answer = record["<DENSE_REGION_CAPTION>" if "<DENSE_REGION_CAPTION>" in tasks else tasks[0]]
+        return record | (answer if isinstance(answer, dict) else {"caption": answer}), "florence-2"
+    if answer := record.get("denseCaptionsResult") or record.get("captionResult"):
+        captions = answer.get("values", [answer]) if isinstance(answer, dict) else answer
+        size = record["metadata"] if isinstance(record.get("metadata"), dict) else {}
+        return record | size | {"captions": captions}, "azure"
+    return record, None
+
+
+def recognise(record: Mapping[str, Any], captions: Any, container: str) -> str:
+    """The layout that the record's keys betray, or else that of the file around it."""
+    if not container.startswith("json"):
+        return container
+    names = set(map(plain_name, record))
+    if {"imgname", "captions"} <= names or names - {"dim"} == {"boxes", "scores", "captions"}:
+        return DENSECAP
+    first = captions[0] if isinstance(captions, list) and captions else None
+    if isinstance(first, dict) and {"cap", "box"} <= first.keys():
+        return "densecap-pytorch"
+    if {"bboxes", "labels"} <= names:
+        return "florence-2"
+    if container == "json" and {"imageid", "caption"} <= names and not names & {"box", "boxes"}:
+        return "coco"
+    return container

@@ -1,0 +1,278 @@
+"""Reads another model's output: one entry per image, matched to references and image files."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from capscope.formats.boxes import FitCheck, Size, check_box_format, needs_size, to_xywh
+from capscope.formats.errors import InputError
+from capscope.formats.files import read_records
+from capscope.formats.folders import index_files, list_images
+from capscope.formats.ids import ImageIndex, ImageName, is_image_name, merge_names, no_match
+from capscope.formats.layouts import DENSECAP
+from capscope.formats.limits import check_caption_count
+from capscope.formats.reading import ImageRecord, RawCaption, Reading
+from capscope.formats.records import Box, Caption, Dataset, ImageEntry, Rejection
+from capscope.formats.spool import Spool
+
+DENSECAP_MIN_SCORE = -4.0
+DENSECAP_IMAGE_SIZE = 720
+
+
+@dataclass(frozen=True)
+class PredictionOptions:
+    """What a file does not say of itself.
+
+    Attributes:
+        min_score: keeps captions that score above it. By default only DenseCap's logits are cut, at -4.
+        box_format: one of `boxes.BOX_FORMATS`, in place of the layout's.
+        columns: the name of the column for a role (`columns.ROLES`), where it is not a usual one.
+        image_size: the longer side of DenseCap's resized images. By default the file's, or else 720.
+        image_id: the id or file name of the image, for a file that describes a single one.
+    """
+
+    min_score: float | None = None
+    box_format: str | None = None
+    columns: Mapping[str, str] | None = None
+    image_size: int | None = None
+    image_id: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.box_format is not None:
+            check_box_format(self.box_format)
+        if self.min_score is not None and math.isnan(self.min_score):
+            raise InputError("--min-score must be a number")
+        if self.image_size is not None and self.image_size < 1:
+            raise InputError("--image-size must be at least 1")
+
+
+class PredictedImage(NamedTuple):
+    """An image's captions, best first. `box_frame` is "source", "resized", or None without boxes."""
+
+    entry: ImageEntry
+    captions: tuple[Caption, ...]
+    box_frame: str | None
+
+
+@dataclass(slots=True)
+class _Image:
+    name: ImageName
+    entry: ImageEntry
+    box_format: str | None = None
+    caption_count: int = 0
+    whole_records: int = 0
+    pending: list[RawCaption] = field(default_factory=list)
+    spooled: list[int] = field(default_factory=list)
+
+
+class Predictions:
+    """The images of a predictions file, in the order of their first mention.
+
+    Opening reads the whole file, so that a fault in it shows before any slow work. An image's rows may
+    lie far apart, so captions wait in a temporary file. `rejected`, `warnings` and `below_min_score` are
+    complete after an iteration.
+    """
+
+    def __init__(
+        self, path: Path, images: Path | None, references: Dataset | None, options: PredictionOptions
+    ) -> None:
+        self._path, self._options = path, options
+        self._reading = Reading("predictions", options.columns)
+        self._spool: Spool[list[RawCaption]] = Spool()
+        self._images: dict[str, _Image] = {}
+        files = list_images(images) if images else None
+        layouts = self._read(_Matcher(references, files, images))
+        self.layout = ", ".join(sorted(layouts))
+        self.min_score = options.min_score
+        if self.min_score is None and layouts == {DENSECAP}:
+            self.min_score = DENSECAP_MIN_SCORE
+        self._image_size = options.image_size or self._reading.densecap_image_size or DENSECAP_IMAGE_SIZE
+        self.below_min_score = 0
+        self.rejected: list[Rejection] = list(self._reading.rejected)
+        self.warnings: list[str] = list(self._reading.warnings)
+
+    def __len__(self) -> int:
+        return len(self._images)
+
+    def __iter__(self) -> Iterator[PredictedImage]:
+        self.below_min_score = 0
+        self.rejected, self.warnings = list(self._reading.rejected), list(self._reading.warnings)
+        fit, notes = FitCheck(self._image_size), Counter[str]()
+        for image in self._images.values():
+            captions = self._kept([caption for place in image.spooled for caption in self._spool.get(place)])
+            entry = self._measured(image.entry) if any(caption[1] for caption in captions) else image.entry
+            boxes, frame = self._boxes(
+                entry, captions, self._options.box_format or image.box_format, fit, notes
+            )
+            if image.whole_records > 1:
+                notes["are listed more than once; their captions were put together"] += 1
+            texts_and_boxes = zip(captions, boxes, strict=True)
+            yield PredictedImage(
+                entry, tuple([Caption(c[0], box, c[2]) for c, box in texts_and_boxes]), frame
+            )
+        self.warnings += [
+            f"{self._path}: {count:,} of {len(self):,} images {note}" for note, count in notes.items()
+        ]
+        if warning := fit.warning():
+            self.warnings.append(f"{self._path}: {warning}")
+
+    def _read(self, matcher: "_Matcher") -> set[str]:
+        layouts = set()
+        image = name = None
+        for record in read_records(self._path, self._reading):
+            if image is None or record.name != name:
+                self._put_away(image)
+                name, image = record.name, self._image_of(record, matcher)
+            if record.size and image.entry.width is None:
+                image.entry = replace(image.entry, width=record.size[0], height=record.size[1])
+            if record.captions or not layouts:
+                layouts.add(record.layout)
+            self._add(image, record)
+        self._put_away(image)
+        self._reading.warnings += matcher.check(self._path, [image.name for image in self._images.values()])
+        return layouts
+
+    def _image_of(self, record: ImageRecord, matcher: "_Matcher") -> _Image:
+        name = record.name
+        if chosen := self._options.image_id:
+            if self._images:
+                raise InputError(
+                    f"{self._path}: --image-id is for a file about one image, but this has several"
+                )
+            name = ImageName(None, chosen) if is_image_name(chosen) else ImageName(chosen)
+        entry = matcher.entry(name)
+        image = self._images.get(entry.image_id) or self._images.setdefault(
+            entry.image_id, _Image(name, entry)
+        )
+        image.name = merge_names(image.name, name, entry.image_id, self._path)
+        return image
+
+    def _add(self, image: _Image, record: ImageRecord) -> None:
+        if any(caption[1] for caption in record.captions):
+            if image.box_format not in (None, record.box_format):
+                raise InputError(f"{self._path}: image {image.entry.image_id!r} has boxes in two formats")
+            image.box_format = record.box_format
+        image.pending += record.captions
+        image.caption_count += len(record.captions)
+        image.whole_records += record.is_whole
+        check_caption_count(image.caption_count, image.entry.image_id, self._path)
+
+    def _put_away(self, image: _Image | None) -> None:
+        if image and image.pending:
+            image.spooled.append(self._spool.put(image.pending))
+            image.pending = []
+
+    def _kept(self, captions: list[RawCaption]) -> list[RawCaption]:
+        if self.min_score is not None:
+            count = len(captions)
+            captions = [caption for caption in captions if caption[2] is None or caption[2] > self.min_score]
+            self.below_min_score += count - len(captions)
+        if all(caption[3] is not None for caption in captions):
+            captions.sort(key=lambda caption: caption[3] or 0)
+        if all(caption[2] is not None for caption in captions):
+            captions.sort(key=lambda caption: caption[2] or 0, reverse=True)
+        return captions
+
+    def _measured(self, entry: ImageEntry) -> ImageEntry:
+        """The entry with the size of its file, which wins over a stated one."""
+        if entry.path is None:
+            return entry
+        from capscope.formats.images import UnreadableImageError, image_size
+
+        try:
+            width, height = image_size(entry.path)
+        except (UnreadableImageError, OSError) as error:
+            reason = error.reason if isinstance(error, UnreadableImageError) else error.strerror
+            self.rejected.append(
+                Rejection(str(entry.path), entry.image_id, f"{reason}; its captions were kept")
+            )
+            return entry
+        return replace(entry, width=width, height=height)
+
+    def _boxes(
+        self,
+        entry: ImageEntry,
+        captions: list[RawCaption],
+        box_format: str | None,
+        fit: FitCheck,
+        notes: Counter[str],
+    ) -> tuple[list[Box | None], str | None]:
+        given = [caption[1] for caption in captions if caption[1]]
+        size: Size | None = (entry.width, entry.height) if entry.width and entry.height else None
+        if given and box_format is None:
+            notes["have boxes in an undeclared format, read as xywh; declare it with --box-format"] += 1
+        box_format = box_format or "xywh"
+        if given and size is None and needs_size(box_format):
+            notes["lost their boxes, which are relative to a size that is not known; give --images"] += 1
+            given = []
+        if not given:
+            return [None] * len(captions), None
+        numbers = np.array(given)
+        xywh = to_xywh(numbers, box_format, size, self._image_size)
+        fit.add(entry.image_id, numbers, box_format, xywh, size)
+        is_resized = size is None and box_format == "densecap"
+        if is_resized:
+            notes["have no known size, so their boxes stay in DenseCap's resized frame; give --images"] += 1
+        boxes = map(Box._make, xywh.tolist())
+        return [
+            next(boxes) if caption[1] else None for caption in captions
+        ], "resized" if is_resized else "source"
+
+
+class _Matcher:
+    """Finds the references and the file of each predicted image."""
+
+    def __init__(self, references: Dataset | None, files: Dataset | None, folder: Path | None) -> None:
+        self._references = references.images if references else []
+        self._files, self._folder = files, folder
+        self._by_reference = ImageIndex((ImageName(e.image_id, e.file_name), e) for e in self._references)
+        self._by_file = index_files(files or Dataset())
+        self._with_references: set[str] = set()
+        self._with_files: set[str] = set()
+
+    def entry(self, name: ImageName) -> ImageEntry:
+        if entry := self._by_reference.find(name):
+            self._with_references.add(entry.image_id)
+        else:
+            entry = ImageEntry(name.own_id)
+        if entry.path is None:
+            file = self._by_file.find(ImageName(entry.image_id, entry.file_name or name.file_name))
+            file = file or self._by_file.find(name)
+            if file and entry.image_id not in self._with_references:
+                entry = file if name.image_id is None else replace(file, image_id=name.image_id)
+            elif file:
+                entry = replace(entry, file_name=file.file_name, path=file.path)
+        if entry.path:
+            self._with_files.add(entry.image_id)
+        return entry if entry.file_name else replace(entry, file_name=name.file_name)
+
+    def check(self, path: Path, names: list[ImageName]) -> list[str]:
+        """Warnings on what did not match, or an InputError if nothing did."""
+        if self._references and not self._with_references:
+            first = self._references[0]
+            raise no_match(path, names[0], "the references", ImageName(first.image_id, first.file_name))
+        if self._files and not self._with_files:
+            raise no_match(path, names[0], self._folder, ImageName(None, self._files.images[0].file_name))
+        warnings = []
+        if unused := [e.image_id for e in self._references if e.image_id not in self._with_references]:
+            warnings.append(
+                f"{len(unused):,} of the references' {len(self._references):,} images have no predictions, "
+                f"such as {unused[0]!r}"
+            )
+        return warnings
+
+
+def open_predictions(
+    path: Path,
+    *,
+    images: Path | None = None,
+    references: Dataset | None = None,
+    options: PredictionOptions = PredictionOptions(),  # noqa: B008 (frozen)
+) -> Predictions:
+    """Read a file, folder or archive of predictions in any layout of docs/inputs.md."""
+    return Predictions(path, images, references, options)

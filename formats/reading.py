@@ -1,0 +1,71 @@
+"""What the stages of reading a caption file hand to one another."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from capscope.formats.columns import ColumnFinder, Purpose
+from capscope.formats.errors import InputError
+from capscope.formats.ids import ImageName
+from capscope.formats.records import Rejection
+
+Coordinates = tuple[float, float, float, float]
+# Text, box as the file has it, score and rank. There are millions, and plain tuples pickle fastest.
+RawCaption = tuple[str, Coordinates | None, float | None, float | None]
+
+
+class Item(NamedTuple):
+    """A row or JSON value, not yet understood. `key` names its image where the value itself may not."""
+
+    position: str
+    value: Any
+    layout: str
+    key: str | None = None
+    may_lack_captions: bool = False
+
+
+class ImageRecord(NamedTuple):
+    """Captions of one image. Where the record held a list, `is_whole` says that no more are expected."""
+
+    name: ImageName
+    captions: list[RawCaption]
+    layout: str
+    box_format: str | None
+    size: tuple[int, int] | None
+    split: str | None
+    is_whole: bool
+
+
+class BadRecordError(ValueError):
+    """One record or caption cannot be used, but the rest of the file can."""
+
+
+class Reading:
+    """One pass over an input: what is wanted from it, and what was noticed on the way."""
+
+    def __init__(self, purpose: Purpose, columns: Mapping[str, str] | None) -> None:
+        self.purpose = purpose
+        self.columns = ColumnFinder(purpose, columns)
+        self.source = ""
+        self.is_file_per_image = False
+        self.densecap_image_size: int | None = None
+        self.rejected: list[Rejection] = []
+        self.warnings: list[str] = []
+
+    def reject(self, position: str, reason: object) -> None:
+        self.rejected.append(Rejection(self.source, position, str(reason)))
+
+    def check_split(self, found: set[str | None], wanted: str | None, source: object) -> None:
+        """Refuse a split that the file lacks, and warn when several were read as one."""
+        splits = sorted(filter(None, found))
+        if wanted is not None and wanted not in splits:
+            raise InputError(
+                f"{source}: no split is named {wanted!r}; it has {shown(splits) if splits else 'none'}"
+            )
+        if wanted is None and len(splits) > 1:
+            self.warnings.append(f"{source}: the splits {shown(splits)} were read together")
+
+
+def shown(value: object) -> str:
+    """A value as one short line, for a message."""
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."

@@ -1,0 +1,164 @@
+"""Opens input files, plain or inside gzip or zip, and lists folders."""
+
+import gzip
+import io
+import lzma
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, cast
+
+from capscope.formats.errors import InputError
+from capscope.formats.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION, MAX_LINE_CHARACTERS
+
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, or a member of an open zip archive."""
+
+    path: Path
+    member: zipfile.Path | None = None
+
+    def __str__(self) -> str:
+        return str(self.path if self.member is None else self.path / self.member.at)
+
+    @property
+    def suffix(self) -> str:
+        return self._uncompressed_name.suffix.lower()
+
+    @property
+    def stem(self) -> str:
+        return self._uncompressed_name.stem
+
+    @property
+    def _uncompressed_name(self) -> PurePosixPath:
+        return PurePosixPath((self.member or self.path).name.removesuffix(".gz"))
+
+    @contextmanager
+    def binary(self) -> Iterator[IO[bytes]]:
+        """The uncompressed bytes. A failure to read them is an InputError."""
+        with _explaining(self), ExitStack() as stack:
+            file: Any = stack.enter_context((self.member or self.path).open("rb"))
+            gzipped = file.peek(2).startswith(b"\x1f\x8b")
+            if gzipped:
+                file = stack.enter_context(gzip.open(file))
+            if gzipped or self.member:
+                file = io.BufferedReader(_Bounded(file, self))
+            yield cast(IO[bytes], file)
+
+    @contextmanager
+    def text(self) -> Iterator[IO[str]]:
+        with self.binary() as file, io.TextIOWrapper(file, encoding="utf-8-sig", newline="") as text:
+            yield text
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each line with its ending, numbered from 1."""
+        with self.text() as file:
+            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
+                if len(line) > MAX_LINE_CHARACTERS:
+                    raise InputError(
+                        f"{self}, line {number}: longer than the limit of {MAX_LINE_CHARACTERS:,} characters"
+                    )
+                yield number, line
+
+    def check_expansion(self, size: int) -> None:
+        """Refuse to unpack `size` bytes if that is out of all proportion to the file."""
+        if size > FREE_EXPANSION_BYTES and size > MAX_EXPANSION * self.path.stat().st_size:
+            raise InputError(f"{self}: unpacks to more than the limit of {MAX_EXPANSION} times its size")
+
+
+class _Bounded(io.RawIOBase):
+    """A decompressing stream that stops at the limit on expansion."""
+
+    def __init__(self, file: io.BufferedIOBase, source: Source) -> None:
+        self._file, self._source = file, source
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._source.check_expansion(self._file.tell())
+        return self._file.readinto(buffer)
+
+
+@contextmanager
+def open_sources(path: Path) -> Iterator[list[Source]]:
+    """The file itself, or the files of a folder or zip archive. `archive.zip/inner/name` picks members."""
+    with ExitStack() as stack:
+        with _explaining(path):
+            holder = next(place for place in (path, *path.parents) if place.exists())
+            if holder.is_file() and _is_zip(holder):
+                sources = _members(stack.enter_context(zipfile.ZipFile(holder)), holder, path)
+            elif holder != path:
+                raise InputError(f"{path}: no such file or folder")
+            elif path.is_dir():
+                sources = [Source(file) for file in visible_files(path)]
+            elif path.is_file():
+                sources = [Source(path)]
+            else:
+                raise InputError(f"{path}: not a regular file; save the stream to a file first")
+        yield sources
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """The files at any depth, sorted, without hidden ones. A linked folder is entered once."""
+    files, seen = [], set()
+    with _explaining(folder):
+        for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
+            seen.add(Path(parent).resolve())
+            folders[:] = sorted(
+                name for name in folders if _is_visible(name) and Path(parent, name).resolve() not in seen
+            )
+            files += [Path(parent, name) for name in names if _is_visible(name)]
+    return sorted(files, key=lambda file: file.parts)
+
+
+def _raise(error: OSError) -> None:
+    raise error
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith(".") and name not in ("__MACOSX", "Thumbs.db", "desktop.ini")
+
+
+def _is_zip(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
+
+
+def _members(archive: zipfile.ZipFile, holder: Path, wanted: Path) -> list[Source]:
+    if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+        raise InputError(f"{holder}: a spreadsheet workbook; save the sheet as CSV (UTF-8)")
+    if any(member.flag_bits & 1 for member in archive.infolist()):
+        raise InputError(f"{holder}: the archive has a password; unpack it first")
+    inner = wanted.relative_to(holder).parts
+    names = sorted(
+        name
+        for name in archive.namelist()
+        if (parts := PurePosixPath(name).parts)[: len(inner)] == inner
+        and not name.endswith("/")
+        and all(map(_is_visible, parts))
+    )
+    if not names:
+        raise InputError(f"{wanted}: no such file in the archive")
+    root = zipfile.Path(archive)
+    return [Source(holder, root / name) for name in names]
+
+
+@contextmanager
+def _explaining(place: Source | Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        before = error.object[max(0, error.start - 30) : error.start].decode(errors="ignore")
+        where = f" (after {before!r})" if before else ""
+        raise InputError(f"{place}: not UTF-8 text{where}; save it with the UTF-8 encoding") from None
+    except _DAMAGE as error:
+        reason = getattr(error, "strerror", None) or f"damaged or cut short ({error})"
+        raise InputError(f"{place}: {' '.join(reason.split())}") from None

@@ -1,0 +1,154 @@
+"""Reads delimited text: finds its header and separator, and gives each row by column name."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from capscope.formats import cells
+from capscope.formats.columns import Columns, plain_name
+from capscope.formats.errors import InputError
+from capscope.formats.ids import is_image_name
+from capscope.formats.reading import Item, Reading, shown
+from capscope.formats.sources import Source
+from capscope.formats.spreadsheet import unprotect
+
+TABLE_SUFFIXES = (".csv", ".tsv")
+_DELIMITERS = "\t,;|"
+_LINES_SEARCHED_FOR_HEADER = 30
+_ROWS_SEARCHED_FOR_DECIMAL_MARK = 2_000
+_PAIR = re.compile(r"([^\t]+?)(#\d+)?\t(.*)", re.DOTALL)
+
+
+class Header(NamedTuple):
+    line: int
+    delimiter: str
+    names: tuple[str, ...]
+    columns: Columns
+
+
+def find_header(source: Source, reading: Reading) -> Header | None:
+    """The first line that names a caption column and an image column; titles above it are passed over."""
+    needs_image = source.suffix not in TABLE_SUFFIXES or not (
+        reading.purpose == "corpus" or reading.is_file_per_image
+    )
+    without_image = None
+    for number, line in islice(source.lines(), _LINES_SEARCHED_FOR_HEADER):
+        for delimiter in _DELIMITERS:
+            names = tuple(name.strip() for name in _split_leniently(line[:20_000], delimiter))
+            columns = reading.columns.find(names)
+            header = Header(number, delimiter, names, columns)
+            if columns.captions and (columns.names_image or columns.bare_id):
+                return header
+            if columns.captions and not needs_image and _is_better(header, without_image):
+                without_image = header
+    return without_image
+
+
+def _is_better(header: Header, best: Header | None) -> bool:
+    return best is None or (header.line == best.line and len(header.names) > len(best.names))
+
+
+def table_items(source: Source, header: Header, reading: Reading) -> Iterator[Item]:
+    used = {name: header.names.index(name) for name in header.names if name in header.columns.used}
+    plain_names = list(map(plain_name, header.names))
+    for name in used:
+        if plain_names.count(plain_name(name)) > 1:
+            raise InputError(f"{source}, line {header.line}: two columns are named {name!r}; rename one")
+    rows = _rows(source, header)
+    first_rows = list(islice(rows, _ROWS_SEARCHED_FOR_DECIMAL_MARK))
+    numeric = header.columns.numeric
+    places = [place for name, place in used.items() if name in numeric]
+    numbers = (row[place] for _, row in first_rows for place in places if place < len(row))
+    mark = cells.decimal_mark(numbers, header.delimiter)
+    key = source.stem if reading.is_file_per_image else None
+    width = max(place for place, name in enumerate(header.names) if name) + 1
+    least = max(used[name] for name in header.columns.captions[:1]) + 1
+    for number, row in chain(first_rows, rows):
+        position = f"line {number}"
+        if len(row) < least or any(row[width:]):
+            hint = f"; put quotes around text that holds {header.delimiter!r}" if len(row) > width else ""
+            reading.reject(position, f"{len(row)} cells where the header has {width}{hint}")
+            continue
+        row += [""] * (width - len(row))
+        record: dict[str, Any] = {name: unprotect(row[place]) for name, place in used.items()}
+        _parse_lists(record, header.columns)
+        for name in numeric:
+            if isinstance(record[name], str):
+                record[name] = cells.number(record[name], mark, f"{source}, {position}")
+        yield Item(position, record, "table", key)
+
+
+def _parse_lists(record: dict[str, Any], columns: Columns) -> None:
+    if box := columns.roles.get("box"):
+        record[box] = cells.box(record[box])
+    caption = columns.captions[0]
+    # A table with ranks has one caption a row, whatever that looks like.
+    if record[caption].startswith(("['", '["', "[]")) and "rank" not in columns.roles:
+        for name in (caption, *columns.numeric):
+            record[name] = cells.literal_list(record[name])
+
+
+def _rows(source: Source, header: Header) -> Iterator[tuple[int, list[str]]]:
+    """The trimmed cells of each row that is neither empty nor the header again."""
+    lines = islice(source.lines(), header.line, None)
+    ahead: deque[tuple[int, str]] = deque()
+    names = list(header.names)
+    while current := ahead.popleft() if ahead else next(lines, None):
+        number, line = current
+        if '"' not in line:
+            row = line.split(header.delimiter)
+        else:
+            row = _split_quoted(line, header.delimiter, ahead, lines, f"{source}, line {number}")
+        row = [cell.strip().lstrip("\ufeff") for cell in row]
+        if any(row) and row != names:
+            yield number, row
+
+
+def _split_quoted(
+    line: str, delimiter: str, ahead: deque[tuple[int, str]], lines: Iterator[tuple[int, str]], place: str
+) -> list[str]:
+    """Split a row that may go on over further lines. Those that turn out not to be its own go `ahead`."""
+    taken = []
+
+    def row_lines() -> Iterator[str]:
+        yield line
+        while following := ahead.popleft() if ahead else next(lines, None):
+            taken.append(following)
+            yield following[1]
+
+    try:
+        row = next(csv.reader(row_lines(), delimiter=delimiter, skipinitialspace=True, strict=True))
+        return [cell.replace("\r\n", "\n") for cell in row] if taken else row
+    except csv.Error as error:
+        if delimiter in "\t|":  # Such files are often written with no quoting at all.
+            ahead.extendleft(reversed(taken))
+            return line.split(delimiter)
+        if taken or "expected after" not in str(error):
+            raise InputError(f"{place}: a quoted cell is never closed, or is far too long") from None
+        return _split_leniently(line, delimiter)
+
+
+def _split_leniently(line: str, delimiter: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:
+        return line.split(delimiter)
+
+
+def is_token_file(head: str) -> bool:
+    """Whether lines are an image, a tab and a caption with no header, as in `name.jpg#0<tab>A dog .`"""
+    lines = list(islice(filter(str.strip, head.split("\n", 100)), 5))
+    pairs = [pair for line in lines if (pair := _PAIR.match(line[:1_000])) and "\t" not in pair[3].strip()]
+    named = sum(bool(pair[2] or is_image_name(pair[1]) or pair[1].isdecimal()) for pair in pairs)
+    return 2 * named >= len(lines) > 0
+
+
+def token_items(source: Source, reading: Reading) -> Iterator[Item]:
+    for number, line in source.lines():
+        if pair := _PAIR.match(line):
+            yield Item(f"line {number}", {"image": pair[1], "caption": pair[3].strip()}, "tokens")
+        elif line.strip():
+            reading.reject(f"line {number}", f"expected an image, a tab and a caption, found {shown(line)}")
