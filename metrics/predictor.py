@@ -8,7 +8,7 @@ import numpy as np
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
-MAX_ROWS = 2500
+MAX_ROWS = 2200
 _FOLDS = 10
 _GROUPED_FOLDS = 5
 _C_VALUES = (0.1, 1.0, 10.0)

@@ -1,4 +1,4 @@
-"""How far captions lie from a training corpus. `index` holds the API; importing this package is free."""
+"""How far captions lie from a training corpus. The API is in `index`."""
 
 from capscope.metrics.overlap import OVERLAP_SIGNATURE
 

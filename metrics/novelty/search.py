@@ -9,6 +9,7 @@ cannot be strictly better, so the result is exact, and of equal rows the first o
 
 from collections.abc import Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -17,10 +18,15 @@ from capscope.metrics.novelty.table import SKETCH_BITS, Table, starts_of
 
 _ZERO, _ONE, _TOP_BIT = np.uint64(0), np.uint64(1), np.uint64(63)
 _BLOCK = 64
+_int64: Any = np.int64  # a cast for Numba, which would otherwise compile a function for each integer type
+
+# The query at hand: a slot for each of its words (0 for any other word), each slot's places in the query as
+# bits, and a column of the edit-distance table.
+_Scratch = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def nearest_by_distance(table: Table, queries: Sequence[list[int]]) -> tuple[np.ndarray, np.ndarray]:
-    """Each query's nearest row and its edit distance. Ids fall with frequency; -1 is an unknown word."""
+    """Each query's nearest row and its edit distance. Common words have low ids; -1 is an unknown word."""
     rows, costs = _nearest(table, queries, by_overlap=False)
     return rows, costs.astype(np.int64)
 
@@ -39,7 +45,7 @@ def _nearest(
     words = np.fromiter(chain.from_iterable(queries), np.int32)
     common_first = np.fromiter(chain.from_iterable(map(sorted, queries)), np.int32)
     rows, costs = np.empty(len(queries), np.int64), np.empty(len(queries))
-    # Scratch space is made here: allocating in compiled code doubles the time that compiling takes.
+    # Scratch space is made here, since code that allocates is slow to compile.
     longest = int(sizes.max(initial=0))
     blocks = longest // _BLOCK + 1
     scratch = (
@@ -50,9 +56,6 @@ def _nearest(
     measured_for = np.zeros(table.length_starts[-1], np.int32)
     _search_all(table, words, common_first, starts, by_overlap, scratch, measured_for, rows, costs)
     return rows, costs
-
-
-_Scratch = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @njit(cache=True, nogil=True)
@@ -67,7 +70,7 @@ def _search_all(
     rows: np.ndarray,
     costs: np.ndarray,
 ) -> None:
-    """Fill `rows` and `costs`. `slots` maps the query's words to rows of `places`, their positions as bits."""
+    """Fill `rows` and `costs`. `measured_for` notes the last query that each row was measured against."""
     slots, places, _ = scratch
     for number in range(len(rows)):
         start, end = starts[number], starts[number + 1]
@@ -85,7 +88,7 @@ def _search_all(
             word = words[start + place]
             places[slots[word], place // _BLOCK] = _ZERO
         for word in query:
-            slots[word] = 0
+            slots[word] = 0  # an unknown word's -1 is a spare slot at the end
 
 
 @njit
@@ -94,7 +97,7 @@ def _search(
 ) -> tuple[int, float]:
     size = len(query)
     # Of the rows that share no word with the query, none is nearer than the shortest row.
-    best_row = np.int64(0)
+    best_row = _int64(0)
     best = _measure(table, best_row, size, by_overlap, scratch)
     own_length = min(_bisect(table.lengths, best_row, len(table.lengths), size), len(table.lengths) - 1)
     unknown = _bisect(query, best_row, size, best_row)
@@ -119,7 +122,7 @@ def _search(
                 first = _next_candidate(table.sketches, first, end, sketch, left - needed, length - needed)
                 if first == end:
                     break
-                row = np.int64(table.postings[first])
+                row = _int64(table.postings[first])
                 first += 1
                 if measured_for[row] != stamp:
                     measured_for[row] = stamp
@@ -155,7 +158,7 @@ def _next_candidate(
     for posting in range(np.uint64(first), np.uint64(end)):  # unsigned indices need no check for wrapping
         other = sketches[posting]
         if (_count_bits(own & ~other) <= missing) & (_count_bits(other & ~own) <= extra):
-            return np.int64(posting)
+            return _int64(posting)
     return end
 
 
@@ -164,9 +167,10 @@ def _measure(table: Table, row: int, size: int, by_overlap: bool, scratch: _Scra
     phrase = table.words[table.row_starts[row] : table.row_starts[row + 1]]
     if not by_overlap:
         return float(_edit_distance(phrase, size, scratch))
-    shared = 0
+    slots, shared = scratch[0], 0
     for word in phrase:
-        shared += scratch[0][word] > 0
+        if slots[word]:
+            shared += 1
     return _cost(size, len(phrase), shared, by_overlap)
 
 
@@ -189,7 +193,7 @@ def _edit_distance(phrase: np.ndarray, size: int, scratch: _Scratch) -> int:
             up, carry_up = (up << _ONE) | carry_up, (up >> top) & _ONE
             down, carry_down = (down << _ONE) | carry_down, (down >> top) & _ONE
             column[0, block], column[1, block] = down | ~(unchanged | up), up & unchanged
-        distance += np.int64(carry_up) - np.int64(carry_down)
+        distance += _int64(carry_up) - _int64(carry_down)
     return distance
 
 

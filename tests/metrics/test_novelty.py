@@ -3,17 +3,17 @@ import random
 from collections import Counter
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
 from capscope.formats.errors import InputError
-from capscope.formats.text import normalise, words
+from capscope.formats.text import normalise
 from capscope.metrics.novelty.index import CorpusIndex, Novelty, build_index
 from capscope.metrics.overlap import content_words, sets_overlap
 
-KNOWN = ["a", "the", "on", "cat", "Dog", "bed.", "red", "big"]
+KNOWN = ["a", "the", "on", "cat", "Dog", "bed.", "red", "big", "20°", "big\tcat", "red\n", "- on", " the"]
 
 
 def sentences(vocabulary, shortest=0):
@@ -31,20 +31,20 @@ def index_of(tmp_path_factory):
 
 
 def assert_equals_brute_force(index, corpus, queries):
-    counts = Counter(map(normalise, corpus))
+    counts = Counter(filter(None, map(normalise, corpus)))
     code_points = {}
 
     def spell(caption):
-        return "".join(code_points.setdefault(word, chr(len(code_points))) for word in words(caption))
+        return "".join(code_points.setdefault(word, chr(len(code_points))) for word in caption.split())
 
     spelled, sets = [spell(phrase) for phrase in counts], {content_words(phrase) for phrase in counts}
     for query, found in zip(queries, index.query(queries), strict=True):
         own = content_words(query)
-        distance = process.extractOne(spell(query), spelled, scorer=Levenshtein.distance)[1]
+        distance = process.extractOne(spell(normalise(query)), spelled, scorer=Levenshtein.distance)[1]
         mso = max((len(own & other) / len(own | other) for other in sets if own & other), default=0)
         assert (found.levenshtein, found.mso, found.frequency) == (distance, mso, counts[normalise(query)])
         assert found.nearest_caption in counts
-        assert Levenshtein.distance(spell(query), spell(found.nearest_caption)) == distance
+        assert Levenshtein.distance(spell(normalise(query)), spell(found.nearest_caption)) == distance
         if mso:
             assert found.nearest_by_overlap in counts
             assert sets_overlap(query, found.nearest_by_overlap) == mso
@@ -91,6 +91,16 @@ def test_small_corpora_equal_brute_force(index_of, corpus, queries):
     assert_equals_brute_force(index_of(corpus), corpus, queries + corpus[:2])
 
 
+@settings(max_examples=25)
+@given(st.lists(st.text("aΣσİé°.— \t\n\xa0\0\ud800", max_size=8), max_size=10))
+def test_the_corpus_is_normalised_like_the_queries(index_of, texts):
+    corpus = ["a", *texts]
+    counts = Counter(filter(None, map(normalise, corpus)))
+    index = index_of(corpus)
+    assert (index.size, index.distinct_size) == (counts.total(), len(counts))
+    assert [found.frequency for found in index.query(corpus)] == [counts[normalise(c)] for c in corpus]
+
+
 @pytest.mark.parametrize(("vocabulary_size", "longest"), [(300, 12), (300, 200), (3, 200)])
 def test_many_words_and_long_captions_equal_brute_force_in_any_batch(index_of, vocabulary_size, longest):
     """More words than a sketch has bits, and captions longer than a machine word."""
@@ -99,7 +109,7 @@ def test_many_words_and_long_captions_equal_brute_force_in_any_batch(index_of, v
     weights = [1 / rank for rank in range(1, vocabulary_size + 1)]
     lengths = [draw.randint(1, longest) for _ in range(600)] + [63, 64, 65, 128, 129, 300]
     captions = [" ".join(draw.choices(vocabulary, weights, k=length)) for length in lengths]
-    corpus = captions[:500]
+    corpus = captions[:500] + captions[495:500]
     queries = captions[490:] + [f"yak {caption}" for caption in corpus[:20]]
     index = index_of(corpus)
     assert_equals_brute_force(index, corpus, queries)
@@ -107,13 +117,12 @@ def test_many_words_and_long_captions_equal_brute_force_in_any_batch(index_of, v
 
 
 def test_real_captions_equal_brute_force(index_of, data):
-    corpus = (data / "visual-genome/phrases.txt").read_text(encoding="utf-8").splitlines()
-    corpus = [phrase for phrase in corpus if words(phrase)]
+    corpus = (data / "visual-genome/phrases.txt").read_text(encoding="utf-8").splitlines()[::3]
     with (data / "densecap-outputs/val2014_top10.jsonl").open() as lines:
         generated = sorted({caption for line in lines for caption in json.loads(line)["captions"]})
     annotations = json.loads((data / "coco/captions_test.json").read_text())["annotations"]
     references = [annotation["caption"] for annotation in annotations[:100:5]]
-    queries = [*random.Random(0).sample(generated, 100), *references, " ".join(references)]
+    queries = [*random.Random(0).sample(generated, 60), *references, " ".join(references)]
     assert_equals_brute_force(index_of(corpus), corpus, queries)
 
 

@@ -1,0 +1,113 @@
+"""Distance and MSO of real captions against a corpus of Visual Genome's size, beside brute force."""
+
+import json
+import multiprocessing
+import random
+import resource
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.process import cdist
+
+from capscope.formats.text import words
+from capscope.metrics.novelty.index import CorpusIndex, build_index
+
+_PHRASES = 5_400_000
+_MAX_WORDS = 15
+_BASELINE_SAMPLE = 100
+_TARGET = 20
+_T = TypeVar("_T")
+
+
+def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
+    """Time building and querying the index, in CPU seconds. `scale` shrinks the corpus, not the queries."""
+    with (data / "densecap-outputs/val2014_top10.jsonl").open(encoding="utf-8") as lines:
+        captions = sorted({caption for line in lines for caption in json.loads(line)["captions"]})
+    random.Random(0).shuffle(captions)
+    size = round(_PHRASES * scale)
+    with tempfile.TemporaryDirectory() as folder:
+        corpus = Path(folder) / "corpus.txt"
+        _in_new_process(_draw_corpus, data / "visual-genome/phrases.txt", size, corpus)
+        expected, sample_seconds = _in_new_process(_brute_force, corpus, captions[:_BASELINE_SAMPLE])
+        distances, seconds, note = _in_new_process(_build_and_query, corpus, captions)
+    if distances[: len(expected)] != expected:
+        raise AssertionError("the index's distances differ from brute force")
+    per_caption = sample_seconds / len(expected)
+    return [
+        {
+            "work": f"distance and MSO of {len(captions):,} captions against {size:,} phrases",
+            "baseline_seconds": per_caption * len(captions),
+            "seconds": seconds,
+            "ratio": per_caption * len(captions) / seconds,
+            "target": _TARGET,
+            "note": f"{note}; the baseline finds distances only, at {per_caption * 1000:.0f} ms a caption",
+        }
+    ]
+
+
+def _in_new_process(function: Callable[..., _T], *arguments: object) -> _T:
+    """A fork server's child inherits no peak memory from this process."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def _draw_corpus(source: Path, size: int, corpus: Path) -> None:
+    """Write phrases drawn from the source's word-bigram frequencies. Word 0 marks a phrase's two ends."""
+    ids = {"": 0}
+    stream = [0]
+    for phrase in filter(None, map(words, source.read_text(encoding="utf-8").splitlines())):
+        stream += [*(ids.setdefault(word, len(ids)) for word in phrase), 0]
+    followers = np.array(stream[1:])[np.argsort(stream[:-1], kind="stable")]
+    counts = np.bincount(stream[:-1])
+    starts = np.cumsum(counts) - counts
+    vocabulary = np.array(list(ids), object)
+    draw = np.random.default_rng(0)
+    with corpus.open("w", encoding="utf-8") as file:
+        for done in range(0, size, 100_000):
+            drawn = np.zeros((min(size - done, 100_000), _MAX_WORDS + 1), np.int64)
+            unfinished = np.arange(len(drawn))
+            for place in range(_MAX_WORDS):
+                last = drawn[unfinished, place]
+                drawn[unfinished, place + 1] = followers[starts[last] + draw.integers(counts[last])]
+                unfinished = unfinished[drawn[unfinished, place + 1] > 0]
+            file.writelines(" ".join(row).strip() + "\n" for row in vocabulary[drawn].tolist())
+
+
+def _brute_force(corpus: Path, captions: list[str]) -> tuple[list[int], float]:
+    """Distances to the distinct phrases, with words as code points. Only `cdist` itself is timed."""
+    code_points: dict[str, str] = {}
+
+    def spell(phrase: list[str]) -> str:
+        return "".join([code_points.setdefault(word, chr(len(code_points))) for word in phrase])
+
+    with corpus.open(encoding="utf-8") as lines:
+        phrases = [spell(line.split()) for line in dict.fromkeys(lines)]
+    queries = [spell(words(caption)) for caption in captions]
+    start = time.process_time()
+    distances = cdist(queries, phrases, scorer=Levenshtein.distance, dtype=np.uint8).min(axis=1)
+    return distances.tolist(), time.process_time() - start
+
+
+def _build_and_query(corpus: Path, captions: list[str]) -> tuple[list[int], float, str]:
+    start = time.process_time()
+    with corpus.open(encoding="utf-8") as lines:
+        build_index(lines, corpus.with_name("index"))
+    built = time.process_time()
+    index = CorpusIndex(corpus.with_name("index"))
+    distances = [novelty.levenshtein for novelty in index.query(captions)]
+    end = time.process_time()
+    peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
+    note = (
+        f"peak memory {peak_bytes / 1e9:.2f} GB; {index.distinct_size:,} distinct phrases; "
+        f"build {built - start:.1f} s, queries {end - built:.1f} s"
+    )
+    return distances, end - start, note
