@@ -1,0 +1,26 @@
+"""The one interface to every captioning model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from capscope.formats.records import Caption
+from capscope.models.checkpoint import inspect_checkpoint
+from capscope.models.settings import CaptionSettings
+
+
+class Captioner(Protocol):
+    def caption(self, images: Sequence[np.ndarray], settings: CaptionSettings) -> list[list[Caption]]:
+        """Captions for height x width x 3 RGB bytes: best first, with boxes in 0-based source pixels."""
+
+
+def load_captioner(model: str | Path, device: str | None = None) -> Captioner:
+    """Load "starter" or a checkpoint onto "cpu" or "cuda". With no device named, a GPU is used if found."""
+    checkpoint = inspect_checkpoint(model)
+    # Imported late, so that a bad checkpoint is refused before torch has taken its seconds to load.
+    from capscope.models.densecap.captioner import DenseCap
+    from capscope.models.device import find_device
+
+    return DenseCap.load(checkpoint, find_device(device))

@@ -1,0 +1,47 @@
+"""An LSTM language model that sees an image's or a region's code once, before the first word."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+_NO_TARGET = -1
+
+
+class Decoder(nn.Module):
+    """Token `end`, one past the last word, also starts a caption."""
+
+    def __init__(
+        self, code_width: int, embedding_width: int, state_width: int, word_count: int, max_words: int
+    ) -> None:
+        super().__init__()
+        self.end = word_count
+        self.max_words = max_words
+        self.project = nn.Linear(code_width, embedding_width)
+        self.embedding = nn.Embedding(word_count + 1, embedding_width)
+        self.lstm = nn.LSTM(embedding_width, state_width, batch_first=True)
+        self.logits = nn.Linear(state_width, word_count + 1)
+
+    def start(self, codes: Tensor) -> tuple[Tensor, ...]:
+        zeros = codes.new_zeros(len(codes), self.lstm.hidden_size)
+        return self._advance(self.project(codes).relu(), (zeros, zeros))
+
+    def step(self, tokens: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, tuple[Tensor, ...]]:
+        state = self._advance(self.embedding(tokens), state)
+        return self.logits(state[0]), state
+
+    def loss(self, codes: Tensor, captions: Sequence[Sequence[int]]) -> Tensor:
+        """The cross-entropy of each code's caption, summed over its words and averaged over captions."""
+        longest = max(map(len, captions))
+        rows = [[*tokens, self.end] + [_NO_TARGET] * (longest - len(tokens)) for tokens in captions]
+        targets = torch.tensor(rows, device=codes.device)
+        previous = functional.pad(targets[:, :-1].clamp(min=0), (1, 0), value=self.end)
+        inputs = torch.cat([self.project(codes).relu()[:, None], self.embedding(previous)], dim=1)
+        wanted = targets != _NO_TARGET
+        outputs = self.lstm(inputs)[0][:, 1:][wanted]
+        return functional.cross_entropy(self.logits(outputs), targets[wanted], reduction="sum") / len(codes)
+
+    def _advance(self, inputs: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        # The bare cell, because nn.LSTM repacks its weights at every call on a CPU.
+        return tuple(torch.lstm_cell(inputs, state, *self.lstm.parameters()))

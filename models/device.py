@@ -1,0 +1,18 @@
+"""Chooses where a model runs."""
+
+import re
+
+import torch
+
+from capscope.formats.errors import InputError
+
+
+def find_device(name: str | None) -> torch.device:
+    """The device called cpu, cuda or cuda:N. None is a GPU if there is one."""
+    name = (name or ("cuda" if torch.cuda.is_available() else "cpu")).lower()
+    match = re.fullmatch(r"cpu|cuda(?::([0-9]+))?", name)
+    if match is None:
+        raise InputError(f"the device must be cpu or cuda, not {name!r}")
+    if name != "cpu" and int(match[1] or 0) >= torch.cuda.device_count():
+        raise InputError(f"the device {name} was asked for, but PyTorch finds no such GPU")
+    return torch.device(name)

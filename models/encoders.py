@@ -1,0 +1,151 @@
+"""Image encoders: RGB in [0, 1] goes in, and a map with one cell per `stride` pixels comes out."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn import functional
+
+from capscope.formats.errors import InputError
+
+_WANTED_STRIDE = 16
+_HUB_WEIGHTS = "model.safetensors"
+# Meta's own releases, with the timm architecture that each fills.
+_DINOV2 = {
+    "facebook/dinov2-small": "vit_small_patch14_dinov2",
+    "facebook/dinov2-base": "vit_base_patch14_dinov2",
+}
+_DINOV2_NAMES = {
+    "embeddings.patch_embeddings.projection": "patch_embed.proj",
+    "embeddings.position_embeddings": "pos_embed",
+    "embeddings.": "",
+    "encoder.layer": "blocks",
+    "attention.output.dense": "attn.proj",
+    "attention.attention.query": "attn.qkv",
+    "layer_scale": "ls",
+    "lambda1": "gamma",
+    "layernorm": "norm",
+}
+
+
+class Encoder(nn.Module):
+    stride: int
+    channels: int
+
+    def tunable(self) -> Iterator[nn.Parameter]:
+        """What fine-tuning changes. The first layers stay as they are: in VGG-16, four of thirteen."""
+        layers = [list(module.parameters(recurse=False)) for module in self.modules()]
+        layers = [layer for layer in layers if layer]
+        for layer in layers[len(layers) * 4 // 13 :]:
+            yield from layer
+
+
+class OriginalVgg16(Encoder):
+    """Caffe's VGG-16 up to conv5_3, at any widths."""
+
+    stride = 16
+    _POOLED = (1, 3, 6, 9)
+    _BGR_MEAN = (103.939, 116.779, 123.68)
+
+    def __init__(self, widths: Sequence[int]) -> None:
+        super().__init__()
+        self.channels = widths[-1]
+        self.convolutions = nn.ModuleList(
+            nn.Conv2d(before, after, 3, padding=1)
+            for before, after in zip([3, *widths], widths, strict=False)
+        )
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        features = pixels.flip(1) * 255 - pixels.new_tensor(self._BGR_MEAN)[:, None, None]
+        for index, convolution in enumerate(self.convolutions):
+            features = convolution(features)
+            if index in self._POOLED:  # pooling before the ReLU gives the same, with a quarter of the work
+                features = functional.max_pool2d(features, 2, ceil_mode=True)
+            features = features.relu_()
+        return features
+
+
+class _TimmEncoder(Encoder):
+    def __init__(self, backbone: Any, stride: int, channels: int) -> None:
+        super().__init__()
+        self.backbone = backbone
+        self.stride = stride
+        self.channels = channels
+
+    def _prepared(self, pixels: Tensor) -> Tensor:
+        """Normalised as the backbone was trained, and padded to whole cells."""
+        config = self.backbone.pretrained_cfg
+        mean, deviation = pixels.new_tensor([config["mean"], config["std"]])[..., None, None]
+        height, width = pixels.shape[2:]
+        return functional.pad(
+            (pixels - mean) / deviation, (0, -width % self.stride, 0, -height % self.stride)
+        )
+
+
+class _ConvNet(_TimmEncoder):
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self.backbone(self._prepared(pixels))[-1]
+
+
+class _Transformer(_TimmEncoder):
+    def forward(self, pixels: Tensor) -> Tensor:
+        prepared = self._prepared(pixels)
+        patches = self.backbone.forward_features(prepared)[:, self.backbone.num_prefix_tokens :]
+        return patches.unflatten(1, (prepared.shape[2] // self.stride, -1)).permute(0, 3, 1, 2)
+
+
+def load_encoder(name: str, *, pretrained: bool = True) -> Encoder:
+    """A timm model (resnet50, timm/resnet50.a1_in1k, local-dir:FOLDER), or facebook/dinov2-small."""
+    for library in ("timm", "huggingface_hub"):  # they warn of layers that we leave out, and of tokens
+        logging.getLogger(library).setLevel(logging.ERROR)
+    try:
+        encoder = (_dinov2 if name in _DINOV2 else _timm_model)(name, pretrained).eval()
+        with torch.no_grad():
+            probe = encoder(torch.zeros(1, 3, 2 * encoder.stride, 3 * encoder.stride))
+        if probe.shape[1:] != (encoder.channels, 2, 3):
+            raise ValueError("it gives no regular feature map")
+    except Exception as error:  # timm and the hub's client share no base class for theirs
+        reason = (str(error).strip() or type(error).__name__).splitlines()[0]
+        raise InputError(f"cannot load the encoder {name}: {reason}") from error
+    return encoder
+
+
+def _timm_model(name: str, pretrained: bool) -> Encoder:
+    import timm
+
+    name = name.removeprefix("timm/")
+    with torch.device("meta"):
+        outline: Any = timm.create_model(name)
+    if isinstance(outline, timm.models.VisionTransformer):
+        return _transformer(timm.create_model(name, pretrained, num_classes=0, dynamic_img_size=True))
+    stages: Any = timm.create_model(name, features_only=True).feature_info
+    stage = max(index for index, stride in enumerate(stages.reduction()) if stride <= _WANTED_STRIDE)
+    backbone = timm.create_model(name, pretrained, features_only=True, out_indices=[stage])
+    return _ConvNet(backbone, stages.reduction()[stage], stages.channels()[stage])
+
+
+def _transformer(backbone: Any) -> Encoder:
+    return _Transformer(backbone, backbone.patch_embed.patch_size[0], backbone.num_features)
+
+
+def _dinov2(name: str, pretrained: bool) -> Encoder:
+    import timm
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    with torch.device("meta" if pretrained else "cpu"):
+        backbone = timm.create_model(_DINOV2[name], dynamic_img_size=True)
+    if pretrained:
+        cached = try_to_load_from_cache(name, _HUB_WEIGHTS)  # asks no server
+        stored = load_file(cached if isinstance(cached, str) else hf_hub_download(name, _HUB_WEIGHTS))
+        weights = {}
+        for key, weight in stored.items():
+            if ".query." in key:
+                weight = torch.cat([stored[key.replace("query", part)] for part in ("query", "key", "value")])
+            for theirs, ours in _DINOV2_NAMES.items():
+                key = key.replace(theirs, ours)
+            weights[key] = weight
+        backbone.load_state_dict({key: weights[key] for key in backbone.state_dict()}, assign=True)
+    return _transformer(backbone)

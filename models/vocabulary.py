@@ -1,0 +1,26 @@
+"""The words that a decoder can say."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+UNKNOWN = "<UNK>"
+
+
+class Vocabulary:
+    """Token i is word i. The token after the last word both starts and ends a caption."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = list(words)
+        self._tokens = {word: token for token, word in enumerate(words)}
+
+    @classmethod
+    def from_captions(cls, captions: Iterable[str], min_count: int) -> "Vocabulary":
+        """The words seen at least `min_count` times in normalised captions, and <UNK> for the rest."""
+        counts = Counter(word for caption in captions for word in caption.split())
+        return cls([UNKNOWN, *sorted(word for word, count in counts.items() if count >= min_count)])
+
+    def tokens(self, caption: str) -> list[int]:
+        return [self._tokens[word if word in self._tokens else UNKNOWN] for word in caption.split()]
+
+    def text(self, tokens: Iterable[int]) -> str:
+        return " ".join(self.words[token] for token in tokens)
