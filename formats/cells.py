@@ -2,6 +2,7 @@
 
 import ast
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -13,6 +14,7 @@ _TYPOGRAPHY = str.maketrans({"−": "-", " ": "", "\xa0": "", "\u202f": "", "'":
 _GROUPED = {
     mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{group}\d{{3}})+(\{mark}\d*)?") for mark, group in (".,", ",.")
 }
+_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _DECIMALS = re.compile(r"\d([.,])\d+(?:[eE][+-]?\d+)?%?$")
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -31,7 +33,9 @@ def decimal_mark(cells: Iterable[str], delimiter: str) -> str | None:
 
 def number(cell: str, mark: str | None, place: str) -> float | str | None:
     """The cell's number, None if it has none, and else its text for a later message."""
-    text = cell.translate(_TYPOGRAPHY)
+    if mark != "," and _PLAIN.fullmatch(cell):
+        return float(cell)
+    text = unicodedata.normalize("NFKC", cell).translate(_TYPOGRAPHY)
     if text.lower() in _MISSING:
         return None
     if mark is None and "," in text and _EITHER_WAY.fullmatch(text):

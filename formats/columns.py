@@ -11,10 +11,10 @@ from capscope.formats.errors import InputError
 Purpose = Literal["predictions", "references", "corpus"]
 
 # Names are compared without case, spaces and punctuation. Earlier ones win.
-_PREDICTED = "prediction predictions predictedcaption generatedcaption pred hypothesis candidate test"
+_PREDICTED = "prediction predictions predictedcaption generatedcaption pred hypothesis candidate testcaption"
 _WRITTEN = "references refs referencecaptions reference ref groundtruth gt gts"
 _CAPTION = "caption captions regions sentences phrase phrases raw sentence sent cap text captiontext"
-_LAST_RESORT = "generatedtext description comment output labels label"
+_LAST_RESORT = "generatedtext description comment output labels label test"
 _NAMES = {
     "image_id": "imageid cocoid imgid photoid",
     "file_name": "filename imgname imagename imagefile imagefilename imagepath imgpath filepath file path "
@@ -54,6 +54,7 @@ class Columns:
     captions: tuple[str, ...]
     coordinates: tuple[str, ...]
     box_format: str | None
+    plain_names: frozenset[str]
     bare_id: str | None  # `id` numbers the image in some files and the caption in others
 
     @property
@@ -90,6 +91,7 @@ class ColumnFinder:
 
     def _find(self, header: tuple[str, ...]) -> Columns:
         names = {plain_name(name): name for name in header}
+        plain_names = frozenset(names)
         roles = {}
         for role, choice in self.chosen.items():
             if name := choice if choice in header else names.get(plain_name(choice)):
@@ -107,10 +109,10 @@ class ColumnFinder:
                 coordinates = tuple(roles[role] for role in box_roles)
                 roles = {role: name for role, name in roles.items() if name not in coordinates}
                 roles.update(zip(box_roles, coordinates, strict=True))
-                return Columns(roles, captions, coordinates, box_format, names.get("id"))
+                return Columns(roles, captions, coordinates, box_format, plain_names, names.get("id"))
         if captions and "box" not in roles and (loose := [roles[r] for r in ("x", "x1", "cx") if r in roles]):
             self.doubts[f"{loose[0]!r} is not part of a whole box; name all four with --column"] = None
-        return Columns(roles, captions, (), None, names.get("id"))
+        return Columns(roles, captions, (), None, plain_names, names.get("id"))
 
     def _find_captions(self, names: Mapping[str, str]) -> tuple[str, ...]:
         found = [plain for plain in self._captions if plain in names]

@@ -10,9 +10,11 @@ from capscope.formats.errors import InputError
 from capscope.formats.ids import is_image_name
 from capscope.formats.interpret import interpret
 from capscope.formats.json_items import json_items
+from capscope.formats.limits import MAX_CAPTION_CHARACTERS
 from capscope.formats.matlab import read_variables
 from capscope.formats.reading import BadRecordError, ImageRecord, Item, Reading, shown
 from capscope.formats.sources import Source, open_sources
+from capscope.formats.token_files import is_token_file, token_items
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _CAPTION_SUFFIXES = (
@@ -26,6 +28,7 @@ _CAPTION_SUFFIXES = (
 )
 _JSON_OPENING = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"])')
 _HEAD_CHARACTERS = 1 << 18
+_LINES_PER_ITEM = 10_000
 
 
 def read_records(path: Path, reading: Reading) -> Iterator[ImageRecord]:
@@ -58,11 +61,14 @@ def _records_of_all(path: Path, sources: list[Source], reading: Reading) -> Iter
         reading.warnings.append(
             f"{path}: {len(others):,} files of other kinds were not read, such as {others[0]}"
         )
-    if reading.purpose != "predictions" and not path.is_dir() and len(readable) > 1:
+    if len(readable) == 1 and not path.is_dir():
+        yield from _records(readable[0], reading)
+        return
+    if reading.purpose != "predictions" and readable and not path.is_dir():
         # COCO's and Flickr's archives hold several splits and kinds of annotation side by side.
         example = next((s for s in readable if re.search("caption|token", s.stem)), readable[0])
         raise InputError(f"{path}: the archive holds {len(readable)} files; name one, as in {example}")
-    reading.is_file_per_image = path.is_dir() or len(readable) > 1
+    reading.is_file_per_image = True
     for source in readable:
         try:
             yield from _records(source, reading)
@@ -87,15 +93,15 @@ def _items(source: Source, reading: Reading) -> Iterator[Item]:
     if magic.startswith((b"MATLAB 5", b"MATLAB 7")) or source.suffix == ".mat":
         return _matlab_items(source)
     with source.text() as text:
-        head = text.read(_HEAD_CHARACTERS)
+        head = text.read(_HEAD_CHARACTERS).replace("\r", "\n")
     if "\0" in head[:4]:
         raise InputError(f"{source}: not UTF-8 text; save it with the UTF-8 encoding")
     if source.suffix in _JSON_SUFFIXES or _JSON_OPENING.match(head):
-        return json_items(source, head.replace("\r", "\n"), reading)
+        return json_items(source, head, reading)
     if header := tables.find_header(source, reading):
         return tables.table_items(source, header, reading)
-    if tables.is_token_file(head.replace("\r", "\n")):
-        return tables.token_items(source, reading)
+    if is_token_file(head):
+        return token_items(source, reading)
     may_be_text = reading.purpose == "corpus" or reading.is_file_per_image
     if not head.strip() or (may_be_text and source.suffix not in tables.TABLE_SUFFIXES):
         return _text_items(source, reading)
@@ -106,11 +112,18 @@ def _items(source: Source, reading: Reading) -> Iterator[Item]:
 
 
 def _text_items(source: Source, reading: Reading) -> Iterator[Item]:
-    if reading.is_file_per_image:
-        yield Item("the file", [], "text", source.stem)  # An empty file is an image with no caption.
+    """Lines go in batches, as a corpus has millions. One that is too long goes alone, to be rejected."""
+    batch: list[str] = []
     for number, line in source.lines():
-        if text := line.strip().lstrip("\ufeff"):
+        if len(text := line.strip().lstrip("\ufeff")) > MAX_CAPTION_CHARACTERS:
             yield Item(f"line {number}", text, "text", source.stem)
+        elif text:
+            batch.append(text)
+        if len(batch) == _LINES_PER_ITEM:
+            yield Item("the file", batch, "text", source.stem)
+            batch = []
+    if batch or reading.is_file_per_image:  # An empty file is then an image with no caption.
+        yield Item("the file", batch, "text", source.stem)
 
 
 def _matlab_items(source: Source) -> Iterator[Item]:
@@ -127,6 +140,8 @@ def _parquet_items(source: Source, reading: Reading) -> Iterator[Item]:
     with source.binary() as file:
         try:
             table = pq.ParquetFile(file if file.seekable() else io.BytesIO(file.read()))
+            groups = map(table.metadata.row_group, range(table.num_row_groups))
+            source.check_expansion(sum(group.total_byte_size for group in groups))
             names = table.schema_arrow.names
             columns = reading.columns.find(tuple(names))
             wanted = [name for name in names if name in columns.used] if columns.captions else names

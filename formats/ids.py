@@ -1,10 +1,11 @@
 """Matches the ways in which files name an image: exact id, then file name or stem, then COCO's pattern."""
 
-import os
+import operator
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import NamedTuple
 
 from capscope.formats.errors import InputError
@@ -114,7 +115,7 @@ def _closest(name: ImageName, candidates: list[tuple[ImageName, ImageEntry]]) ->
 
     def agreement(candidate: tuple[ImageName, ImageEntry]) -> tuple[int, bool]:
         theirs = candidate[0].parts[-2::-1]
-        return len(os.path.commonprefix([folders, theirs])), folders == theirs
+        return sum(takewhile(bool, map(operator.eq, folders, theirs))), folders == theirs
 
     best, second, *_ = sorted(candidates, key=agreement, reverse=True)
     if agreement(best) == agreement(second):

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from capscope.formats.errors import InputError
-from capscope.formats.limits import MAX_PIXELS
+from capscope.formats.limits import FREE_PIXELS, MAX_PIXELS, MAX_PIXELS_PER_BYTE
 
 # Naming the decoders keeps out those that start other programs, such as EPS.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF")
@@ -47,15 +47,18 @@ def image_size(path: Path) -> tuple[int, int]:
 
 @contextmanager
 def _opened(file: IO[bytes], path: Path) -> Iterator[Image.Image]:
+    file_size = file.seek(0, io.SEEK_END)
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
+            if image.width * image.height > max(FREE_PIXELS, MAX_PIXELS_PER_BYTE * file_size):
+                raise ValueError(f"{file_size:,} bytes claim to hold {image.width} x {image.height} pixels")
             yield image
     except Image.DecompressionBombError:
         raise UnreadableImageError(path, _TOO_LARGE) from None
     except UnidentifiedImageError:
-        reason = "not an image in a known format" if file.seek(0, io.SEEK_END) else "the file is empty"
+        reason = "not an image in a known format" if file_size else "the file is empty"
         raise UnreadableImageError(path, reason) from None
     except MemoryError:
         raise

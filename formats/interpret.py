@@ -1,6 +1,7 @@
 """Turns a row or JSON value into an image's name and captions, checking every field."""
 
 import math
+import unicodedata
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
@@ -31,8 +32,8 @@ def interpret(item: Item, reading: Reading) -> ImageRecord:
     else:
         given = [record[name] for name in columns.captions if record[name] not in ("", None)]
     is_list = isinstance(given, list) or given == {}  # Lua writes an empty list as {}.
-    name = _name(record, columns, item.key, is_list, reading)
-    layout = layout or recognise(record, given, item.layout)
+    name = ImageName() if reading.purpose == "corpus" else _name(record, columns, item, is_list)
+    layout = layout or recognise(columns.plain_names, given, item.layout)
     captions = _Captions(reading, item.position)
     if is_list:
         captions.add_list(given, record, columns)
@@ -50,17 +51,19 @@ def interpret(item: Item, reading: Reading) -> ImageRecord:
     )
 
 
-def checked_text(value: Any) -> str:
+def _clean_text(value: Any) -> str:
+    """The text with accents composed, and without the byte-order marks and NULs that exports leave."""
     if not isinstance(value, str):
         raise BadRecordError("the caption is missing" if value is None else f"{shown(value)} is not text")
     if len(value) > MAX_CAPTION_CHARACTERS:
         raise BadRecordError(f"{len(value):,} characters, past the limit of {MAX_CAPTION_CHARACTERS:,}")
-    if not value.isascii():
-        try:
-            value.encode()
-        except UnicodeEncodeError:
-            raise BadRecordError(f"{shown(value)} has half of a Unicode character") from None
-    return value
+    if value.isascii() and "\0" not in value:
+        return value
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        raise BadRecordError(f"{shown(value)} has half of a Unicode character") from None
+    return unicodedata.normalize("NFC", value.replace("\ufeff", "").replace("\0", ""))
 
 
 def _as_record(item: Item, reading: Reading) -> dict[str, Any]:
@@ -71,18 +74,19 @@ def _as_record(item: Item, reading: Reading) -> dict[str, Any]:
     raise BadRecordError(f"expected an image's id and its captions, found {shown(item.value)}")
 
 
-def _name(
-    record: Mapping[str, Any], columns: Columns, key: str | None, is_list: bool, reading: Reading
-) -> ImageName:
-    if reading.purpose == "corpus":
-        return ImageName()
-    image_id = _identifier(record.get(columns.roles.get("image_id", "")))
-    file_name = _identifier(record.get(columns.roles.get("file_name", "")))
-    bare_id_is_the_images = is_list or not (file_name or key)
-    if not image_id and "image_id" not in columns.roles and columns.bare_id and bare_id_is_the_images:
-        image_id = _identifier(record[columns.bare_id])
-    if not image_id and not (file_name and is_image_name(file_name)):
-        image_id, file_name = file_name or _identifier(key), None
+def _name(record: Mapping[str, Any], columns: Columns, item: Item, is_list: bool) -> ImageName:
+    roles = columns.roles
+    image_id = _identifier(record[roles["image_id"]]) if "image_id" in roles else None
+    file_name = _identifier(record[roles["file_name"]]) if "file_name" in roles else None
+    if "image_id" not in roles:
+        if item.layout == "json-mapping":
+            image_id = _identifier(item.key)
+        elif columns.bare_id and (is_list or item.may_lack_captions or not (file_name or item.key)):
+            image_id = _identifier(record[columns.bare_id])
+        elif "file_name" not in roles:
+            image_id = _identifier(item.key)
+    if not image_id and file_name and not is_image_name(file_name):
+        return ImageName(file_name)
     if image_id and is_image_name(image_id):
         return ImageName(None, file_name or image_id)
     if not image_id and not file_name:
@@ -91,13 +95,15 @@ def _name(
 
 
 def _identifier(value: Any) -> str | None:
+    if type(value) is int:
+        return str(value)
     if isinstance(value, dict) and "path" in value:  # the image column of a Hugging Face data set
         value = value["path"]
     if value is None or isinstance(value, bytes):
         return None
     if isinstance(value, str):
-        return checked_text(value).strip() or None
-    if type(value) is int or (isinstance(value, float) and value.is_integer()):
+        return _clean_text(value).strip() or None
+    if isinstance(value, float) and value.is_integer():
         return str(int(value))
     raise BadRecordError(f"{shown(value)} is not an image id")
 
@@ -111,7 +117,9 @@ def _size(record: Mapping[str, Any], columns: Columns) -> tuple[int, int] | None
         )
     except BadRecordError:
         return None  # Converters write null or -1 for a size that they do not know.
-    return (round(width), round(height)) if 1 <= width < MAX_COORDINATE > height >= 1 else None
+    return (
+        (round(width), round(height)) if all(1 <= side < MAX_COORDINATE for side in (width, height)) else None
+    )
 
 
 def _number(value: Any, role: str) -> float:
@@ -169,14 +177,15 @@ class _Captions:
         if self._wants_text_only:
             return self._caption(text, None, None, None)
         roles = columns.roles
-        score, rank = (record[roles[role]] if role in roles else None for role in ("score", "rank"))
+        score = record[roles["score"]] if "score" in roles else None
+        rank = record[roles["rank"]] if "rank" in roles else None
         if columns.coordinates:
             self.box_format = columns.box_format
             return self._caption(text, [record[name] for name in columns.coordinates], score, rank)
         return self._caption(text, record[roles["box"]] if "box" in roles else None, score, rank)
 
     def _caption(self, text: Any, box: Any, score: Any, rank: Any) -> RawCaption:
-        checked_text(text)
+        text = _clean_text(text)
         # An empty prediction is a model's answer and must be scored. An empty reference says nothing.
         if self._reading.purpose != "predictions" and not text.strip():
             raise BadRecordError("the caption is empty")

@@ -113,6 +113,7 @@ def _read_metadata(members: dict[str, Any], reading: Reading) -> None:
             )
     options = members.get("opt")
     if isinstance(options, dict) and (size := options.get("image_size")) is not None:
+        size = int(size) if isinstance(size, str) and size.isdecimal() and len(size) < 7 else size
         if not (isinstance(size, int | float) and 1 <= size < 1e6):
             raise InputError(f"{reading.source}: opt.image_size is {shown(size)}, not a number of pixels")
         if reading.densecap_image_size not in (None, int(size)):

@@ -15,7 +15,8 @@ from capscope.formats.limits import MAX_NESTING
 _CHUNK = 1 << 20
 # A value that ends or fails this near the buffer's end may only be cut off, as in `1e` or `-Infini`.
 _MARGIN = 16
-_SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+_SPACES = " \t\r\n\ufeff"
+_SPACE = re.compile(f"[{_SPACES}]*")
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -39,6 +40,8 @@ class JsonCursor:
 
     def peek(self) -> str:
         """The next character that is not white space; empty at the end."""
+        if (next_character := self._text[self._at : self._at + 1]) not in _SPACES:
+            return next_character
         while True:
             if space := _SPACE.match(self._text, self._at):
                 self._at = space.end()
@@ -61,20 +64,20 @@ class JsonCursor:
 
     def items(self) -> Iterator[Any]:
         """The values of the array that starts here."""
-        for _ in self._entries("]"):
+        for _ in self._entries("[", "]"):
             yield self.value()
 
     def members(self) -> Iterator[str]:
         """The keys of the object that starts here, leaving the cursor at each one's value."""
-        for _ in self._entries("}"):
+        for _ in self._entries("{", "}"):
             if self.peek() != '"':
                 raise self._fault("Expecting a name in double quotes", self._at)
             key = self.value()
             self._take(":")
             yield key
 
-    def _entries(self, closing: str) -> Iterator[None]:
-        self._take("[{")
+    def _entries(self, opening: str, closing: str) -> Iterator[None]:
+        self._take(opening)
         self._depth += 1
         while self.peek() != closing:
             yield
@@ -84,7 +87,7 @@ class JsonCursor:
         self._depth -= 1
 
     def _take(self, expected: str) -> None:
-        if not self.peek() or self.peek() not in expected:
+        if self.peek() != expected:
             raise self._fault(f"Expecting {expected!r}", self._at)
         self._at += 1
 

@@ -1,10 +1,7 @@
 """The JSON records of particular captioners: how each is recognised, and what its boxes are."""
 
 import re
-from collections.abc import Mapping
 from typing import Any
-
-from capscope.formats.columns import plain_name
 
 DENSECAP = "densecap"
 BOX_FORMAT_OF_LAYOUT = {
@@ -29,17 +26,16 @@ def unwrap(record: dict[str, Any]) -> tuple[dict[str, Any], str | None]:
     return record, None
 
 
-def recognise(record: Mapping[str, Any], captions: Any, container: str) -> str:
+def recognise(names: frozenset[str], captions: Any, container: str) -> str:
     """The layout that the record's keys betray, or else that of the file around it."""
     if not container.startswith("json"):
         return container
-    names = set(map(plain_name, record))
-    if {"imgname", "captions"} <= names or names - {"dim"} == {"boxes", "scores", "captions"}:
+    if "captions" in names and ("imgname" in names or names - {"dim"} == {"boxes", "scores", "captions"}):
         return DENSECAP
     first = captions[0] if isinstance(captions, list) and captions else None
     if isinstance(first, dict) and {"cap", "box"} <= first.keys():
         return "densecap-pytorch"
-    if {"bboxes", "labels"} <= names:
+    if "bboxes" in names and "labels" in names:
         return "florence-2"
     if container == "json" and {"imageid", "caption"} <= names and not names & {"box", "boxes"}:
         return "coco"

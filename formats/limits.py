@@ -3,6 +3,9 @@
 from capscope.formats.errors import InputError
 
 MAX_PIXELS = 120_000_000
+# A damaged header can claim a huge image. No photograph of that size compresses so well.
+MAX_PIXELS_PER_BYTE = 2_000
+FREE_PIXELS = 25_000_000
 MAX_CAPTION_CHARACTERS = 5_000
 MAX_CAPTIONS_PER_IMAGE = 10_000
 MAX_NESTING = 32

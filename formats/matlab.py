@@ -38,7 +38,7 @@ def read_variables(source: Source) -> dict[str, Any]:
     """Each variable by name: structs are dicts, arrays are flat lists, and a lone value stands bare."""
     with source.binary() as file:
         content = memoryview(file.read())
-    if len(content) >= _HEADER_BYTES and content[124:_HEADER_BYTES] != b"\x00\x01IM":
+    if content[124:_HEADER_BYTES] != b"\x00\x01IM":
         raise InputError(f"{source}: not a MATLAB file of version 5 to 7; save it again with -v7")
     variables = {}
     try:

@@ -12,10 +12,10 @@ import numpy as np
 from capscope.formats.boxes import FitCheck, Size, check_box_format, needs_size, to_xywh
 from capscope.formats.errors import InputError
 from capscope.formats.files import read_records
-from capscope.formats.folders import index_files, list_images
-from capscope.formats.ids import ImageIndex, ImageName, is_image_name, merge_names, no_match
+from capscope.formats.ids import ImageName, is_image_name, merge_names
 from capscope.formats.layouts import DENSECAP
 from capscope.formats.limits import check_caption_count
+from capscope.formats.matching import Matcher
 from capscope.formats.reading import ImageRecord, RawCaption, Reading
 from capscope.formats.records import Box, Caption, Dataset, ImageEntry, Rejection
 from capscope.formats.spool import Spool
@@ -85,8 +85,8 @@ class Predictions:
         self._reading = Reading("predictions", options.columns)
         self._spool: Spool[list[RawCaption]] = Spool()
         self._images: dict[str, _Image] = {}
-        files = list_images(images) if images else None
-        layouts = self._read(_Matcher(references, files, images))
+        self._reading.is_file_per_image = options.image_id is not None
+        layouts = self._read(Matcher(path, references, images))
         self.layout = ", ".join(sorted(layouts))
         self.min_score = options.min_score
         if self.min_score is None and layouts == {DENSECAP}:
@@ -109,6 +109,8 @@ class Predictions:
             boxes, frame = self._boxes(
                 entry, captions, self._options.box_format or image.box_format, fit, notes
             )
+            if not all(caption[0].strip() for caption in captions):
+                notes["have an empty caption, which was kept"] += 1
             if image.whole_records > 1:
                 notes["are listed more than once; their captions were put together"] += 1
             texts_and_boxes = zip(captions, boxes, strict=True)
@@ -121,7 +123,7 @@ class Predictions:
         if warning := fit.warning():
             self.warnings.append(f"{self._path}: {warning}")
 
-    def _read(self, matcher: "_Matcher") -> set[str]:
+    def _read(self, matcher: Matcher) -> set[str]:
         layouts = set()
         image = name = None
         for record in read_records(self._path, self._reading):
@@ -134,10 +136,11 @@ class Predictions:
                 layouts.add(record.layout)
             self._add(image, record)
         self._put_away(image)
-        self._reading.warnings += matcher.check(self._path, [image.name for image in self._images.values()])
+        images = list(self._images.values())
+        self._reading.warnings += matcher.check([image.entry for image in images], images[0].name)
         return layouts
 
-    def _image_of(self, record: ImageRecord, matcher: "_Matcher") -> _Image:
+    def _image_of(self, record: ImageRecord, matcher: Matcher) -> _Image:
         name = record.name
         if chosen := self._options.image_id:
             if self._images:
@@ -224,55 +227,12 @@ class Predictions:
         ], "resized" if is_resized else "source"
 
 
-class _Matcher:
-    """Finds the references and the file of each predicted image."""
-
-    def __init__(self, references: Dataset | None, files: Dataset | None, folder: Path | None) -> None:
-        self._references = references.images if references else []
-        self._files, self._folder = files, folder
-        self._by_reference = ImageIndex((ImageName(e.image_id, e.file_name), e) for e in self._references)
-        self._by_file = index_files(files or Dataset())
-        self._with_references: set[str] = set()
-        self._with_files: set[str] = set()
-
-    def entry(self, name: ImageName) -> ImageEntry:
-        if entry := self._by_reference.find(name):
-            self._with_references.add(entry.image_id)
-        else:
-            entry = ImageEntry(name.own_id)
-        if entry.path is None:
-            file = self._by_file.find(ImageName(entry.image_id, entry.file_name or name.file_name))
-            file = file or self._by_file.find(name)
-            if file and entry.image_id not in self._with_references:
-                entry = file if name.image_id is None else replace(file, image_id=name.image_id)
-            elif file:
-                entry = replace(entry, file_name=file.file_name, path=file.path)
-        if entry.path:
-            self._with_files.add(entry.image_id)
-        return entry if entry.file_name else replace(entry, file_name=name.file_name)
-
-    def check(self, path: Path, names: list[ImageName]) -> list[str]:
-        """Warnings on what did not match, or an InputError if nothing did."""
-        if self._references and not self._with_references:
-            first = self._references[0]
-            raise no_match(path, names[0], "the references", ImageName(first.image_id, first.file_name))
-        if self._files and not self._with_files:
-            raise no_match(path, names[0], self._folder, ImageName(None, self._files.images[0].file_name))
-        warnings = []
-        if unused := [e.image_id for e in self._references if e.image_id not in self._with_references]:
-            warnings.append(
-                f"{len(unused):,} of the references' {len(self._references):,} images have no predictions, "
-                f"such as {unused[0]!r}"
-            )
-        return warnings
-
-
 def open_predictions(
     path: Path,
     *,
     images: Path | None = None,
     references: Dataset | None = None,
-    options: PredictionOptions = PredictionOptions(),  # noqa: B008 (frozen)
+    options: PredictionOptions = PredictionOptions(),
 ) -> Predictions:
     """Read a file, folder or archive of predictions in any layout of docs/inputs.md."""
     return Predictions(path, images, references, options)

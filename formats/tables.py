@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 from capscope.formats import cells
 from capscope.formats.columns import Columns, plain_name
 from capscope.formats.errors import InputError
-from capscope.formats.ids import is_image_name
-from capscope.formats.reading import Item, Reading, shown
+from capscope.formats.reading import Item, Reading
 from capscope.formats.sources import Source
 from capscope.formats.spreadsheet import unprotect
 
@@ -19,7 +18,8 @@ TABLE_SUFFIXES = (".csv", ".tsv")
 _DELIMITERS = "\t,;|"
 _LINES_SEARCHED_FOR_HEADER = 30
 _ROWS_SEARCHED_FOR_DECIMAL_MARK = 2_000
-_PAIR = re.compile(r"([^\t]+?)(#\d+)?\t(.*)", re.DOTALL)
+_WHOLE_NUMBER = re.compile(r"([1-9][0-9]*|0)[.,]0")
+_SUMMARY_ROWS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
 
 
 class Header(NamedTuple):
@@ -65,7 +65,8 @@ def table_items(source: Source, header: Header, reading: Reading) -> Iterator[It
     mark = cells.decimal_mark(numbers, header.delimiter)
     key = source.stem if reading.is_file_per_image else None
     width = max(place for place, name in enumerate(header.names) if name) + 1
-    least = max(used[name] for name in header.columns.captions[:1]) + 1
+    least = used[header.columns.captions[0]] + 1
+    id_column = header.columns.roles.get("image_id", header.columns.bare_id)
     for number, row in chain(first_rows, rows):
         position = f"line {number}"
         if len(row) < least or any(row[width:]):
@@ -74,6 +75,12 @@ def table_items(source: Source, header: Header, reading: Reading) -> Iterator[It
             continue
         row += [""] * (width - len(row))
         record: dict[str, Any] = {name: unprotect(row[place]) for name, place in used.items()}
+        if not record[header.columns.captions[0]] and plain_name(row[0]) in _SUMMARY_ROWS:
+            reading.reject(position, f"a summary row ({row[0]!r}), not an image")
+            continue
+        # pandas writes 42.0 once a column of ids has a gap.
+        if id_column and (whole := _WHOLE_NUMBER.fullmatch(record[id_column])):
+            record[id_column] = whole[1]
         _parse_lists(record, header.columns)
         for name in numeric:
             if isinstance(record[name], str):
@@ -136,19 +143,3 @@ def _split_leniently(line: str, delimiter: str) -> list[str]:
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     except csv.Error:
         return line.split(delimiter)
-
-
-def is_token_file(head: str) -> bool:
-    """Whether lines are an image, a tab and a caption with no header, as in `name.jpg#0<tab>A dog .`"""
-    lines = list(islice(filter(str.strip, head.split("\n", 100)), 5))
-    pairs = [pair for line in lines if (pair := _PAIR.match(line[:1_000])) and "\t" not in pair[3].strip()]
-    named = sum(bool(pair[2] or is_image_name(pair[1]) or pair[1].isdecimal()) for pair in pairs)
-    return 2 * named >= len(lines) > 0
-
-
-def token_items(source: Source, reading: Reading) -> Iterator[Item]:
-    for number, line in source.lines():
-        if pair := _PAIR.match(line):
-            yield Item(f"line {number}", {"image": pair[1], "caption": pair[3].strip()}, "tokens")
-        elif line.strip():
-            reading.reject(f"line {number}", f"expected an image, a tab and a caption, found {shown(line)}")

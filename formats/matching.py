@@ -1,0 +1,71 @@
+"""Finds the references and the file of each predicted image."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from capscope.formats.errors import InputError
+from capscope.formats.folders import index_files, list_images
+from capscope.formats.ids import ImageIndex, ImageName, collision, no_match
+from capscope.formats.records import Dataset, ImageEntry
+
+
+class Matcher:
+    def __init__(self, source: Path, references: Dataset | None, folder: Path | None) -> None:
+        self._source, self._folder = source, folder
+        self._references = {entry.image_id: entry for entry in references.images} if references else {}
+        self._files = list_images(folder) if folder else Dataset()
+        self._by_reference = ImageIndex((_name_of(entry), entry) for entry in self._references.values())
+        self._by_file = index_files(self._files)
+
+    def entry(self, name: ImageName) -> ImageEntry:
+        """The image under the references' id, or else its own, with its file if there is one."""
+        entry = self._by_reference.find(name) or self._unlisted(name)
+        if entry.path or not self._folder:
+            return (
+                entry if entry.file_name or not name.file_name else replace(entry, file_name=name.file_name)
+            )
+        file = self._by_file.find(ImageName(entry.image_id, entry.file_name or name.file_name))
+        if file := file or self._by_file.find(name):
+            return replace(entry, file_name=file.file_name, path=file.path)
+        return replace(entry, file_name=entry.file_name or name.file_name)
+
+    def _unlisted(self, name: ImageName) -> ImageEntry:
+        if namesake := self._references.get(name.own_id):
+            raise collision(self._source, str(name), f"{namesake.file_name} of the references", name.own_id)
+        return ImageEntry(name.own_id)
+
+    def check(self, entries: list[ImageEntry], first: ImageName) -> list[str]:
+        """Warnings on the ids that did not match, or an InputError if none did."""
+        predicted = {entry.image_id for entry in entries}
+        unlisted = [
+            entry.image_id for entry in entries if self._references and entry.image_id not in self._references
+        ]
+        fileless = [entry.image_id for entry in entries if self._folder and not entry.path]
+        unused = [image_id for image_id in self._references if image_id not in predicted]
+        if len(unlisted) == len(entries):
+            raise self._no_match(
+                entries, first, "the references", _name_of(next(iter(self._references.values())))
+            )
+        if len(fileless) == len(entries):
+            raise self._no_match(
+                entries, first, self._folder, ImageName(None, self._files.images[0].file_name)
+            )
+        return [
+            f"{self._source}: {len(ids):,} of {total:,} {problem}, such as {ids[0]!r}"
+            for ids, total, problem in [
+                (unlisted, len(entries), "images are not in the references"),
+                (fileless, len(entries), f"images have no file in {self._folder}"),
+                (unused, len(self._references), "images of the references have no predictions"),
+            ]
+            if ids
+        ]
+
+    def _no_match(
+        self, entries: list[ImageEntry], first: ImageName, other: object, example: ImageName
+    ) -> InputError:
+        error = no_match(self._source, first, other, example)
+        return InputError(f"{error}; --image-id names the image") if len(entries) == 1 else error
+
+
+def _name_of(entry: ImageEntry) -> ImageName:
+    return ImageName(entry.image_id, entry.file_name)

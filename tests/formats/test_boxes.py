@@ -1,0 +1,59 @@
+import pytest
+
+from capscope.formats.errors import InputError
+from capscope.formats.predictions import PredictionOptions, open_predictions
+
+
+@pytest.fixture
+def read(write):
+    def first_box_and_warnings(boxes, box_format, size=(200, 100)):
+        record = {"image_id": 1, "width": size[0], "height": size[1], "captions": ["a"] * len(boxes)}
+        path = write("p.jsonl", record | {"boxes": boxes})
+        predictions = open_predictions(path, options=PredictionOptions(box_format=box_format))
+        [image] = predictions
+        return image.captions[0].box, " ".join(predictions.warnings)
+
+    return first_box_and_warnings
+
+
+@pytest.mark.parametrize(
+    ("box_format", "box"),
+    [
+        ("xywh", [100, 20, 80, 40]),
+        ("xyxy", [100, 20, 180, 60]),
+        ("yxyx", [20, 100, 60, 180]),
+        ("cxcywh", [140, 40, 80, 40]),
+        ("xyxy-relative", [0.5, 0.2, 0.9, 0.6]),
+        ("yxyx-1000", [200, 500, 600, 900]),
+        ("densecap", [361, 73, 288, 144]),
+    ],
+)
+def test_declared_formats(read, box_format, box):
+    assert read([box], box_format) == (pytest.approx((100, 20, 80, 40)), "")
+
+
+@pytest.mark.parametrize(
+    ("boxes", "box_format", "cause"),
+    [
+        ([[100, 20, 80, 40]], None, "undeclared format"),
+        ([[100, 20, 180, 60]], "xywh", "try --box-format xyxy"),
+        ([[100, 20, 80, 40]], "xyxy", "try --box-format xywh"),
+        ([[0.5, 0.2, 0.9, 0.6]], "xyxy", "--box-format xyxy-relative"),
+        ([[0, 0, 100, 200], [5, 150, 90, 40]], "xywh", "EXIF rotation"),
+        ([[400, 300, 250, 200]], "xywh", "another scale"),
+        ([[0, 0, 50, 25]] * 100, "xywh", "smaller copies"),
+    ],
+)
+def test_boxes_that_do_not_fit_name_the_likely_cause(read, boxes, box_format, cause):
+    assert cause in read(boxes, box_format)[1]
+
+
+def test_relative_boxes_without_a_size_are_dropped_with_a_warning(read):
+    box, warnings = read([[0.1, 0.1, 0.5, 0.5]], "xyxy-relative", size=(None, None))
+    assert box is None
+    assert "give --images" in warnings
+
+
+def test_an_unknown_format_lists_the_known_ones():
+    with pytest.raises(InputError, match="xywh, xyxy"):
+        PredictionOptions(box_format="corners")
