@@ -1,0 +1,72 @@
+"""Running a flow under a progress bar."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from capscope.cli.terminal import say_aside
+from capscope.flows.launcher import Outcome, launch
+from capscope.formats.errors import InputError
+
+_SECONDS_BETWEEN_LINES = 30
+
+
+def run_flow(flow: str, parameters: Mapping[str, Any], *, log: Path, progress_file: Path) -> Outcome:
+    """Bad input is raised; any other outcome is the caller's to report."""
+    with StageDisplay() as display:
+        display.show("start Prefect", 0, 0)
+        outcome = launch(flow, parameters, log=log, progress_file=progress_file, on_progress=display.show)
+    if outcome.status == "refused":
+        raise InputError(outcome.message)
+    return outcome
+
+
+class StageDisplay:
+    """A bar for the current stage in a terminal; a line now and then in a log."""
+
+    def __init__(self) -> None:
+        console = Console(stderr=True)
+        self._is_live = console.is_terminal
+        self._bar = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(bar_width=30),
+            TextColumn("{task.fields[pace]}", markup=False),
+            console=console,
+            transient=True,
+            disable=not self._is_live,
+        )
+        self._task = self._bar.add_task("", pace="")
+        self._stage, self._first_done, self._started_at, self._said_at = "", 0, 0.0, 0.0
+
+    def __enter__(self) -> "StageDisplay":
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._is_live:
+            self._bar.stop()
+
+    def show(self, stage: str, done: int, total: int) -> None:
+        now, title = time.monotonic(), stage[0].upper() + stage[1:]
+        if stage != self._stage:
+            self._stage, self._first_done, self._started_at, self._said_at = stage, done, now, 0.0
+            self._bar.remove_task(self._task)
+            self._task = self._bar.add_task(title, total=total or None, pace="")
+        pace = self._pace(done, total, now - self._started_at)
+        self._bar.update(self._task, completed=done, pace=pace)
+        if not self._is_live and (not self._said_at or now - self._said_at > _SECONDS_BETWEEN_LINES):
+            self._said_at = now
+            say_aside(f"{title}{': ' if pace else ''}{pace}")
+
+    def _pace(self, done: int, total: int, seconds: float) -> str:
+        if not total:
+            return ""
+        if done <= self._first_done or seconds < 1:
+            return f"{done:,}/{total:,}"
+        rate = (done - self._first_done) / seconds
+        minutes, left = divmod(round((total - done) / rate), 60)
+        return f"{done:,}/{total:,}, {rate:,.{2 if rate < 10 else 0}f}/s, {minutes // 60}:{minutes % 60:02}:{left:02} left"

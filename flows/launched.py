@@ -1,0 +1,82 @@
+"""The process that `flows.launcher` starts: it finds or starts a Prefect server and runs one flow."""
+
+import json
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from capscope.flows.launcher import GRACE_SECONDS, Outcome
+from capscope.flows.server import private_server
+from capscope.formats.errors import InputError
+
+
+def main(job_file: Path) -> None:
+    job = json.loads(job_file.read_bytes())
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs inherit it ignored
+    threading.Thread(target=_stop_with_the_command, daemon=True).start()
+    try:
+        outcome = _run(job["flow"], job["parameters"])
+    except InputError as error:
+        outcome = Outcome("refused", str(error))
+    except Exception as error:
+        traceback.print_exc()
+        outcome = Outcome("failed", str(error) or type(error).__name__)
+    Path(job["outcome"]).write_text(json.dumps(asdict(outcome)))
+
+
+def _run(flow: str, parameters: dict[str, Any]) -> Outcome:
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    with ExitStack() as stack:
+        # Left to itself, Prefect would start a server in every Dask worker.
+        url = PREFECT_API_URL.value() or stack.enter_context(private_server())
+        os.environ["PREFECT_API_URL"] = url
+        stack.enter_context(temporary_settings({PREFECT_API_URL: url}))
+        _check_server(url)
+        result = resolve_name(flow)(**parameters)
+        _flush_to_server()
+    return Outcome("done", result=result)
+
+
+def _check_server(url: str) -> None:
+    from prefect import get_client
+
+    with get_client(sync_client=True) as client:
+        if error := client.api_healthcheck():
+            raise InputError(
+                f"no Prefect server answers at {url} ({error}): start it, or unset PREFECT_API_URL"
+            )
+
+
+def _flush_to_server() -> None:
+    """Send what is queued while the server is still there to take it."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    APILogWorker.drain_all()
+    EventsWorker.drain_all()
+
+
+def _stop_with_the_command() -> None:
+    """Standard input closes when the command is interrupted or killed."""
+    os.read(sys.stdin.fileno(), 1)
+    os.kill(os.getpid(), signal.SIGINT)
+    time.sleep(GRACE_SECONDS)
+    os.killpg(0, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    try:
+        main(Path(sys.argv[1]))
+    finally:
+        # Also when the command is gone and cannot see to it. It spares the libraries' slow exit handlers too.
+        sys.stdout.flush()
+        os.killpg(0, signal.SIGKILL)

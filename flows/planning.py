@@ -1,0 +1,46 @@
+"""Deciding which work a run does, and the hashes that identify it."""
+
+from capscope.flows.inputs import Inputs
+from capscope.flows.requests import Request
+from capscope.formats.storage import hash_value
+from capscope.metrics.novelty import NOVELTY_SIGNATURE
+from capscope.metrics.overlap import OVERLAP_SIGNATURE
+from capscope.metrics.predictor import PREDICTOR_SIGNATURE
+from capscope.metrics.spice.parser import parser_signature
+from capscope.metrics.spice.scoring import spice_signature
+from capscope.tasks.plan import Model, Plan
+from capscope.warehouse.layout import Warehouse
+
+
+def plan_run(warehouse: Warehouse, request: Request, inputs: Inputs) -> Plan:
+    """Fill in the record's signatures, bases and skipped analyses, and return the workers' plan."""
+    record = inputs.record
+    signatures, bases = record.signatures, record.bases
+    bases["outcomes"] = hash_value([record.model_hash, record.settings]) if inputs.checkpoint else "imported"
+    signatures["parser"] = parser_signature()
+    bases["phrases"] = hash_value([signatures["parser"], OVERLAP_SIGNATURE])
+
+    if inputs.training:
+        signatures["novelty"] = f"{NOVELTY_SIGNATURE}|corpus:{inputs.training.identity[:12]}"
+        bases["novelty"] = hash_value([NOVELTY_SIGNATURE, inputs.training.identity])
+    else:
+        record.skipped["training"] = "novelty needs training captions (--training-captions)"
+
+    if any(image.references for image in inputs.dataset.images):
+        signatures |= {"overlap": OVERLAP_SIGNATURE, "spice": spice_signature(), "svm": PREDICTOR_SIGNATURE}
+        bases["scores"] = hash_value([bases["phrases"], signatures["spice"]])
+    else:
+        record.skipped["references"] = "overlap, SPICE and the predictor need references (--references)"
+
+    return Plan(warehouse, record.run, bases, _model(request, inputs))
+
+
+def _model(request: Request, inputs: Inputs) -> Model | None:
+    if inputs.checkpoint is None:
+        return None
+    settings = dict(inputs.record.settings)
+    on_reference_boxes = settings.pop("reference_boxes", False)
+    record = inputs.record
+    return Model(
+        inputs.checkpoint.path, record.model_hash, settings, request.cluster.device, on_reference_boxes
+    )

@@ -1,0 +1,9 @@
+-- A number of captions per image, and how many images kept that many.
+
+select
+    run,
+    len(captions) as caption_count,
+    count(*) as image_count
+from staging.stg_images
+group by run, caption_count
+order by run, caption_count

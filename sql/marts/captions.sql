@@ -1,0 +1,15 @@
+-- A kept caption.
+
+select
+    run,
+    image_id,
+    file_name,
+    caption_id,
+    rank,
+    caption,
+    x,
+    y,
+    w,
+    h,
+    score
+from staging.stg_captions

@@ -1,0 +1,62 @@
+-- The figures that have intervals, for each resample of one run's images.
+-- `image_terms` numbers the images, and `draws` says which of them each resample holds.
+
+with figures as (
+    select
+        draws.resample,
+        avg(caption_count) as captions_per_image,
+        sum(word_count) / sum(caption_count) as words_per_caption,
+        100 * (1 - sum(unique_caption_count) / sum(caption_count)) as repeated_percent,
+        100 * (1 - sum(unique_word_set_count) / sum(caption_count)) as redundant_percent,
+        100 * sum(distance_0_count) / sum(novelty_count) as distance_0_percent,
+        100 * sum(distance_1_count) / sum(novelty_count) as distance_1_percent,
+        100 * sum(distance_2_count) / sum(novelty_count) as distance_2_percent,
+        100 * sum(distance_3_count) / sum(novelty_count) as distance_3_percent,
+        100 * (1 - sum(distance_0_count) / sum(novelty_count)) as novel_percent,
+        100 * sum(mso_training_1_count) / sum(novelty_count) as mso_training_1_percent,
+        sum(mso_training_sum) / sum(novelty_count) as mso_training_mean,
+        sum(scored_caption_count) as scored,
+        sum(mso_sum) / scored as mso_reference_mean,
+        100 * sum(mso_0_count) / scored as mso_reference_0_percent,
+        100 * sum(mso_above_half_count) / scored as mso_reference_above_half_percent,
+        sum(spice_sum) / scored as spice_caption_mean,
+        100 * sum(spice_0_count) / scored as spice_0_percent,
+        100 * sum(spice_0_with_overlap_count) / scored as spice_0_with_overlap_percent,
+        (sum(spice_square_sum) / scored - spice_caption_mean ^ 2)
+        * (sum(mso_square_sum) / scored - mso_reference_mean ^ 2) as variance_product,
+        if(
+            variance_product > 1e-15,
+            (sum(spice_mso_sum) / scored - spice_caption_mean * mso_reference_mean) / sqrt(variance_product),
+            null
+        ) as spice_mso_correlation,
+        sum(creative_spice_sum) / sum(creative_count) as spice_creative_mean,
+        sum(memorised_spice_sum) / sum(memorised_count) as spice_memorised_mean,
+        spice_creative_mean - spice_memorised_mean as spice_creative_minus_memorised,
+        avg(spice_all) as spice_all_mean,
+        avg(spice_object) as spice_object_mean,
+        avg(spice_attribute) as spice_attribute_mean,
+        avg(spice_relation) as spice_relation_mean,
+        avg(spice_color) as spice_color_mean,
+        avg(spice_count) as spice_count_mean,
+        avg(spice_size) as spice_size_mean,
+        avg(distinct_count) as distinct_size_mean,
+        median(distinct_count) as distinct_size_median,
+        avg(spice_distinct) as spice_distinct_mean,
+        avg(distinct_ratio) as distinct_ratio_mean,
+        sum(spice_distinct) / sum(spice_all) as distinct_ratio_of_means
+    from draws
+    inner join image_terms on draws.image_number = image_terms.image_number
+    group by draws.resample
+),
+
+stacked as (
+    unpivot (select resample, columns(* exclude (resample, scored, variance_product))::double from figures)
+    on columns(* exclude (resample)) into name finding value value
+)
+
+select
+    resample,
+    finding,
+    value
+from stacked
+where isfinite(value)

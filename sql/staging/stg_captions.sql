@@ -1,0 +1,28 @@
+-- A kept caption, with the keys of its analyses.
+
+with unnested as (
+    select
+        run,
+        image_id,
+        file_name,
+        phrases_basis,
+        novelty_basis,
+        unnest(captions) as kept
+    from staging.stg_images
+)
+
+select
+    run,
+    image_id,
+    file_name,
+    image_id || '#' || kept.rank as caption_id,
+    kept.rank,
+    kept.caption,
+    kept.x,
+    kept.y,
+    kept.w,
+    kept.h,
+    kept.score,
+    phrases_basis,
+    novelty_basis
+from unnested

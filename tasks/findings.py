@@ -1,0 +1,27 @@
+"""Computing a run's headline figures once, so that `findings` answers at once however large the run is."""
+
+from capscope.tasks.plan import Plan
+from capscope.warehouse import resampling
+from capscope.warehouse.parts import write_run_table
+from capscope.warehouse.views import read_sql
+from capscope.warehouse.work import connect_run
+
+
+def store_findings(plan: Plan) -> None:
+    run_figures = read_sql("queries/run_figures")
+    with connect_run(plan.warehouse, plan.run, read_sql("queries/image_terms"), run_figures) as connection:
+        image_count = resampling.load_image_terms(connection)
+        values = resampling.estimates(connection, image_count) | dict(connection.sql(run_figures).fetchall())
+        resampled = resampling.resampled(connection, image_count)
+    rows = []
+    for finding, value in sorted(values.items()):
+        low, high = resampling.interval(resampled.get(finding))
+        rows.append(
+            {"finding": finding, "value": _rounded(value), "low": _rounded(low), "high": _rounded(high)}
+        )
+    write_run_table(plan.warehouse, plan.run, "figures", rows)
+
+
+def _rounded(value: float | None) -> float | None:
+    """Parallel sums differ in their last bits; equal runs should have equal rows."""
+    return None if value is None else float(f"{value:.9g}")

@@ -1,0 +1,77 @@
+"""Listing a run's images in the warehouse, and landing imported captions."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from capscope.formats.datasets import sample_references
+from capscope.formats.predictions import PredictedImage
+from capscope.formats.records import ImageEntry, Rejection
+from capscope.formats.storage import hash_file, hash_value
+from capscope.tasks import outcomes
+from capscope.tasks.plan import Advance, Plan, Row
+from capscope.warehouse.parts import commit, write_run_table
+
+_HASHING_THREADS = 8
+_CAPTIONS_PER_PART = 100_000
+
+
+def list_images(
+    plan: Plan, images: Sequence[ImageEntry], max_references: int | None, advance: Advance
+) -> tuple[dict[str, str], list[Rejection]]:
+    """Write the manifest of a model's run. Returns each listed image's hash, and the unopenable files."""
+    on_reference_boxes = plan.model is not None and plan.model.on_reference_boxes
+    rows, unopenable = [], []
+    with ThreadPoolExecutor(_HASHING_THREADS) as pool:
+        for entry, hashed in zip(images, pool.map(_hash_image, images), strict=True):
+            advance(1)
+            if isinstance(hashed, Rejection):
+                unopenable.append(hashed)
+                continue
+            row = _manifest_row(entry, max_references) | {"image_hash": hashed, "outcome_item": hashed}
+            if on_reference_boxes:
+                row["outcome_item"] = hash_value([hashed, row["references_hash"]])
+            rows.append(row)
+    write_run_table(plan.warehouse, plan.run, "manifest", rows)
+    return {row["image_id"]: row["image_hash"] for row in rows}, unopenable
+
+
+def land_predictions(
+    plan: Plan, predictions: Iterable[PredictedImage], max_references: int | None, advance: Advance
+) -> None:
+    """Commit another model's captions as outcomes and write the manifest, holding little of either."""
+
+    def manifest_rows() -> Iterator[Row]:
+        waiting: list[Row] = []
+        caption_count = 0
+        for image in predictions:
+            size = image.entry.width, image.entry.height
+            item = hash_value([image.captions, size, image.box_frame])
+            waiting.append(outcomes.captioned(item, image.captions, *size, image.box_frame))
+            caption_count += len(image.captions)
+            if caption_count >= _CAPTIONS_PER_PART:
+                commit(plan.warehouse, "outcomes", plan.bases["outcomes"], waiting)
+                waiting, caption_count = [], 0
+            advance(1)
+            yield _manifest_row(image.entry, max_references) | {"outcome_item": item}
+        commit(plan.warehouse, "outcomes", plan.bases["outcomes"], waiting)
+
+    write_run_table(plan.warehouse, plan.run, "manifest", manifest_rows())
+
+
+def _hash_image(entry: ImageEntry) -> str | Rejection:
+    assert entry.path is not None
+    try:
+        return hash_file(entry.path)
+    except OSError as error:
+        return Rejection(str(entry.path), entry.image_id, f"cannot be opened: {error.strerror}")
+
+
+def _manifest_row(entry: ImageEntry, max_references: int | None) -> Row:
+    references = sample_references(entry, max_references) if max_references else entry.references
+    return {
+        "image_id": entry.image_id,
+        "file_name": entry.file_name,
+        "path": str(entry.path) if entry.path else None,
+        "references_hash": hash_value(references) if references else None,
+        "reference_list": [outcomes.text_and_box(reference) for reference in references],
+    }

@@ -1,0 +1,63 @@
+"""Cutting a run's missing work into shards."""
+
+import math
+from collections.abc import Callable
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from capscope.tasks.plan import Plan, Row, Shard
+from capscope.tasks.stages import STAGES
+from capscope.warehouse.parts import without_committed
+from capscope.warehouse.work import connect_run, missing_query, table_of
+
+
+def plan_shards(
+    plan: Plan, work: str, shard_size: int | None, count_workers: Callable[[], int]
+) -> list[Shard]:
+    """Write the work lists of what the warehouse lacks."""
+    stage = STAGES[work]
+    query = missing_query(work, plan.bases[work])
+    with connect_run(plan.warehouse, plan.run, query) as connection:
+        connection.execute(f"create table missing as {query}")
+        [(count,)] = connection.sql("select count(*) from missing").fetchall()
+        if not count:
+            return []
+        size = shard_size or _even_size(count, stage.shard_size, count_workers())
+        order = "image_id" if stage.unit == "images" else "item"
+        batches = connection.sql(f"select * from missing order by {order}").to_arrow_reader(size)
+        total = math.ceil(count / size)
+        return [
+            _write(plan, work, f"{stage.verb} {number} of {total}", pa.table(batch))
+            for number, batch in enumerate(batches, 1)
+        ]
+
+
+def single_items(plan: Plan, shard: Shard) -> list[Shard]:
+    """A shard for each image that the given one has not committed."""
+    rows = without_committed(plan.warehouse, table_of(shard.work), plan.bases[shard.work], _read(shard))
+    return [
+        _write(plan, shard.work, f"{shard.name}, image {number + 1} alone", rows.slice(number, 1))
+        for number in range(rows.num_rows)
+    ]
+
+
+def shard_rows(shard: Shard) -> list[Row]:
+    return _read(shard).to_pylist()
+
+
+def _even_size(count: int, largest: int, workers: int) -> int:
+    """Equal shards, the same number for each worker, so that none idles at the end."""
+    return math.ceil(count / (math.ceil(count / largest / workers) * workers))
+
+
+def _write(plan: Plan, work: str, name: str, rows: pa.Table) -> Shard:
+    file = plan.warehouse.scratch_folder(plan.run) / f"{name}.shard"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(rows, file)
+    return Shard(name, work, file, rows.num_rows)
+
+
+def _read(shard: Shard) -> pa.Table:
+    with pq.ParquetFile(shard.rows_file) as file:
+        return file.read()

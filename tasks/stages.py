@@ -1,0 +1,33 @@
+"""The kinds of sharded work, in the order in which they depend on one another."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pkgutil import resolve_name
+
+from capscope.tasks.plan import Advance, Plan, Row
+
+
+@dataclass(frozen=True)
+class Stage:
+    """`function` is a name, so that a worker imports torch only if its work needs it."""
+
+    verb: str
+    unit: str
+    shard_size: int
+    function: str
+    runs_model: bool = False
+
+    def compute(self, plan: Plan, rows: list[Row], advance: Advance) -> list[Row]:
+        function: Callable[[Plan, list[Row], Advance], list[Row]] = resolve_name(
+            f"capscope.tasks.{self.function}"
+        )
+        return function(plan, rows, advance)
+
+
+# A task costs Prefect and Dask about half a second, so a shard should take much longer than that.
+STAGES = {
+    "outcomes": Stage("caption", "images", 100, "captioning:caption_images", runs_model=True),
+    "phrases": Stage("parse", "captions", 50_000, "analysis:parse_phrases"),
+    "novelty": Stage("look up", "captions", 50_000, "analysis:measure_novelty"),
+    "scores": Stage("score", "images", 1_000, "analysis:score_images"),
+}

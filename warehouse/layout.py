@@ -1,0 +1,102 @@
+"""Where things are in a warehouse folder, and which format it has."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from capscope.formats.errors import InputError
+from capscope.formats.storage import hash_value, replacing
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+FORMAT_VERSION = 1
+DEFAULT_FOLDER = "capscope-warehouse"
+FOLDER_VARIABLE = "CAPSCOPE_WAREHOUSE"
+
+
+@dataclass(frozen=True)
+class Warehouse:
+    """A warehouse folder. Nothing in it names the folder's own path, so it can be moved."""
+
+    root: Path
+
+    @classmethod
+    def open(cls, folder: Path | str) -> "Warehouse":
+        """An existing warehouse, of a format that this release can read."""
+        warehouse = cls(Path(folder).expanduser().absolute())
+        if not warehouse.exists():
+            raise InputError(
+                f"{folder} is not a warehouse: make one with `capscope run`, or pass --warehouse"
+            )
+        try:
+            version = int(json.loads(warehouse._format_file.read_bytes())["format_version"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{warehouse._format_file} is damaged: it states no format_version") from error
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{folder} has warehouse format {version}, and this capscope reads up to "
+                f"format {FORMAT_VERSION}: upgrade capscope"
+            )
+        return warehouse
+
+    @classmethod
+    def create(cls, folder: Path | str) -> "Warehouse":
+        """The warehouse in `folder`, made if there is none."""
+        warehouse = cls(Path(folder).expanduser().absolute())
+        if not warehouse.exists():
+            with replacing(warehouse._format_file) as temporary:
+                temporary.write_text(json.dumps({"format_version": FORMAT_VERSION}) + "\n")
+        return cls.open(folder)
+
+    def exists(self) -> bool:
+        return self._format_file.is_file()
+
+    @property
+    def _format_file(self) -> Path:
+        return self.root / "format.json"
+
+    @property
+    def database(self) -> Path:
+        return self.root / "warehouse.duckdb"
+
+    def parts(self, table: str, basis: str | None = None) -> list[Path]:
+        """The committed parts of a shared table: all, or those of one basis."""
+        return sorted((self.root / "parts" / table).glob(f"{basis or '*'}/*.parquet"))
+
+    def parts_folder(self, table: str, basis: str) -> Path:
+        return self.root / "parts" / table / basis
+
+    def run_folder(self, run: str) -> Path:
+        return self.root / "runs" / slug(run)
+
+    def run_table(self, run: str, table: str) -> Path:
+        return self.run_folder(run) / f"{table}.parquet"
+
+    def scratch_folder(self, run: str) -> Path:
+        """Work lists of a run in progress; nothing here outlives the run."""
+        return self.root / "scratch" / slug(run)
+
+    def progress_file(self, run: str) -> Path:
+        return self.scratch_folder(run) / "progress.json"
+
+    def index_folder(self, basis: str) -> Path:
+        return self.root / "indexes" / basis
+
+    def log_file(self, run: str) -> Path:
+        return self.root / "logs" / f"{slug(run)}.log"
+
+    def lock(self, name: str) -> "BaseFileLock":
+        """A lock between processes, which the system releases when its holder dies."""
+        from filelock import FileLock
+
+        folder = self.root / "locks"
+        folder.mkdir(exist_ok=True)
+        return FileLock(folder / f"{name}.lock")
+
+
+def slug(run: str) -> str:
+    """A file name for any run name; the hash keeps names apart that differ in case or punctuation."""
+    return f"{re.sub(r'[^a-z0-9]+', '-', run.lower())[:40].strip('-') or 'run'}-{hash_value(run)[:10]}"

@@ -1,0 +1,98 @@
+"""A run's record: what it is, how it stands, and the lock that makes it one process's at a time."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from capscope.formats.errors import InputError
+from capscope.formats.storage import replacing
+from capscope.warehouse.layout import Warehouse, slug
+
+_RECORD_FILE = "run.json"
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S")
+
+
+@dataclass
+class RunRecord:
+    """The columns of `parts.run_records`."""
+
+    run: str
+    model: str
+    model_hash: str
+    settings: dict[str, Any]
+    request: dict[str, Any]
+    package_version: str
+    status: str = "running"
+    signatures: dict[str, str] = field(default_factory=dict)
+    bases: dict[str, str] = field(default_factory=dict)
+    training_size: int | None = None
+    training_vocabulary_size: int | None = None
+    skipped: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    shards: list[dict[str, Any]] = field(default_factory=list)
+    results_hash: str | None = None
+    started_at: str = field(default_factory=now)
+    finished_at: str | None = None
+
+    def failed_shards(self) -> list[dict[str, Any]]:
+        return [shard for shard in self.shards if shard["status"] == "failed"]
+
+    def save(self, warehouse: Warehouse) -> None:
+        with replacing(warehouse.run_folder(self.run) / _RECORD_FILE) as temporary:
+            temporary.write_text(json.dumps(asdict(self), indent=1))
+
+
+def find_run(warehouse: Warehouse, run: str) -> RunRecord | None:
+    path = warehouse.run_folder(run) / _RECORD_FILE
+    return _read(warehouse, path) if path.is_file() else None
+
+
+def load_run(warehouse: Warehouse, run: str) -> RunRecord:
+    if record := find_run(warehouse, run):
+        return record
+    known = ", ".join(repr(record.run) for record in load_runs(warehouse)) or "none"
+    raise InputError(f"{warehouse.root} has no run named {run!r}; its runs: {known}")
+
+
+def load_runs(warehouse: Warehouse) -> list[RunRecord]:
+    return [_read(warehouse, path) for path in sorted(warehouse.root.glob(f"runs/*/{_RECORD_FILE}"))]
+
+
+@contextmanager
+def holding(warehouse: Warehouse, run: str) -> Iterator[None]:
+    """Own the run, waiting for another process that has it and for any clean-up under way."""
+    with warehouse.lock(f"run-{slug(run)}"):
+        with warehouse.lock("cleanup"):
+            pass
+        yield
+
+
+def is_held(warehouse: Warehouse, run_slug: str) -> bool:
+    from filelock import Timeout
+
+    try:
+        with warehouse.lock(f"run-{run_slug}").acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
+    except OSError:  # a read-only copy, where nothing can be running
+        return False
+
+
+def _read(warehouse: Warehouse, path: Path) -> RunRecord:
+    try:
+        record = RunRecord(**json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"{path} is damaged: remove it and run the job again, which loses no work"
+        ) from error
+    if record.status == "running" and not is_held(warehouse, slug(record.run)):
+        record.status = "partial"  # its process died before it could say so
+    return record

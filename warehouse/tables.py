@@ -1,0 +1,131 @@
+"""The stored tables and their DuckDB column types. `sql/columns.toml` says what each column means."""
+
+from dataclasses import dataclass
+
+_BOX = "x double, y double, w double, h double"
+_TUPLES = "varchar[][]"
+
+
+@dataclass(frozen=True)
+class Table:
+    comment: str
+    columns: dict[str, str]
+
+    def empty_query(self) -> str:
+        columns = ", ".join(f'null::{kind} as "{name}"' for name, kind in self.columns.items())
+        return f"select {columns} where false"
+
+
+def _shared(comment: str, **columns: str) -> Table:
+    return Table(comment, {"basis": "varchar", "item": "varchar", **columns})
+
+
+def _of_run(comment: str, **columns: str) -> Table:
+    return Table(comment, {"run": "varchar", **columns})
+
+
+# A row is identified by content: `basis` hashes how it was computed and `item` what from.
+SHARED_TABLES = {
+    "outcomes": _shared(
+        "What a model made of an image, also when it was rejected or kept no caption.",
+        reason="varchar",
+        width="integer",
+        height="integer",
+        box_frame="varchar",
+        captions_hash="varchar",
+        captions=f"struct(rank integer, caption varchar, {_BOX}, score double)[]",
+    ),
+    "phrases": _shared(
+        "A distinct caption or reference, split into words and parsed.",
+        normalised="varchar",
+        content_words="varchar",
+        tuples=_TUPLES,
+    ),
+    "novelty": _shared(
+        "A distinct caption against a training corpus.",
+        levenshtein="integer",
+        nearest_training_caption="varchar",
+        mso_training="double",
+        nearest_training_by_overlap="varchar",
+        training_count="bigint",
+    ),
+    "scores": _shared(
+        "An image's captions against its references.",
+        spice_all="double",
+        spice_distinct="double",
+        spice_object="double",
+        spice_attribute="double",
+        spice_relation="double",
+        spice_color="double",
+        spice_count="double",
+        spice_size="double",
+        matched_tuples=_TUPLES,
+        wrong_tuples=_TUPLES,
+        missed_tuples=_TUPLES,
+        caption_scores=(
+            "struct(rank integer, mso_reference double, nearest_reference varchar, "
+            "spice double, spice_delta double)[]"
+        ),
+    ),
+}
+
+# One file for each run, replaced whole.
+RUN_TABLES = {
+    "manifest": _of_run(
+        "An image that a run lists.",
+        image_id="varchar",
+        file_name="varchar",
+        path="varchar",
+        image_hash="varchar",
+        outcome_item="varchar",
+        references_hash="varchar",
+        reference_list=f"struct(caption varchar, {_BOX})[]",
+    ),
+    "rejections": _of_run(
+        "An input record that a run could not use.", source="varchar", record="varchar", reason="varchar"
+    ),
+    "predictors": _of_run(
+        "A cross-validated predictor of the distinct set.",
+        predictor="varchar",
+        skipped_because="varchar",
+        rows_available="bigint",
+        rows_used="bigint",
+        accuracy="double",
+        accuracy_std="double",
+        majority_share="double",
+        balanced_accuracy="double",
+        roc_auc="double",
+        parameters="varchar",
+        roc="struct(false_positive_rate double, true_positive_rate double)[]",
+    ),
+    "figures": _of_run(
+        "A headline figure, computed when its run ended.",
+        finding="varchar",
+        value="double",
+        low="double",
+        high="double",
+    ),
+}
+
+# Not Parquet: read from each run's run.json.
+RUN_RECORDS = _of_run(
+    "A run's record.",
+    model="varchar",
+    model_hash="varchar",
+    settings="json",
+    status="varchar",
+    package_version="varchar",
+    request="json",
+    signatures="json",
+    bases="map(varchar, varchar)",
+    training_size="bigint",
+    training_vocabulary_size="bigint",
+    skipped="map(varchar, varchar)",
+    warnings="varchar[]",
+    shards="struct(shard varchar, status varchar, size integer, error varchar, image_ids varchar[])[]",
+    results_hash="varchar",
+    started_at="timestamp",
+    finished_at="timestamp",
+)
+
+TABLES = {**SHARED_TABLES, **RUN_TABLES, "run_records": RUN_RECORDS}
