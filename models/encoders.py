@@ -113,6 +113,17 @@ def load_encoder(name: str, *, pretrained: bool = True) -> Encoder:
     return encoder
 
 
+def vgg_classifier(name: str) -> list[dict[str, Tensor]]:
+    """The pretrained weights of a VGG's fc6 and fc7, as linear layers. Other encoders have none."""
+    import timm
+
+    name = name.removeprefix("timm/")
+    if not name.startswith("vgg"):
+        return []
+    head: Any = timm.create_model(name, pretrained=True).pre_logits
+    return [{"weight": layer.weight.flatten(1), "bias": layer.bias} for layer in (head.fc1, head.fc2)]
+
+
 def _timm_model(name: str, pretrained: bool) -> Encoder:
     import timm
 

@@ -1,0 +1,109 @@
+"""The two ways to train DenseCap: the paper's, and one that learns from a few thousand images on a CPU."""
+
+from dataclasses import dataclass
+
+from capscope.metrics.dense_map import MAX_WORDS
+from capscope.models.densecap.layout import Layout
+
+_PUBLISHED_ANCHORS = (
+    *((45, 90), (90, 45), (64, 64)),
+    *((90, 180), (180, 90), (128, 128)),
+    *((181, 362), (362, 181), (256, 256)),
+    *((362, 724), (724, 362), (512, 512)),
+)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A network's sizes, and how it is trained.
+
+    Attributes:
+        original: Prepare boxes, sample regions and optimise as the original does.
+        anchor_scale: Multiplies the published anchors, which are also scaled with the image size.
+        knee: Where the box losses turn from quadratic to linear.
+    """
+
+    original: bool
+    encoder: str
+    image_size: int
+    epochs: int
+    learning_rate: float
+    min_word_count: int
+    anchor_scale: float
+    reduced_channels: int | None
+    proposal_width: int
+    grid: int
+    code_width: int
+    decoder_width: int
+    dropout: float
+    knee: float
+    loss_weights: dict[str, float]
+
+    def layout(self, *, fine_tune: bool) -> Layout:
+        scale = self.anchor_scale * self.image_size / 720
+        return Layout(
+            encoder=self.encoder,
+            encoder_stored=fine_tune,
+            reduced_channels=self.reduced_channels,
+            proposal_width=self.proposal_width,
+            anchors=tuple((width * scale, height * scale) for width, height in _PUBLISHED_ANCHORS),
+            grid=self.grid,
+            fc6_width=self.code_width,
+            code_width=self.code_width,
+            embedding_width=self.decoder_width,
+            state_width=self.decoder_width,
+            max_words=MAX_WORDS,
+            original_geometry=self.original,
+        )
+
+
+RECIPES = {
+    "best": Recipe(
+        original=False,
+        encoder="facebook/dinov2-small",
+        image_size=336,
+        epochs=5,
+        learning_rate=5e-4,
+        min_word_count=3,
+        anchor_scale=0.85,
+        reduced_channels=128,
+        proposal_width=128,
+        grid=5,
+        code_width=512,
+        decoder_width=256,
+        dropout=0.1,
+        knee=0.1,
+        loss_weights={
+            "proposal_score": 0.5,
+            "proposal_box": 4.0,
+            "final_score": 3.0,
+            "final_box": 4.0,
+            "caption": 0.25,
+            "delta_decay": 0.0,
+        },
+    ),
+    "published": Recipe(
+        original=True,
+        encoder="vgg16",
+        image_size=720,
+        epochs=8,
+        learning_rate=1e-5,
+        min_word_count=15,
+        anchor_scale=1.0,
+        reduced_channels=None,
+        proposal_width=256,
+        grid=7,
+        code_width=4096,
+        decoder_width=512,
+        dropout=0.5,
+        knee=1.0,
+        loss_weights={
+            "proposal_score": 0.1,
+            "proposal_box": 0.05,
+            "final_score": 0.1,
+            "final_box": 0.1,
+            "caption": 1.0,
+            "delta_decay": 5e-5,
+        },
+    ),
+}
