@@ -1,0 +1,125 @@
+"""Captions in, scene-graph tuples out."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from capscope.formats.errors import InputError
+from capscope.formats.storage import hash_file
+from capscope.metrics.spice.graph import SceneTuple
+from capscope.metrics.spice.network import ROLES, Floats, Network
+from capscope.metrics.spice.words import features, sentences, spell, verb_lemma
+
+__all__ = ["Parser", "SceneTuple", "parse_captions", "parser_signature"]
+
+_SHIPPED = Path(__file__).parent / "data" / "parser.safetensors"
+_VERSION = 1  # of the code around the weights
+_BATCH_TOKENS = 1024
+_TAG_ODDS = -1.0
+_ATTRIBUTE_ODDS = -1.0
+_RELATION_ODDS = -1.0
+
+
+def parse_captions(captions: Sequence[str]) -> list[tuple[SceneTuple, ...]]:
+    """Each caption's sorted, distinct tuples: (object), (object, attribute), (subject, relation, object)."""
+    return _load(*_weights()).parse(captions)
+
+
+def parser_signature() -> str:
+    """Names the weights in use: the shipped ones, or those at `CAPSCOPE_PARSER`."""
+    return _signature(*_weights())
+
+
+class Parser:
+    """Reads tuples off a network's scores."""
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._features = {feature: index for index, feature in enumerate(network.vocabulary.features)}
+        self._embed = lru_cache(maxsize=1 << 15)(self._embed_word)
+        self._threads = ThreadpoolController()
+
+    def parse(self, captions: Sequence[str]) -> list[tuple[SceneTuple, ...]]:
+        """As `parse_captions`."""
+        found: dict[str, list[SceneTuple]] = {caption: [] for caption in captions}
+        by_length = defaultdict(list)
+        for caption in found:
+            for tokens in sentences(caption):
+                by_length[len(tokens)].append((caption, tokens))
+        # The products are small: more threads would only spin.
+        with self._threads.limit(limits=1, user_api="blas"):
+            for length, group in by_length.items():
+                size = _BATCH_TOKENS // length
+                for start in range(0, len(group), size):
+                    owners, batch = zip(*group[start : start + size], strict=True)
+                    for caption, tuples in zip(owners, self._parse_batch(batch), strict=True):
+                        found[caption] += tuples
+        parsed = {caption: tuple(sorted(set(tuples))) for caption, tuples in found.items()}
+        return [parsed[caption] for caption in captions]
+
+    def _embed_word(self, word: str) -> Floats:
+        return self._network.embed(np.array([self._features.get(feature, 0) for feature in features(word)]))
+
+    def _parse_batch(self, batch: Sequence[list[str]]) -> list[list[SceneTuple]]:
+        network = self._network
+        states = network.encode(
+            np.array([list(map(self._embed, words)) for words in zip(*batch, strict=True)])
+        )
+        scores = {role: network.tags(states, role) for role in ROLES}
+        is_object, is_attribute = (_is_tagged(scores[role]) for role in ("object", "attribute"))
+        choices = {role: (scores[role][:, :, 1:].argmax(axis=2) + 1).tolist() for role in ROLES}
+
+        def term(role: str, row: int, place: int) -> str:
+            return spell(network.vocabulary.templates[role][choices[role][row][place]], batch[row], place)
+
+        objects = {(row, place): term("object", row, place) for row, place in np.argwhere(is_object).tolist()}
+        tuples: list[list[SceneTuple]] = [[] for _ in batch]
+        for (row, _), name in objects.items():
+            tuples[row].append((name,))
+
+        rows, heads, others = np.nonzero(is_object[:, :, None] & (is_object | is_attribute)[:, None, :])
+        pairs = network.pairs(states, rows, heads, others)
+        attribute_odds, relation_odds = network.edges(pairs).T
+        chosen = (attribute_odds > _ATTRIBUTE_ODDS) & is_attribute[rows, others] & (heads != others)
+        for row, head, other in np.column_stack([rows, heads, others])[chosen].tolist():
+            tuples[row].append((objects[row, head], term("attribute", row, other)))
+
+        chosen = (relation_odds > _RELATION_ODDS) & is_object[rows, others]
+        related = rows[chosen], heads[chosen], others[chosen]
+        pointers = network.pointers(states, pairs[chosen], *related).argmax(axis=2)
+        for row, head, other, verb, link in np.column_stack([*related, pointers]).tolist():
+            words = [verb_lemma(batch[row][verb])] if verb < len(batch[row]) else []
+            if link < len(batch[row]) and link != verb:
+                words.append(term("link", row, link))
+            if words[1:] == ["have"]:  # a possessive is a whole relation, never a verb's preposition
+                del words[1]
+            if words:
+                tuples[row].append((objects[row, head], " ".join(words), objects[row, other]))
+        return tuples
+
+
+def _is_tagged(scores: Floats) -> np.ndarray:
+    return scores[:, :, 1:].max(axis=2) - scores[:, :, 0] > _TAG_ODDS
+
+
+def _weights() -> tuple[Path, int]:
+    """The file and its time of change, so that weights trained anew are read anew."""
+    path = Path(os.environ.get("CAPSCOPE_PARSER") or _SHIPPED).expanduser()
+    if not path.is_file():
+        raise InputError(f"no parser weights at {path}; CAPSCOPE_PARSER must name a file, or be unset")
+    return path, path.stat().st_mtime_ns
+
+
+@cache
+def _load(path: Path, _changed: int) -> Parser:
+    return Parser(Network.load(path))
+
+
+@cache
+def _signature(path: Path, _changed: int) -> str:
+    return f"parser:{_VERSION}-{hash_file(path)[:12]}"
