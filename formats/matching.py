@@ -20,14 +20,11 @@ class Matcher:
     def entry(self, name: ImageName) -> ImageEntry:
         """The image under the references' id, or else its own, with its file if there is one."""
         entry = self._by_reference.find(name) or self._unlisted(name)
-        if entry.path or not self._folder:
-            return (
-                entry if entry.file_name or not name.file_name else replace(entry, file_name=name.file_name)
-            )
-        file = self._by_file.find(ImageName(entry.image_id, entry.file_name or name.file_name))
-        if file := file or self._by_file.find(name):
+        if entry.file_name is None:
+            entry = replace(entry, file_name=name.file_name)
+        if entry.path is None and self._folder and (file := self._by_file.find(_name_of(entry))):
             return replace(entry, file_name=file.file_name, path=file.path)
-        return replace(entry, file_name=entry.file_name or name.file_name)
+        return entry
 
     def _unlisted(self, name: ImageName) -> ImageEntry:
         if namesake := self._references.get(name.own_id):

@@ -124,7 +124,7 @@ class Predictions:
             self.warnings.append(f"{self._path}: {warning}")
 
     def _read(self, matcher: Matcher) -> set[str]:
-        layouts = set()
+        layouts: set[str] = set()
         image = name = None
         for record in read_records(self._path, self._reading):
             if image is None or record.name != name:
