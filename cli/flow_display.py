@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -68,5 +69,5 @@ class StageDisplay:
         if done <= self._first_done or seconds < 1:
             return f"{done:,}/{total:,}"
         rate = (done - self._first_done) / seconds
-        minutes, left = divmod(round((total - done) / rate), 60)
-        return f"{done:,}/{total:,}, {rate:,.{2 if rate < 10 else 0}f}/s, {minutes // 60}:{minutes % 60:02}:{left:02} left"
+        left = timedelta(seconds=round((total - done) / rate))
+        return f"{done:,}/{total:,}, {rate:,.{2 if rate < 10 else 0}f}/s, {left} left"

@@ -40,7 +40,7 @@ def request_from(kind: type[_Model], flags: Mapping[str, Any]) -> _Model:
 
 
 def run_job(request: RunRequest | ImportRequest, form: SummaryFormat) -> None:
-    warehouse, name, started_at = _checked(request), request.run, now()
+    warehouse, name, started_at = checked(request), request.run, now()
     if is_held(warehouse, slug(name)):
         say_aside(f"Another process is working on run {name!r}; this one follows it.")
     log = warehouse.log_file(name)
@@ -65,7 +65,7 @@ def run_job(request: RunRequest | ImportRequest, form: SummaryFormat) -> None:
         raise typer.Exit(FAILED)
 
 
-def _checked(request: RunRequest | ImportRequest) -> Warehouse:
+def checked(request: RunRequest | ImportRequest) -> Warehouse:
     """Refuse bad input before Prefect starts, and before a warehouse is made for it."""
     record = read_inputs(request).record
     if request.cluster.device == "cuda" and not request.cluster.dask_address:

@@ -6,16 +6,22 @@ from typing import Annotated
 
 import typer
 
-from capscope.cli import captioning, querying, running, training
+from capscope.cli import captioning, demo, managing, querying, running, serving, training
 from capscope.cli.terminal import BAD_INPUT, FAILED, say_error
 from capscope.formats.errors import InputError
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
+app.command()(demo.demo)
 app.command()(running.run)
 app.command("import")(running.import_predictions)
 app.command()(querying.sql)
+app.command()(managing.status)
+app.command()(managing.rerun)
+app.command()(managing.delete)
+app.command()(managing.clean)
+app.command()(serving.serve)
 app.command(no_args_is_help=True)(captioning.caption)
 app.command()(captioning.parse)
 app.add_typer(training.app, name="train")

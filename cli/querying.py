@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -26,39 +27,36 @@ def sql(
     warehouse: options.WarehouseFolder = options.DEFAULT_WAREHOUSE,
 ) -> None:
     """Query the warehouse's views."""
-    import duckdb
-
     from capscope.warehouse.connection import connect_for
 
     opened = Warehouse.open(warehouse)
     if not query.strip(" \t\n;"):
         raise InputError("the query is empty")
+    with reading(opened), connect_for(opened, query) as connection:
+        cursor = connection.execute(query)
+        columns = _distinct_names([column[0] for column in cursor.description or []])
+        if form is not RowFormat.TABLE:
+            print_rows(columns, _streamed(cursor), form)
+            return
+        print_rows(columns, cursor.fetchmany(_MAX_TABLE_ROWS), form)
+        if cursor.fetchone():
+            say_aside(f"Only the first {_MAX_TABLE_ROWS:,} rows are shown; --format csv or json gives all.")
+
+
+@contextmanager
+def reading(warehouse: Warehouse) -> Iterator[None]:
+    """Turns a DuckDB error into one line, which names the damaged part if that is its cause."""
+    import duckdb
+
     try:
-        with connect_for(opened, query) as connection:
-            cursor = connection.execute(query)
-            columns = _distinct_names([column[0] for column in cursor.description or []])
-            if form is not RowFormat.TABLE:
-                print_rows(columns, _streamed(cursor), form)
-                return
-            print_rows(columns, cursor.fetchmany(_MAX_TABLE_ROWS), form)
-            if cursor.fetchone():
-                say_aside(
-                    f"Only the first {_MAX_TABLE_ROWS:,} rows are shown; --format csv or json gives all."
-                )
+        yield
     except duckdb.Error as error:
-        raise explained(error, opened) from error
+        if ".parquet" in str(error):
+            from capscope.warehouse.maintenance import damaged_parts
 
-
-def explained(error: Exception, warehouse: Warehouse) -> InputError:
-    """A DuckDB error in one line, naming the damaged part if that is its cause."""
-    if ".parquet" in str(error):
-        from capscope.warehouse.maintenance import damaged_parts
-
-        if damaged := damaged_parts(warehouse):
-            return InputError(
-                f"{damaged[0]} is damaged: run its job again to recompute it, or `capscope clean`"
-            )
-    return InputError(" ".join(str(error).split("\n\nLINE")[0].split()))
+            if damaged := damaged_parts(warehouse):
+                raise InputError(f"{damaged[0]} is damaged: run its job again to recompute it") from error
+        raise InputError(" ".join(str(error).split("\n\nLINE")[0].split())) from error
 
 
 def _streamed(cursor: "Connection") -> Iterator[tuple[Any, ...]]:

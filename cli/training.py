@@ -1,20 +1,64 @@
 """`capscope train`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Option
 
 from capscope.cli import options
-from capscope.cli.terminal import FAILED, SummaryFormat, print_json, print_table, say, say_aside, say_error
+from capscope.cli.terminal import SummaryFormat
 from capscope.formats.errors import InputError
 
 app = typer.Typer(help="Train a model.", no_args_is_help=True, rich_markup_mode=None)
 
+Images = Annotated[Path, Option(metavar="DIR", help="The folder of images.")]
+References = Annotated[Path, Option(metavar="FILE", help="The captions to learn from.")]
 Out = Annotated[Path, Option(metavar="PATH", help="The checkpoint to write.")]
+Recipe = Annotated[str, Option(metavar="best|published", help="published follows the paper.")]
+Encoder = Annotated[str | None, Option(metavar="NAME", help="A timm model. By default the recipe's.")]
 Epochs = Annotated[int | None, Option(min=1, help="Passes over the data. By default the recipe's.")]
+LearningRate = Annotated[float | None, Option(help="By default the recipe's.")]
+MinWordCount = Annotated[int | None, Option(help="Rarer words become <UNK>. By default the recipe's.")]
+ValidationShare = Annotated[float, Option(help="The share of images held out to choose the best epoch.")]
 Seed = Annotated[int, Option(min=0, help="Fixes the first weights and the order of the data.")]
+
+
+@app.command()
+def densecap(
+    images: Images,
+    references: References,
+    out: Out,
+    recipe: Recipe = "best",
+    encoder: Encoder = None,
+    fine_tune: Annotated[bool, Option("--fine-tune", help="Train the encoder too.")] = False,
+    objects: Annotated[
+        Path | None, Option(metavar="FILE", help="COCO object boxes, for references that have none.")
+    ] = None,
+    detector: Annotated[
+        str | None, Option(metavar="NAME", help="A detector on the model hub, for images without boxes.")
+    ] = None,
+    image_size: options.ImageSize = None,
+    epochs: Epochs = None,
+    learning_rate: LearningRate = None,
+    min_word_count: MinWordCount = None,
+    validation_share: ValidationShare = 0.05,
+    limit: options.Limit = None,
+    split: options.Split = None,
+    reference_columns: options.ReferenceColumns = None,
+    seed: Seed = 0,
+    device: options.Device = None,
+    form: options.Format = SummaryFormat.TABLE,
+) -> None:
+    """Train a DenseCap on region descriptions, or on whole-image captions and object boxes.
+
+    Run again after an interruption, it goes on where it stopped.
+    """
+    flags = dict(locals())
+    from capscope.cli.training_jobs import train_captioner
+    from capscope.models.densecap.options import DenseCapTraining
+
+    train_captioner("train_densecap", DenseCapTraining, flags)
 
 
 @app.command()
@@ -29,39 +73,14 @@ def parser(
     form: options.Format = SummaryFormat.TABLE,
 ) -> None:
     """Train SPICE's scene-graph parser. CAPSCOPE_PARSER names the result for other commands."""
-    _require(factual / "train.csv", factual / "dev.csv", sentences)
-    parameters = {"factual": factual, "sentences": sentences, "epochs": epochs, "seed": seed}
-    _train("train_parser", parameters, out, form)
+    from capscope.cli.training_jobs import train
 
-
-def _require(*paths: Path | None) -> None:
-    for path in paths:
-        if path is not None and not path.exists():
+    for path in (factual / "train.csv", factual / "dev.csv", sentences):
+        if path is not None and not path.is_file():
             raise InputError(f"{path} does not exist")
-
-
-def _train(flow: str, parameters: dict[str, Any], out: Path, form: SummaryFormat) -> None:
-    from capscope.cli.flow_display import run_flow
-    from capscope.flows.launcher import training_progress_file
-
-    if out.is_dir():
-        raise InputError(f"--out names a folder, {out}: name the file to write")
-    log = out.with_suffix(".log")
-    outcome = run_flow(
-        f"capscope.flows.training:{flow}",
-        {
-            name: str(value.absolute()) if isinstance(value, Path) else value
-            for name, value in (parameters | {"out": out}).items()
-        },
-        log=log,
-        progress_file=training_progress_file(out),
+    train(
+        "train_parser",
+        {"factual": factual, "sentences": sentences, "epochs": epochs, "seed": seed},
+        out,
+        form,
     )
-    if outcome.status == "failed":
-        say_error(outcome.message)
-        say_aside(f"The log is {log}.")
-        raise typer.Exit(FAILED)
-    if form is SummaryFormat.JSON:
-        print_json(outcome.result)
-    else:
-        print_table(["figure", "value"], outcome.result.items())
-        say(f"Wrote {out}.")

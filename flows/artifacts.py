@@ -1,9 +1,11 @@
 """What a run shows in the Prefect UI."""
 
+import base64
 import string
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
-from prefect.artifacts import create_markdown_artifact
+from prefect.artifacts import create_image_artifact, create_markdown_artifact
 
 from capscope.report.wording import format_interval, format_value
 from capscope.warehouse.connection import connect, fetch
@@ -39,6 +41,13 @@ def show_failed_shards(record: RunRecord) -> None:
     text = f"# Failed shards of {_text(record.run)}\n\nRetry recomputes these alone.\n\n"
     table = _table(("shard", "cause", "images"), rows)
     create_markdown_artifact(text + table, key="failed-shards", description="Failed shards")
+
+
+def show_image(png: Path, description: str) -> None:
+    """Embedded, since the UI cannot read the worker's files."""
+    create_image_artifact(
+        f"data:image/png;base64,{base64.b64encode(png.read_bytes()).decode()}", description=description
+    )
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -67,7 +67,8 @@ class Workers:
         gpus = _visible_gpus(self._options.device) if self._runs_model else []
         memory = min(MEMORY_LIMIT, psutil.virtual_memory().available)
         shape = local_shape(CPU_COUNT, memory, gpus, self._options.workers)
-        environment = {f"{library}_NUM_THREADS": shape.threads for library in ("OMP", "MKL", "OPENBLAS")}
+        threads = os.environ.get("OMP_NUM_THREADS") or shape.threads
+        environment = {f"{library}_NUM_THREADS": threads for library in ("OMP", "MKL", "OPENBLAS")}
         # Dask's own setting makes malloc hand every large tensor back to the system, and fault it in again.
         environment |= {"MALLOC_TRIM_THRESHOLD_": 2**28, "MALLOC_MMAP_THRESHOLD_": 2**25, "PYTHONHASHSEED": 0}
         self._stack.enter_context(

@@ -69,7 +69,7 @@ def _import(plan: Plan, request: Request, inputs: Inputs, progress: Progress) ->
     inputs.record.warnings += predictions.warnings
     if cut := predictions.below_min_score:
         inputs.record.warnings.append(
-            f"left out {counted(cut, 'caption')} with a score of at most {predictions.min_score:g} (--min-score)"
+            f"left out {counted(cut, 'caption')} scoring at most {predictions.min_score:g} (--min-score)"
         )
     return predictions.rejected
 

@@ -15,6 +15,7 @@ from typing import Any
 
 from capscope.flows.launcher import GRACE_SECONDS, Outcome
 from capscope.flows.server import private_server
+from capscope.flows.serving import AUTH_VARIABLE, served_deployment
 from capscope.formats.errors import InputError
 
 
@@ -22,6 +23,8 @@ def main(job_file: Path) -> None:
     job = json.loads(job_file.read_bytes())
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs inherit it ignored
     threading.Thread(target=_stop_with_the_command, daemon=True).start()
+    if secret := os.environ.get(AUTH_VARIABLE):  # the server is then the user's own, or about to be
+        os.environ.setdefault("PREFECT_API_AUTH_STRING", secret)
     try:
         outcome = _run(job["flow"], job["parameters"])
     except InputError as error:
@@ -36,24 +39,34 @@ def _run(flow: str, parameters: dict[str, Any]) -> Outcome:
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
     with ExitStack() as stack:
+        url, deployment = served_deployment(flow, PREFECT_API_URL.value()) or (PREFECT_API_URL.value(), None)
         # Left to itself, Prefect would start a server in every Dask worker.
-        url = PREFECT_API_URL.value() or stack.enter_context(private_server())
+        url = url or stack.enter_context(private_server(lambda: resolve_name(flow)))
         os.environ["PREFECT_API_URL"] = url
         stack.enter_context(temporary_settings({PREFECT_API_URL: url}))
         _check_server(url)
+        if deployment:
+            from capscope.flows.deployments import run_deployed
+
+            return run_deployed(deployment, parameters)
         result = resolve_name(flow)(**parameters)
         _flush_to_server()
     return Outcome("done", result=result)
 
 
 def _check_server(url: str) -> None:
+    import httpx
     from prefect import get_client
 
-    with get_client(sync_client=True) as client:
-        if error := client.api_healthcheck():
+    try:
+        with get_client(sync_client=True) as client:
+            client.read_flows(limit=1)
+    except (httpx.HTTPError, RuntimeError) as error:
+        if "401" in str(error):
             raise InputError(
-                f"no Prefect server answers at {url} ({error}): start it, or unset PREFECT_API_URL"
-            )
+                f"the Prefect server at {url} wants a password: set PREFECT_API_AUTH_STRING"
+            ) from None
+        raise InputError(f"no Prefect server answers at {url}: start it, or unset PREFECT_API_URL") from None
 
 
 def _flush_to_server() -> None:

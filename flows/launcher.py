@@ -40,7 +40,9 @@ def launch(
     stale = read_progress(progress_file)
     with tempfile.TemporaryDirectory(prefix="capscope-") as folder, log.open("ab") as output:
         job, outcome = Path(folder) / "job.json", Path(folder) / "outcome.json"
-        job.write_text(json.dumps({"flow": flow, "parameters": parameters, "outcome": str(outcome)}))
+        job.write_text(
+            json.dumps({"flow": flow, "parameters": parameters, "outcome": str(outcome)}, default=str)
+        )
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "capscope.flows.launched", str(job)],
             env=os.environ | NO_TELEMETRY | {"TMPDIR": folder},

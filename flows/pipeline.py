@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
+from prefect.context import FlowRunContext
 
 from capscope.flows import artifacts
 from capscope.flows.cluster import workers_for
@@ -20,10 +21,10 @@ from capscope.tasks.findings import store_findings
 from capscope.tasks.plan import Plan
 from capscope.tasks.predictors import evaluate_predictors
 from capscope.tasks.stages import STAGES
-from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.layout import Warehouse, slug
 from capscope.warehouse.maintenance import discard_damaged_parts
 from capscope.warehouse.publish import publish
-from capscope.warehouse.runs import RunRecord, find_run, holding, now
+from capscope.warehouse.runs import RunRecord, find_run, holding, is_held, now
 
 _RESULT_TABLES = ("predictors", "figures")
 
@@ -36,6 +37,9 @@ def bring_up_to_date(request: RunRequest | ImportRequest) -> None:
     inputs = read_inputs(request)
     record = inputs.record
     warehouse = Warehouse.create(request.warehouse)
+    if _is_scheduled() and is_held(warehouse, slug(record.run)):
+        get_run_logger().info("An earlier run is still at work; the next scheduled one takes up the rest")
+        return
     with holding(warehouse, record.run):
         if not request.replace:
             refuse_other_settings(warehouse, record)
@@ -60,6 +64,11 @@ def bring_up_to_date(request: RunRequest | ImportRequest) -> None:
             f"{counted(len(failed), 'shard')} of {len(record.shards)} failed; the first, "
             f"{failed[0]['shard']}, with {failed[0]['error']}"
         )
+
+
+def _is_scheduled() -> bool:
+    context = FlowRunContext.get()
+    return bool(context and context.flow_run and context.flow_run.auto_scheduled)
 
 
 def _compute(warehouse: Warehouse, request: Request, inputs: Inputs, progress: Progress) -> None:

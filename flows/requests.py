@@ -1,10 +1,13 @@
 """What a user asks for. The option groups are also the sections of the Prefect UI's form."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt
 
+from capscope.formats.datasets import load_dataset
+from capscope.formats.records import Dataset
 from capscope.models.settings import CaptionSettings
 from capscope.warehouse.layout import DEFAULT_FOLDER
 from capscope.warehouse.runs import RunRecord
@@ -94,6 +97,18 @@ class ImportRequest(Request):
     @property
     def run(self) -> str:
         return self.name or self.predictions.name.removesuffix(".gz").rsplit(".", 1)[0] or "import"
+
+
+class TrainingData(_Strict):
+    images: AbsolutePath
+    references: AbsolutePath
+    split: str | None = None
+    reference_columns: dict[str, str] = {}
+    limit: PositiveInt | None = None
+
+    def load(self) -> Dataset:
+        dataset = load_dataset(self.images, self.references, columns=self.reference_columns, split=self.split)
+        return replace(dataset, images=dataset.images[: self.limit])
 
 
 def stored_request(record: RunRecord, warehouse: Path, cluster: Cluster | None) -> RunRequest | ImportRequest:

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -34,9 +34,14 @@ class ServerError(RuntimeError):
 
 @contextmanager
 def running_server(
-    host: str, port: int, settings: Mapping[str, str], log: IO[bytes] | None = None
+    host: str,
+    port: int,
+    settings: Mapping[str, str],
+    meanwhile: Callable[[], object],
+    log: IO[bytes] | None = None,
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """A server that is answering. Pages of other sites may not call it from the user's browser."""
+    """A server that is answering. `meanwhile` is called during the seconds that it takes to start."""
+    # Pages of other sites may not call it from the user's browser.
     own_origins = ",".join(f"http://{name}:{port}" for name in (LOOPBACK, "localhost"))
     environment = {
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": own_origins,
@@ -50,6 +55,7 @@ def running_server(
         [*command, *options], env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
     )
     try:
+        meanwhile()
         _wait_until_listening(process, reachable_host(host), port)
         yield process
     finally:
@@ -57,8 +63,8 @@ def running_server(
 
 
 @contextmanager
-def private_server() -> Iterator[str]:
-    """The API address of a server for one command. Its database is thrown away: results are in the warehouse."""
+def private_server(meanwhile: Callable[[], object]) -> Iterator[str]:
+    """The API address of a server for one command. Its database is thrown away afterwards."""
     template = cache_folder("prefect") / f"empty-{version('prefect')}.db"
     with tempfile.TemporaryDirectory(prefix="capscope-prefect-", ignore_cleanup_errors=True) as home:
         database, port = Path(home) / "prefect.db", free_port()
@@ -72,7 +78,7 @@ def private_server() -> Iterator[str]:
             "PREFECT_SERVER_UI_ENABLED": "false",
             "PREFECT__SERVER_EPHEMERAL": "1",  # no scheduler or other polling services
         }
-        with running_server(LOOPBACK, port, settings) as process:
+        with running_server(LOOPBACK, port, settings, meanwhile) as process:
             if not template.is_file():
                 _save_database(database, template)
             try:

@@ -17,7 +17,8 @@ def format_value(value: float | None, unit: str) -> str:
 def format_interval(row: Mapping[str, Any]) -> str:
     if row["low"] is None:
         return ""
-    return f"{format_value(row['low'], row['unit']).removesuffix(' %')} to {format_value(row['high'], row['unit'])}"
+    low, high = (format_value(row[end], row["unit"]) for end in ("low", "high"))
+    return f"{low.removesuffix(' %')} to {high}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -11,6 +11,9 @@ from capscope.tasks.stages import STAGES
 from capscope.warehouse.parts import without_committed
 from capscope.warehouse.work import connect_run, missing_query, table_of
 
+# Less analysis than this share of a shard is done before a second worker has loaded its tables.
+_SMALLEST_SHARE = 0.1
+
 
 def plan_shards(
     plan: Plan, work: str, shard_size: int | None, count_workers: Callable[[], int]
@@ -23,7 +26,8 @@ def plan_shards(
         [(count,)] = connection.sql("select count(*) from missing").fetchall()
         if not count:
             return []
-        size = shard_size or _even_size(count, stage.shard_size, count_workers())
+        is_worth_spreading = stage.runs_model or count > stage.shard_size * _SMALLEST_SHARE
+        size = shard_size or _even_size(count, stage.shard_size, count_workers() if is_worth_spreading else 1)
         order = "image_id" if stage.unit == "images" else "item"
         batches = connection.sql(f"select * from missing order by {order}").to_arrow_reader(size)
         total = math.ceil(count / size)

@@ -15,7 +15,7 @@ _DRAWS_PER_QUERY = 1_000_000
 
 
 def load_image_terms(connection: Connection, image_ids: Sequence[str] | None = None) -> int:
-    """Make the table `image_terms`, numbered in order of id, for the connection's one run. Returns its size."""
+    """Make the table `image_terms` of the connection's one run, numbered by id. Returns its size."""
     chosen = "true" if image_ids is None else "image_id in (select unnest($1::varchar[]))"
     connection.execute(
         "create or replace table image_terms as "

@@ -1,0 +1,164 @@
+"""A lasting Prefect server with its UI and a worker, and how other commands find it."""
+
+import ipaddress
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import psutil
+import yaml
+from filelock import FileLock, Timeout
+
+from capscope.flows.server import NO_TELEMETRY, reachable_host, running_server, stop
+from capscope.formats.errors import InputError
+from capscope.formats.storage import cache_folder
+
+if TYPE_CHECKING:
+    from prefect.client.schemas.schedules import CronSchedule
+
+POOL = "capscope"
+AUTH_VARIABLE = "PREFECT_SERVER_API_AUTH_STRING"
+_PROJECT_FILE = Path(__file__).parents[1] / "prefect.yaml"
+# After a pause, every missed schedule is due at once.
+_MAX_CONCURRENT_RUNS = 4
+_DEPLOYMENT_OF_FLOW = {
+    "capscope.flows.runs:caption_and_analyse": "capscope-run/dataset",
+    "capscope.flows.runs:import_and_analyse": "capscope-import/import",
+}
+
+
+@dataclass(frozen=True)
+class Service:
+    ui_url: str
+    processes: dict[str, subprocess.Popen[bytes]]
+
+
+def deployment_specs() -> dict[str, dict[str, Any]]:
+    return {spec["name"]: spec for spec in yaml.safe_load(_PROJECT_FILE.read_bytes())["deployments"]}
+
+
+def served_deployment(flow: str, api_url: str | None) -> tuple[str, str] | None:
+    """The API address and deployment for a flow, if `serve` is up and the user has named no other server."""
+    if flow not in _DEPLOYMENT_OF_FLOW or not _address_file().is_file():
+        return None
+    with suppress(Timeout), _serve_lock().acquire(blocking=False):
+        return None  # the file outlived a killed server
+    served = _address_file().read_text()
+    if api_url and api_url.rstrip("/").replace("//localhost:", "//127.0.0.1:") != served:
+        return None
+    return served, _DEPLOYMENT_OF_FLOW[flow]
+
+
+@contextmanager
+def serving(
+    host: str,
+    port: int,
+    parameters: Mapping[str, Mapping[str, Any]],
+    crons: Mapping[str, str],
+    timezone: str | None,
+    log: IO[bytes],
+) -> Iterator[Service]:
+    """Start the server, register the deployments with `parameters` and `crons`, and start the worker."""
+    _check_address(host, port)
+    address = reachable_host(host)
+    ui_url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
+    # Prefect reads its settings when it is first imported.
+    os.environ.update(NO_TELEMETRY, PREFECT_API_URL=f"{ui_url}/api")
+    if secret := os.environ.get(AUTH_VARIABLE):
+        os.environ["PREFECT_API_AUTH_STRING"] = secret
+    schedules = {name: _schedule(cron, timezone) for name, cron in crons.items()}
+    settings = {
+        "PREFECT_SERVER_UI_API_URL": "/api",
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(cache_folder("prefect") / "ui"),
+        "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "10",
+    }
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(_serve_lock().acquire(timeout=1))
+        except Timeout:
+            raise InputError(
+                "`capscope serve` is already running; another needs its own PREFECT_HOME"
+            ) from None
+        _address_file().unlink(missing_ok=True)
+        load_flows = partial(import_module, "capscope.flows.runs")
+        server = stack.enter_context(running_server(host, port, settings, load_flows, log))
+        from capscope.flows.deployments import register
+
+        register(parameters, schedules)
+        worker = stack.enter_context(_running_worker(log))
+        _address_file().write_text(f"{ui_url}/api")
+        stack.callback(_address_file().unlink, missing_ok=True)
+        yield Service(ui_url, {"server": server, "worker": worker})
+
+
+@contextmanager
+def _running_worker(log: IO[bytes]) -> Iterator[subprocess.Popen[bytes]]:
+    command = [sys.executable, "-P", "-m", "prefect", "--no-prompt", "worker", "start", "--pool", POOL]
+    options = ["--type", "process", "--limit", str(_MAX_CONCURRENT_RUNS), "--install-policy", "never"]
+    worker = subprocess.Popen(
+        [*command, *options],
+        env={"PREFECT_WORKER_QUERY_SECONDS": "2", "PREFECT_WORKER_PREFETCH_SECONDS": "2", **os.environ},
+        stdin=subprocess.DEVNULL,
+        stdout=log,
+        stderr=log,
+    )
+    try:
+        yield worker
+    finally:
+        descendants = []
+        with suppress(psutil.NoSuchProcess):
+            descendants = psutil.Process(worker.pid).children(recursive=True)
+        stop(worker)
+        for process in descendants:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+
+
+def _check_address(host: str, port: int) -> None:
+    try:
+        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+    except OSError as error:
+        raise InputError(f"--host {host}: {error.strerror}") from None
+    if not ipaddress.ip_address(address[0]).is_loopback and not os.environ.get(AUTH_VARIABLE):
+        raise InputError(
+            f"whoever reaches {host}:{port} could run code on this machine: "
+            f"set {AUTH_VARIABLE}=user:password to listen beyond loopback"
+        )
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        raise InputError(
+            f"cannot listen on {host}:{port} ({os.strerror(error.errno or 0)}): pass --port"
+        ) from None
+
+
+def _schedule(cron: str, timezone: str | None) -> "CronSchedule":
+    from prefect.client.schemas.schedules import CronSchedule
+
+    try:
+        return CronSchedule(cron=cron, timezone=timezone)
+    except ValueError:
+        zone = f" in the time zone {timezone!r}" if timezone else ""
+        raise InputError(
+            f'{cron!r} is not a cron line{zone}: write five fields, such as "0 2 * * *"'
+        ) from None
+
+
+def _prefect_home() -> Path:
+    return Path(os.environ.get("PREFECT_HOME", "~/.prefect")).expanduser()
+
+
+def _address_file() -> Path:
+    return _prefect_home() / "capscope-serve.url"
+
+
+def _serve_lock() -> FileLock:
+    return FileLock(_prefect_home() / "capscope-serve.lock")

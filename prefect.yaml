@@ -1,0 +1,43 @@
+# `capscope serve` registers these deployments. For a server of your own:
+#   prefect worker start --pool capscope --type process
+#   prefect deploy --all
+# Relative paths start in the folder where the deployments were registered.
+name: capscope
+
+definitions:
+  work_pool: &pool
+    name: capscope
+
+deployments:
+  - name: pascal50s
+    description: Caption and analyse the 1,000 images of Pascal 50S, as the thesis does.
+    entrypoint: capscope.flows.runs:caption_and_analyse
+    work_pool: *pool
+    parameters:
+      name: pascal50s
+      images: data/pascal50s/images
+      references: data/pascal50s/pascal50S.mat
+
+  - name: coco
+    description: Caption and analyse COCO val2014.
+    entrypoint: capscope.flows.runs:caption_and_analyse
+    work_pool: *pool
+    parameters:
+      name: coco-val2014
+      images: data/coco/val2014
+      references: data/coco/annotations/captions_val2014.json
+
+  - name: dataset
+    description: Caption and analyse any folder of images. A later run takes up new and changed images only.
+    entrypoint: capscope.flows.runs:caption_and_analyse
+    work_pool: *pool
+
+  - name: import
+    description: Land another model's output and analyse it.
+    entrypoint: capscope.flows.runs:import_and_analyse
+    work_pool: *pool
+
+  - name: rerun
+    description: Compute a run's failed shards, with the parameters that it had.
+    entrypoint: capscope.flows.runs:rerun
+    work_pool: *pool
