@@ -31,6 +31,13 @@ TrainingCaptions = Annotated[
     Path | None, Option(metavar="FILE", help="The model's training captions, for novelty.")
 ]
 MaxReferences = Annotated[int | None, Option(min=1, help="Use a seeded sample of each image's references.")]
+CiderCorpus = Annotated[
+    Path | None, Option(metavar="FILE", help="References to take CIDEr's document frequencies from.")
+]
+Paraphrases = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="METEOR's paraphrase table. By default that of capscope[meteor]."),
+]
 Split = Annotated[str | None, Option(help="The split of the references to use, as in Karpathy's files.")]
 TrainingSplit = Annotated[str | None, Option(help="The split of the training captions to use.")]
 Columns = Annotated[

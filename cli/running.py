@@ -29,6 +29,8 @@ def run(
         bool, Option("--reference-boxes", help="Caption the references' boxes, not the model's own.")
     ] = False,
     max_references: options.MaxReferences = None,
+    cider_corpus: options.CiderCorpus = None,
+    paraphrases: options.Paraphrases = None,
     split: options.Split = None,
     training_split: options.TrainingSplit = None,
     reference_columns: options.ReferenceColumns = None,
@@ -67,6 +69,8 @@ def import_predictions(
     image_id: options.ImageId = None,
     columns: options.Columns = None,
     max_references: options.MaxReferences = None,
+    cider_corpus: options.CiderCorpus = None,
+    paraphrases: options.Paraphrases = None,
     split: options.Split = None,
     training_split: options.TrainingSplit = None,
     reference_columns: options.ReferenceColumns = None,

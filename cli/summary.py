@@ -32,6 +32,8 @@ def print_summary(warehouse: Warehouse, name: str, form: SummaryFormat) -> None:
     )
     say()
     say(_counts(run, shards))
+    if run["scored_count"] and run["caption_count"] > run["image_count"]:
+        say("BLEU, METEOR, ROUGE-L, CIDEr and SPICE are of each image's best-scored caption.")
     for row in rejected:
         say(f"Rejected {row['record']} ({row['source']}): {row['reason']}")
     if run["rejected_count"] > len(rejected):

@@ -37,7 +37,7 @@ class FanOut:
         self._record.shards += entries.values()
         self._record.save(self._plan.warehouse)
         self._done = {}
-        label, total = f"{stage.verb} {stage.unit}", sum(shard.size for shard in shards)
+        label, total = stage.activity, sum(shard.size for shard in shards)
         self._progress.update(label, 0, total)
         self._workers.runner.client.subscribe_topic(progress_topic(self._plan), self._on_progress)
 

@@ -13,6 +13,7 @@ from capscope.formats.errors import InputError
 from capscope.formats.predictions import PredictionOptions, Predictions, open_predictions
 from capscope.formats.records import Dataset
 from capscope.formats.storage import hash_file, hash_value
+from capscope.metrics.standard.signatures import find_paraphrases
 from capscope.models.checkpoint import CheckpointInfo, inspect_checkpoint
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.runs import RunRecord, find_run
@@ -36,6 +37,9 @@ class Inputs:
 
 
 def read_inputs(request: RunRequest | ImportRequest) -> Inputs:
+    find_paraphrases(request.analysis.paraphrases)
+    if request.analysis.cider_corpus:
+        next(iter(read_corpus(request.analysis.cider_corpus)), None)
     return _run_inputs(request) if isinstance(request, RunRequest) else _import_inputs(request)
 
 
@@ -88,7 +92,7 @@ def _import_inputs(request: ImportRequest) -> Inputs:
         request.predictions, images=request.images, references=references, options=options
     )
     settings = request.layout.model_dump(exclude_defaults=True) | {"min_score": predictions.min_score}
-    record = _record(request, str(request.predictions), _hash_input(request.predictions), settings)
+    record = _record(request, str(request.predictions), hash_input(request.predictions), settings)
     return Inputs(record, references or Dataset(), training, predictions=predictions)
 
 
@@ -105,11 +109,11 @@ def _named_training_captions(request: Request) -> TrainingCaptions | None:
     # The rest may be 700 MB, and is read once, when it is indexed.
     if next(iter(corpus), None) is None:
         raise InputError(f"{path} holds no captions")
-    identity = hash_value([_hash_input(path), analysis.training_columns, analysis.training_split])
+    identity = hash_value([hash_input(path), analysis.training_columns, analysis.training_split])
     return TrainingCaptions(identity, corpus)
 
 
-def _hash_input(path: Path) -> str:
+def hash_input(path: Path) -> str:
     if path.is_dir():
         files = sorted(file for file in path.rglob("*") if file.is_file())
         return hash_value([(str(file.relative_to(path)), hash_file(file)) for file in files])

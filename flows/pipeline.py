@@ -21,12 +21,13 @@ from capscope.tasks.findings import store_findings
 from capscope.tasks.plan import Plan
 from capscope.tasks.predictors import evaluate_predictors
 from capscope.tasks.stages import STAGES
+from capscope.tasks.standard import dense_map_figures, store_cider
 from capscope.warehouse.layout import Warehouse, slug
 from capscope.warehouse.maintenance import discard_damaged_parts
 from capscope.warehouse.publish import publish
 from capscope.warehouse.runs import RunRecord, find_run, holding, is_held, now
 
-_RESULT_TABLES = ("predictors", "figures")
+_RESULT_TABLES = ("predictors", "cider_scores", "figures")
 
 
 class ShardsFailedError(RuntimeError):
@@ -114,7 +115,8 @@ def _fan_out(plan: Plan, request: Request, record: RunRecord, progress: Progress
 @task(name="findings", task_run_name="findings", cache_policy=NO_CACHE, persist_result=False)
 def _summarise(plan: Plan) -> dict[str, str]:
     skipped = evaluate_predictors(plan)
-    store_findings(plan)
+    store_cider(plan)
+    store_findings(plan, dense_map_figures(plan))
     return skipped
 
 

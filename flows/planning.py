@@ -1,6 +1,8 @@
 """Deciding which work a run does, and the hashes that identify it."""
 
-from capscope.flows.inputs import Inputs
+from pathlib import Path
+
+from capscope.flows.inputs import Inputs, hash_input
 from capscope.flows.requests import Request
 from capscope.formats.storage import hash_value
 from capscope.metrics.novelty import NOVELTY_SIGNATURE
@@ -8,6 +10,12 @@ from capscope.metrics.overlap import OVERLAP_SIGNATURE
 from capscope.metrics.predictor import PREDICTOR_SIGNATURE
 from capscope.metrics.spice.parser import parser_signature
 from capscope.metrics.spice.scoring import spice_signature
+from capscope.metrics.standard.signatures import (
+    CIDER_SIGNATURE,
+    find_paraphrases,
+    meteor_signature,
+    statistics_signature,
+)
 from capscope.tasks.plan import Model, Plan
 from capscope.warehouse.layout import Warehouse
 
@@ -24,15 +32,35 @@ def plan_run(warehouse: Warehouse, request: Request, inputs: Inputs) -> Plan:
         signatures["novelty"] = f"{NOVELTY_SIGNATURE}|corpus:{inputs.training.identity[:12]}"
         bases["novelty"] = hash_value([NOVELTY_SIGNATURE, inputs.training.identity])
     else:
-        record.skipped["training"] = "novelty needs training captions (--training-captions)"
+        record.skipped["training"] = "novelty needs --training-captions"
 
+    paraphrases = find_paraphrases(request.analysis.paraphrases)
     if any(image.references for image in inputs.dataset.images):
-        signatures |= {"overlap": OVERLAP_SIGNATURE, "spice": spice_signature(), "svm": PREDICTOR_SIGNATURE}
-        bases["scores"] = hash_value([bases["phrases"], signatures["spice"]])
+        _plan_scoring(request, inputs, paraphrases)
     else:
-        record.skipped["references"] = "overlap, SPICE and the predictor need references (--references)"
+        record.skipped["references"] = (
+            "overlap, SPICE, the standard scores and the predictor need --references"
+        )
 
-    return Plan(warehouse, record.run, bases, _model(request, inputs))
+    model = _model(request, inputs)
+    return Plan(warehouse, record.run, bases, model, paraphrases, request.analysis.cider_corpus)
+
+
+def _plan_scoring(request: Request, inputs: Inputs, paraphrases: Path | None) -> None:
+    record, corpus = inputs.record, request.analysis.cider_corpus
+    signatures, bases = record.signatures, record.bases
+    signatures |= {
+        "overlap": OVERLAP_SIGNATURE,
+        "spice": spice_signature(),
+        "svm": PREDICTOR_SIGNATURE,
+        "standard": statistics_signature(paraphrases),
+        "cider": f"{CIDER_SIGNATURE}|corpus:{hash_input(corpus)[:12] if corpus else 'own'}",
+    }
+    bases["scores"] = hash_value([bases["phrases"], signatures["spice"]])
+    bases["standard_scores"] = hash_value(signatures["standard"])
+    if any(reference.box for image in inputs.dataset.images for reference in image.references):
+        signatures["dense_map"] = f"dense-map|version:1|{meteor_signature(paraphrases)}"
+        bases["region_matches"] = hash_value([signatures["dense_map"], bases["outcomes"]])
 
 
 def _model(request: Request, inputs: Inputs) -> Model | None:

@@ -56,6 +56,12 @@ class Analysis(_Strict):
     max_references: PositiveInt | None = Field(None, description="Use a seeded sample of each image's.")
     split: str | None = Field(None, description="The split of the references to use, as in Karpathy's files.")
     training_split: str | None = Field(None, description="The split of the training captions to use.")
+    cider_corpus: AbsolutePath | None = Field(
+        None, description="References for CIDEr's document frequencies."
+    )
+    paraphrases: AbsolutePath | None = Field(
+        None, description="METEOR's table; else that of capscope[meteor]."
+    )
     reference_columns: dict[str, str] = Field({}, description="The references' column for a role.")
     training_columns: dict[str, str] = Field({}, description="The training captions' column for a role.")
 

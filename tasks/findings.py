@@ -7,14 +7,15 @@ from capscope.warehouse.views import read_sql
 from capscope.warehouse.work import connect_run
 
 
-def store_findings(plan: Plan) -> None:
+def store_findings(plan: Plan, computed: dict[str, float]) -> None:
+    """`computed` holds the figures that SQL cannot give."""
     run_figures = read_sql("queries/run_figures")
     with connect_run(plan.warehouse, plan.run, read_sql("queries/image_terms"), run_figures) as connection:
         image_count = resampling.load_image_terms(connection)
         values = resampling.estimates(connection, image_count) | dict(connection.sql(run_figures).fetchall())
         resampled = resampling.resampled(connection, image_count)
     rows = []
-    for finding, value in sorted(values.items()):
+    for finding, value in sorted((values | computed).items()):
         low, high = resampling.interval(resampled.get(finding))
         rows.append(
             {"finding": finding, "value": _rounded(value), "low": _rounded(low), "high": _rounded(high)}

@@ -28,6 +28,8 @@ class Plan:
     run: str
     bases: dict[str, str]
     model: Model | None = None
+    paraphrases: Path | None = None
+    cider_corpus: Path | None = None
 
 
 @dataclass(frozen=True)

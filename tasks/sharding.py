@@ -32,7 +32,7 @@ def plan_shards(
         batches = connection.sql(f"select * from missing order by {order}").to_arrow_reader(size)
         total = math.ceil(count / size)
         return [
-            _write(plan, work, f"{stage.verb} {number} of {total}", pa.table(batch))
+            _write(plan, work, f"{stage.name} {number} of {total}", pa.table(batch))
             for number, batch in enumerate(batches, 1)
         ]
 

@@ -11,7 +11,8 @@ from capscope.tasks.plan import Advance, Plan, Row
 class Stage:
     """`function` is a name, so that a worker imports torch only if its work needs it."""
 
-    verb: str
+    name: str
+    activity: str
     unit: str
     shard_size: int
     function: str
@@ -26,8 +27,16 @@ class Stage:
 
 # A task costs Prefect and Dask about half a second, so a shard should take much longer than that.
 STAGES = {
-    "outcomes": Stage("caption", "images", 100, "captioning:caption_images", runs_model=True),
-    "phrases": Stage("parse", "captions", 50_000, "analysis:parse_phrases"),
-    "novelty": Stage("look up", "captions", 50_000, "analysis:measure_novelty"),
-    "scores": Stage("score", "images", 1_000, "analysis:score_images"),
+    "outcomes": Stage(
+        "caption", "caption images", "images", 100, "captioning:caption_images", runs_model=True
+    ),
+    "phrases": Stage("parse", "parse captions", "captions", 50_000, "analysis:parse_phrases"),
+    "novelty": Stage(
+        "novelty", "find the nearest training captions", "captions", 50_000, "analysis:measure_novelty"
+    ),
+    "scores": Stage("spice", "score with SPICE", "images", 1_000, "analysis:score_images"),
+    "standard_scores": Stage(
+        "standard", "score with BLEU and METEOR", "images", 5_000, "standard:score_best_captions"
+    ),
+    "region_matches": Stage("regions", "match regions", "images", 500, "standard:match_regions"),
 }

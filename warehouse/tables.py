@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 _BOX = "x double, y double, w double, h double"
+_NGRAM_ORDERS = (1, 2, 3, 4)
 _TUPLES = "varchar[][]"
 
 
@@ -67,6 +68,30 @@ SHARED_TABLES = {
             "spice double, spice_delta double)[]"
         ),
     ),
+    "standard_scores": _shared(
+        "An image's best caption under BLEU, ROUGE-L and METEOR, with their additive statistics.",
+        **{f"bleu_{order}": "double" for order in _NGRAM_ORDERS},
+        rouge_l="double",
+        meteor="double",
+        has_paraphrases="boolean",
+        bleu_candidate_length="integer",
+        bleu_reference_length="integer",
+        **{f"bleu_matches_{order}": "integer" for order in _NGRAM_ORDERS},
+        **{f"bleu_ngrams_{order}": "integer" for order in _NGRAM_ORDERS},
+        meteor_candidate_weight="double",
+        meteor_reference_weight="double",
+        meteor_candidate_matched_weight="double",
+        meteor_reference_matched_weight="double",
+        meteor_matched_words="double",
+        meteor_chunks="integer",
+    ),
+    "region_matches": _shared(
+        "An image's boxes matched to its references' boxes, for dense-captioning mAP.",
+        region_count="integer",
+        detection_scores="double[]",
+        region_overlaps="double[]",
+        text_scores="double[]",
+    ),
 }
 
 # One file for each run, replaced whole.
@@ -97,6 +122,9 @@ RUN_TABLES = {
         roc_auc="double",
         parameters="varchar",
         roc="struct(false_positive_rate double, true_positive_rate double)[]",
+    ),
+    "cider_scores": _of_run(
+        "An image's CIDEr, which depends on the run's other images.", image_id="varchar", cider="double"
     ),
     "figures": _of_run(
         "A headline figure, computed when its run ended.",

@@ -42,7 +42,9 @@ lengths as (
 select
     images.* exclude (file_name, path, image_hash, width, height, box_frame),
     caption_sums.* exclude (run, image_id),
+    image_scores.* exclude (run, image_id, caption),
     lengths.word_count
 from image_analysis as images
 left join caption_sums on images.run = caption_sums.run and images.image_id = caption_sums.image_id
 left join lengths on images.run = lengths.run and images.image_id = lengths.image_id
+left join image_scores on images.run = image_scores.run and images.image_id = image_scores.image_id

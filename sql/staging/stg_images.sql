@@ -13,10 +13,14 @@ select
     outcomes.height,
     outcomes.box_frame,
     outcomes.captions,
-    -- Null without references, so that nothing joins to it.
+    coalesce(outcomes.captions[1].caption, '') as best_caption,
+    -- The items are null without references, so that nothing joins to them.
+    md5(best_caption || manifest.references_hash) as standard_item,
+    md5(manifest.outcome_item || manifest.references_hash) as region_item,
     md5(outcomes.captions_hash || manifest.references_hash) as score_item,
     records.bases['phrases'] as phrases_basis,
     records.bases['novelty'] as novelty_basis,
+    records.bases['standard_scores'] as standard_basis,
     records.bases['scores'] as scores_basis
 from parts.manifest as manifest
 inner join parts.run_records as records on manifest.run = records.run

@@ -1,0 +1,136 @@
+"""`capscope score`, which needs no orchestrator."""
+
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from capscope.cli import options
+from capscope.cli.terminal import SummaryFormat, print_json, print_table, say, say_aside
+from capscope.report.wording import counted
+
+if TYPE_CHECKING:
+    from capscope.formats.predictions import Predictions
+    from capscope.formats.records import Dataset
+    from capscope.metrics.scoring import Scores
+
+_REJECTIONS_SHOWN = 10
+
+
+def score(
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A model's captions, in any layout that import reads.")
+    ],
+    references: Annotated[Path, Option(metavar="FILE", help="Reference captions.")],
+    metrics: Annotated[
+        list[str] | None,
+        Option(
+            metavar="A,B", help="Of bleu, bleu_1 to bleu_4, meteor, rouge_l, cider, spice. By default all."
+        ),
+    ] = None,
+    max_references: options.MaxReferences = None,
+    cider_corpus: Annotated[
+        Path | None, Option(metavar="FILE", help="References to take CIDEr's document frequencies from.")
+    ] = None,
+    paraphrases: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="METEOR's paraphrase-en.gz. By default that of capscope[meteor]."),
+    ] = None,
+    tuples: Annotated[
+        bool, Option("--tuples", help="List SPICE's matched, wrong and missed tuples.")
+    ] = False,
+    min_score: Annotated[
+        float | None,
+        Option(help="Keep captions that score above this. By default only DenseCap's are cut, at -4."),
+    ] = None,
+    image_id: options.ImageId = None,
+    columns: options.Columns = None,
+    split: options.Split = None,
+    reference_columns: options.ReferenceColumns = None,
+    form: options.Format = SummaryFormat.TABLE,
+) -> None:
+    """Score one caption per image by BLEU, METEOR, ROUGE-L, CIDEr and SPICE."""
+    from capscope.formats.datasets import load_dataset
+    from capscope.formats.predictions import PredictionOptions, open_predictions
+    from capscope.metrics import scoring
+
+    names = scoring.metric_names(metrics or scoring.METRICS)
+    layout = PredictionOptions(min_score, columns=options.column_names(columns), image_id=image_id)
+    dataset = load_dataset(None, references, columns=options.column_names(reference_columns), split=split)
+    truth = _references(dataset)
+    candidates = _best_captions(open_predictions(file, references=dataset, options=layout))
+    corpus = _references(load_dataset(None, cider_corpus)) if cider_corpus else None
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", scoring.ScoringWarning)
+        warnings.showwarning = lambda message, *_: _warn(str(message))
+        result = scoring.score(
+            candidates,
+            truth,
+            metrics=names,
+            max_references=max_references,
+            cider_corpus=corpus,
+            paraphrases=paraphrases,
+            tuples=tuples,
+        )
+    if form is SummaryFormat.JSON:
+        images = [{"image_id": image, **scores} for image, scores in result.images.items()]
+        print_json({"scores": result.scores, "images": images, "signature": result.signature})
+    else:
+        _print_tables(result, tuples)
+
+
+def _references(dataset: "Dataset") -> dict[str, list[str]]:
+    _report(dataset)
+    return {image.image_id: [caption.text for caption in image.references] for image in dataset.images}
+
+
+def _best_captions(predictions: "Predictions") -> dict[str, str]:
+    best = {}
+    dense = unscored = bare = 0
+    for entry, captions, _ in predictions:
+        best[entry.image_id] = captions[0].text if captions else ""
+        bare += not captions
+        if len(captions) > 1:
+            dense += 1
+            unscored += any(caption.score is None for caption in captions)
+    _report(predictions)
+    for count, choice in [
+        (dense - unscored, "best-scored caption"),
+        (unscored, "first caption, for want of scores"),
+    ]:
+        if count:
+            say_aside(
+                f"Note: {counted(count, 'image')} with several captions: each is scored on its {choice}."
+            )
+    if bare:
+        cut = f" above {predictions.min_score:g} (--min-score)" if predictions.below_min_score else ""
+        _warn(f"{counted(bare, 'image')} with no caption{cut}: each is scored as an empty caption")
+    return best
+
+
+def _report(source: "Dataset | Predictions") -> None:
+    for warning in source.warnings:
+        _warn(warning)
+    for file, record, reason in source.rejected[:_REJECTIONS_SHOWN]:
+        _warn(f"{file}: rejected {record}: {reason}")
+    if len(source.rejected) > _REJECTIONS_SHOWN:
+        _warn(f"{len(source.rejected):,} records were rejected in all")
+
+
+def _warn(text: str) -> None:
+    say_aside(f"Warning: {text}")
+
+
+def _print_tables(result: "Scores", tuples: bool) -> None:
+    if tuples:
+        rows = [
+            (image, verdict, "; ".join(", ".join(fact) for fact in facts))
+            for image, scores in result.images.items()
+            for verdict, facts in scores["tuples"].items()
+        ]
+        print_table(["image", "verdict", "tuples"], rows)
+        say()
+    totals = [(name, "" if value is None else f"{value:.6f}") for name, value in result.scores.items()]
+    print_table(["metric", "score"], totals, right=[1])
+    say(f"\n{counted(len(result.images), 'image')}; signature {result.signature}")

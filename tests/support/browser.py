@@ -1,0 +1,25 @@
+"""Debian's Chromium, driven by Playwright."""
+
+import os
+import shutil
+
+import pytest
+
+
+@pytest.fixture
+def page():
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.fail("chromium is not installed") if os.environ.get("CI") else pytest.skip("needs chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-gpu", "--disable-quic"]
+        )
+        page = browser.new_page(viewport={"width": 1400, "height": 1000})
+        page.set_default_timeout(120_000)
+        page.requested = []
+        page.on("request", lambda request: page.requested.append(request.url))
+        yield page
+        browser.close()

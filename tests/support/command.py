@@ -1,0 +1,104 @@
+"""Running `capscope` as a user does."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from capscope.flows.server import NO_TELEMETRY
+from capscope.warehouse.connection import connect, fetch
+from capscope.warehouse.layout import Warehouse
+
+BIN = Path(sys.executable).parent
+PATIENCE_SECONDS = 600
+RESULT_VIEWS = ["caption_analysis", "image_analysis", "image_tuples", "findings"]
+
+
+def environment(**variables):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
+    own = {"PYTHONPATH": str(Path(__file__).parent / "faults"), "OMP_NUM_THREADS": "1"}
+    home = {"PREFECT_HOME": str(Path(os.environ["CAPSCOPE_CACHE"]) / "prefect-home")}
+    return inherited | NO_TELEMETRY | own | home | {name: str(value) for name, value in variables.items()}
+
+
+class Capscope:
+    """The command, bound to a warehouse and to environment variables."""
+
+    def __init__(self, warehouse, **variables):
+        self.warehouse = warehouse
+        self.environment = environment(CAPSCOPE_WAREHOUSE=warehouse, **variables)
+
+    def start(self, *arguments, **options):
+        command = [BIN / "capscope", *map(str, arguments)]
+        pipe = subprocess.PIPE
+        return subprocess.Popen(command, env=self.environment, stdout=pipe, stderr=pipe, text=True, **options)
+
+    def __call__(self, *arguments, status=0, **options):
+        return self.finish(self.start(*arguments, **options), status)
+
+    def finish(self, process, status=0):
+        try:
+            out, err = process.communicate(timeout=PATIENCE_SECONDS)
+        finally:
+            process.kill()
+        logs = "".join(log.read_text()[-4000:] for log in self.warehouse.glob("logs/*.log"))
+        assert process.returncode == status, f"{out}\n{err}\n{logs}"
+        assert "Traceback" not in out + err
+        return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--format", "json", **options).stdout)
+
+    def rows(self, query, *parameters):
+        with connect(Warehouse.open(self.warehouse)) as connection:
+            return fetch(connection, query, parameters)
+
+    def column(self, query, *parameters):
+        return [next(iter(row.values())) for row in self.rows(query, *parameters)]
+
+    def results(self, run="scenes"):
+        """Every result row of a run, without what depends on where and under which name it ran."""
+        chosen = "columns(lambda name: name not in ('run', 'path'))"
+        with connect(Warehouse.open(self.warehouse), [run]) as connection:
+            return {
+                view: fetch(connection, f"select {chosen} from {view} order by all") for view in RESULT_VIEWS
+            }
+
+
+def wait_for(condition, what):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.2)
+    return result
+
+
+def family(process):
+    root = psutil.Process(process.pid)
+    return [root, *root.children(recursive=True)]
+
+
+def alive(processes):
+    def is_alive(process):
+        try:
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return list(filter(is_alive, processes))
+
+
+def kill(processes):
+    for process in alive(processes):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+def listening_addresses(processes):
+    sockets = [socket for process in alive(processes) for socket in process.net_connections("inet")]
+    return {socket.laddr.ip for socket in sockets if socket.status == psutil.CONN_LISTEN}

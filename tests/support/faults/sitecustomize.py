@@ -1,0 +1,46 @@
+"""Makes Dask workers misbehave on cue, and logs the images that they open. Tests put it on PYTHONPATH.
+
+A file `NAME.png.fault` beside the folder of images says what reading that image does: `fail`, `hang`,
+`kill` or `kill once`.
+A file `disk-full` in a warehouse fails the commits to it.
+"""
+
+import errno
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+
+def in_a_worker():
+    worker = getattr(sys.modules.get("distributed.worker"), "Worker", None)
+    return bool(worker and worker._instances)
+
+
+def read_image(image):
+    with image.parent.with_name("opened.log").open("a") as log:
+        log.write(f"{image.name}\n")
+    cue = image.parent.with_name(f"{image.name}.fault")
+    fault = cue.read_text() if cue.exists() else ""
+    if fault == "fail":
+        raise OSError(errno.EIO, os.strerror(errno.EIO), str(image))
+    if fault == "kill once":
+        cue.unlink()
+    if fault.startswith("kill"):
+        os.kill(os.getpid(), signal.SIGKILL)
+    while fault == "hang" and cue.exists():
+        time.sleep(0.1)
+
+
+def on_event(event, arguments):
+    if event != "open" or not isinstance(arguments[0], str | Path):
+        return
+    name = str(arguments[0])
+    if name.endswith(".png") and "/scenes/" in name and in_a_worker():
+        read_image(Path(name))
+    elif name.endswith(".tmp") and "/parts/" in name and Path(name.split("/parts/")[0], "disk-full").exists():
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), name)
+
+
+sys.addaudithook(on_event)

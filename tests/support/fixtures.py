@@ -1,0 +1,74 @@
+"""A real Prefect server and a real Dask cluster, started once and shared, since each start takes seconds."""
+
+import subprocess
+
+import pytest
+
+from capscope.flows.server import free_port, private_server
+from support.command import BIN, Capscope, environment, family, kill
+from support.scenes import Scenes, write_random_model
+
+
+@pytest.fixture(scope="session")
+def prefect_url(private_cache):
+    with private_server(lambda: None) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def dask_address(private_cache, tmp_path_factory):
+    """A `dask scheduler` and two `dask worker` processes."""
+    from distributed import Client
+
+    folder, port = tmp_path_factory.mktemp("dask"), free_port()
+    address = f"tcp://127.0.0.1:{port}"
+    loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    worker = ["worker", address, "--nthreads", "1", "--memory-limit", "0"]
+    with (folder / "dask.log").open("w") as log:
+        processes = [
+            subprocess.Popen([BIN / "dask", *command, *loopback], env=environment(), cwd=folder, stderr=log)
+            for command in (["scheduler", "--port", str(port)], worker, worker)
+        ]
+    try:
+        with Client(address, timeout=120) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield address
+    finally:
+        for process in processes:
+            kill(family(process))
+            process.wait()
+
+
+@pytest.fixture(scope="session")
+def on_cluster(dask_address):
+    return ["--dask-address", dask_address]
+
+
+@pytest.fixture
+def capscope(tmp_path, prefect_url):
+    return Capscope(tmp_path / "warehouse", PREFECT_API_URL=prefect_url)
+
+
+@pytest.fixture
+def offline(tmp_path):
+    """For commands that need no Prefect server."""
+    return Capscope(tmp_path / "warehouse")
+
+
+@pytest.fixture(scope="session")
+def random_model(tmp_path_factory):
+    return write_random_model(tmp_path_factory.mktemp("model") / "random.safetensors")
+
+
+@pytest.fixture
+def scenes(tmp_path, random_model):
+    return Scenes(tmp_path, random_model).add(range(12))
+
+
+@pytest.fixture(scope="session")
+def undisturbed(private_cache, tmp_path_factory, random_model):
+    """A first run of the twelve scenes, with nothing set up: it starts its own server and cluster."""
+    folder = tmp_path_factory.mktemp("undisturbed")
+    command = Capscope(folder / "warehouse")
+    command.first_run = command("run", *Scenes(folder, random_model).add(range(12)).flags())
+    return command
