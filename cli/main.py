@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from capscope.cli import captioning, demo, managing, querying, running, serving, training
+from capscope.cli import captioning, demo, managing, querying, running, scoring, serving, training
 from capscope.cli.terminal import BAD_INPUT, FAILED, say_error
 from capscope.formats.errors import InputError
 
@@ -23,6 +23,7 @@ app.command()(managing.delete)
 app.command()(managing.clean)
 app.command()(serving.serve)
 app.command(no_args_is_help=True)(captioning.caption)
+app.command(no_args_is_help=True)(scoring.score)
 app.command()(captioning.parse)
 app.add_typer(training.app, name="train")
 

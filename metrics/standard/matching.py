@@ -14,7 +14,7 @@ class Candidate:
         self.words, self._table = words, table
         self._described = list(map(describe, words))
         self._stems = {word.stem for word in self._described}
-        self._synsets = frozenset[str]().union(*[word.synsets for word in self._described])
+        self._synsets = frozenset[int]().union(*[word.synsets for word in self._described])
         self._word_matches: dict[str, list[Match]] = {}
         self._spans: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
         self._paraphrases = []

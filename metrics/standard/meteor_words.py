@@ -13,8 +13,10 @@ _FUNCTION_WORDS = frozenset(
     """a about after all also an and are as at be been but by can could first for from had has have he her
     his i if in into is it its last more new no not of on one or other out over people said she so some than
     that the their there they this time to two up was we were what when which who will with would year years
-    you 's 't -lrb- -rrb- ( ) , . : ? $ - -- — ' " ’ “ ”""".split()  # noqa: SIM905
+    you s 's 't -lrb- -rrb- ( ) , . : ? $ - -- — ' " ’ “ ”""".split()  # noqa: SIM905
 )
+# Debian's WordNet, the source of the package's table, has these synsets some bytes later than Princeton's.
+_MOVED_SYNSETS = {"a": (range(1_681_478, 3_155_308), 1), "v": (range(613_036, 2_422_682), 18)}
 _LETTERS = "a-zß-öø-žЀ-ԧꙀ-ꙮ꙾-ꚗᴀ-ᵿ"
 _IS_PLAIN = re.compile("[a-z0-9 ]*").fullmatch
 # A match uses up its neighbours, as in METEOR: `black-and-white` falls apart, but `a-b-c` gives `a b-c`.
@@ -39,7 +41,7 @@ _KEEPS_FULL_STOP = re.compile(r"(?:vs?|rev)\. |pp\. [0-9]|\S+ [a-z]|\.+ ")
 
 class Word(NamedTuple):
     stem: str
-    synsets: frozenset[str]
+    synsets: frozenset[int]
     is_function_word: bool
 
 
@@ -56,10 +58,16 @@ def normalised(tokens: str) -> list[str]:
 
 @lru_cache(maxsize=1 << 16)
 def describe(word: str) -> Word:
-    # METEOR knows a synset by its offset alone, whatever its part of speech.
-    synsets = frozenset(synset[1:] for synset in wordnet.synsets(word) + wordnet.base_synsets(word))
+    synsets = frozenset(map(_offset, wordnet.synsets(word) + wordnet.base_synsets(word)))
     # A stemmer holds its word as state, so threads cannot share one.
     return Word(EnglishStemmer().stemWord(word), synsets, word in _FUNCTION_WORDS)
+
+
+def _offset(synset: str) -> int:
+    """METEOR knows a synset by its offset alone, so unrelated words of two parts of speech can match."""
+    offset = int(synset[1:])
+    moved, shift = _MOVED_SYNSETS.get(synset[0], (range(0), 0))
+    return offset - shift if offset in moved else offset
 
 
 def _settle_full_stop(word: str, following: str) -> str:

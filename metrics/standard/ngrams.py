@@ -23,7 +23,7 @@ class Tally(NamedTuple):
 
 
 class Grams(NamedTuple):
-    """The n-grams of one order. The two `shared` arrays pair the rows of those in a candidate and its references."""
+    """The n-grams of one order. The `shared` arrays pair a candidate's rows with its references'."""
 
     size: int
     candidates: Tally

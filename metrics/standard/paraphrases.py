@@ -16,19 +16,20 @@ from capscope.metrics.standard.signatures import table_hash
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_FORMAT = 1
-_ARRAYS = ("words", "steps", "phrases", "firsts", "paraphrases")
+_FORMAT = 2
+_WORD_BITS = 32
+_ARRAYS = ("words", "steps", "firsts", "paraphrases")
 
 
 class ParaphraseTable:
-    """A tree of phrases, a word to a branch, and each phrase's paraphrases. Phrases are known by number."""
+    """A tree of numbered phrases, in which a step is a phrase and one more word, and their paraphrases."""
 
     def __init__(self, source: Path) -> None:
         arrays = _converted(source)
         words = arrays["words"].tobytes().decode().split("\n")
         self._words = {word: number for number, word in enumerate(words)}
         # Indexing a memoryview is several times quicker than indexing an array.
-        self._steps, self._phrases, self._firsts, self._paraphrases = (arrays[n].data for n in _ARRAYS[1:])
+        self._steps, self._firsts, self._paraphrases = (arrays[n].data for n in _ARRAYS[1:])
         self._extended = lru_cache(maxsize=1 << 17)(self._extend)
         self.paraphrases = lru_cache(maxsize=1 << 15)(self._ranked_paraphrases)
 
@@ -46,18 +47,14 @@ class ParaphraseTable:
     def _extend(self, phrase: int, word: str) -> int:
         if word not in self._words:
             return 0
-        step = _step(phrase, self._words[word])
+        step = phrase << _WORD_BITS | self._words[word]
         place = bisect_left(self._steps, step)
-        return self._phrases[place] if place < len(self._steps) and self._steps[place] == step else 0
+        return place + 1 if place < len(self._steps) and self._steps[place] == step else 0
 
     def _ranked_paraphrases(self, phrase: int) -> dict[int, int]:
         """Each paraphrase and its place in the file, which settles ties between alignments."""
         others = self._paraphrases[self._firsts[phrase] : self._firsts[phrase + 1]]
         return dict(zip(others, range(len(others)), strict=True))
-
-
-def _step(phrase: int, word: int) -> int:
-    return phrase << 32 | word
 
 
 def _converted(source: Path) -> dict[str, np.ndarray]:
@@ -72,28 +69,36 @@ def _converted(source: Path) -> dict[str, np.ndarray]:
 
 
 def _convert(source: Path) -> dict[str, np.ndarray]:
+    import pyarrow.compute as pc
+
     texts, pairs = _read(source)
-    words: dict[str, int] = {}
-    tree: dict[int, int] = {}
-    numbers = np.zeros(len(texts), np.int32)
-    for place, text in enumerate(texts):
-        phrase = 0
-        for word in text.split():
-            phrase = tree.setdefault(_step(phrase, words.setdefault(word, len(words))), len(tree) + 1)
-        numbers[place] = phrase
-    steps = np.fromiter(tree, np.int64)
+    split = pc.ascii_split_whitespace(texts)
+    encoded = split.values.dictionary_encode()
+    steps, numbers = _tree(encoded.indices.to_numpy(), split.offsets.to_numpy())
     phrases, paraphrases = numbers[pairs].T
     return {
-        "words": np.frombuffer("\n".join(words).encode(), np.uint8),
-        "steps": np.sort(steps),
-        "phrases": (np.argsort(steps) + 1).astype(np.int32),
-        "firsts": np.cumsum(np.bincount(phrases + 1, minlength=len(tree) + 2), dtype=np.int32),
+        "words": np.frombuffer("\n".join(encoded.dictionary.to_pylist()).encode(), np.uint8),
+        "steps": steps,
+        "firsts": np.cumsum(np.bincount(phrases + 1, minlength=len(steps) + 2), dtype=np.int32),
         "paraphrases": paraphrases[np.argsort(phrases, kind="stable")],
     }
 
 
-def _read(source: Path) -> tuple[list[str], np.ndarray]:
-    """The distinct phrases, and pairs of their places. An entry is three lines: a probability and the pair."""
+def _tree(words: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted steps, and each phrase's number: the place of its last step, counted from 1."""
+    lengths = np.diff(offsets)
+    steps, numbers = np.zeros(0, np.int64), np.zeros(len(lengths), np.int64)
+    for depth in range(lengths.max()):
+        longer = np.flatnonzero(lengths > depth)
+        keys = numbers[longer] << _WORD_BITS | words[offsets[longer] + depth]
+        level, places = np.unique(keys, return_inverse=True)
+        numbers[longer] = len(steps) + 1 + places
+        steps = np.concatenate([steps, level])
+    return steps, numbers.astype(np.int32)
+
+
+def _read(source: Path) -> tuple["pa.Array", np.ndarray]:
+    """The distinct phrases, and pairs of their places. An entry is a probability and two phrases."""
     import pyarrow as pa
     from pyarrow import csv
 
@@ -104,17 +109,10 @@ def _read(source: Path) -> tuple[list[str], np.ndarray]:
             csv.ParseOptions(delimiter="\x1f", quote_char=False),
             csv.ConvertOptions(column_types={"line": pa.string()}),
         )["line"]
-        return _pairs(lines)
+        is_probability = np.tile([True, False, False], len(lines) // 3)
+        lines.filter(is_probability).cast("float64")
     except (ValueError, OSError) as error:
-        raise InputError(
-            f"{source} is not a whole METEOR paraphrase table, such as paraphrase-en.gz"
-        ) from error
-
-
-def _pairs(lines: "pa.ChunkedArray") -> tuple[list[str], np.ndarray]:
-    is_probability = np.resize([True, False, False], len(lines))
-    if len(lines.filter(is_probability).cast("float64")) * 3 != len(lines):
-        raise ValueError("the last entry is cut short")
-    encoded = lines.filter(~is_probability).dictionary_encode()
-    places = np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])
-    return encoded.chunks[-1].dictionary.to_pylist(), places.reshape(-1, 2)
+        raise InputError(f"{source} is not a whole METEOR paraphrase table (paraphrase-en.gz)") from error
+    lines = lines.filter(~is_probability).dictionary_encode()
+    places = np.concatenate([chunk.indices.to_numpy() for chunk in lines.chunks])
+    return lines.chunks[-1].dictionary, places.reshape(-1, 2)

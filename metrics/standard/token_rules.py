@@ -38,6 +38,17 @@ _SYMBOLS = (
     r"\u1fbd\u2016\u2017\u2020-\u2023\u2030-\u2038\u203b\u203e-\u2042\u2044\u207a-\u207f\u208a-\u208e"
     r"\u2100-\u214f\u2190-\u2bff\u3001\u3002\u3012\u30fb\uff01-\uff0f\uff1a-\uff20\uff3b-\uff40\uff5b-\uff65"
 )
+_MARKS = (
+    r"\xad\u02c2-\u0379\u0384\u0385\u03f6\u0483-\u0487\u055a-\u055f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4"
+    r"\u05c5\u05c7\u0615-\u061a\u064b-\u065e\u0670\u06d6-\u06ef\u06fd\u06fe\u070f-\u074c\u07a6-\u07b0"
+    r"\u07eb-\u07f3\u0900-\u0903\u093c-\u094e\u0951-\u0955\u0962\u0963\u0981-\u0983\u09bc-\u09cd\u09d7"
+    r"\u09e2\u09e3\u0a01-\u0a03\u0a3c-\u0a4f\u0a81-\u0a83\u0abc-\u0acf\u0b82\u0bbe-\u0bcd\u0c01-\u0c03"
+    r"\u0c3e-\u0c56\u0d3e-\u0d48\u0e31-\u0e3a\u0e47-\u0e4e\u0eb1-\u0ebc\u0ec8-\u0ecd"
+)
+_EXTENSIONS = (
+    "bat|bmp|c|cgi|class|cpp|dll|docx?|exe|gif|gz|h|html?|jar|java|jpe?g|mov|mp3|pdf|php|pl|png|ppt|ps|py"
+    "|sql|tar|txt|wav|x|xml|zip"
+)
 _BRACKETS = str.maketrans(
     {"(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-"}
 )
@@ -60,8 +71,7 @@ def rules() -> list[Rule]:
     """A pattern's first group is the token. What it matches after that counts only towards its length."""
     letters = _letters()
     letter, alphanumeric = f"[{letters}]", rf"[{letters}\d]"
-    marked = rf"{letters}\xad\u02c2-\u036f\u0483-\u0487\u0591-\u05bd\u064b-\u065e\u0900-\u0903\u093c-\u094e"
-    marked += r"\u0951-\u0955\u0962\u0963\u0981-\u0983\u09bc-\u09cd\u0bbe-\u0bcd\u0e31-\u0e3a\u0e47-\u0e4e"
+    marked = letters + _MARKS
     word = rf"[{marked}][{marked}\d]*(?:[.!?][{marked}][{marked}\d]*)*"
     part = f"(?:[dDoOlL]{_INNER_QUOTE}{alphanumeric})?{alphanumeric}+"
     compound = rf"{part}(?:[-_\u058a\u2010\u2011]{part})*"
@@ -91,7 +101,7 @@ def rules() -> list[Rule]:
         (f"(@[a-zA-Z_][a-zA-Z_0-9]*|#[{marked}]+)", str),
         (f"({_CLITIC}|{_NOT})[^A-Za-z]", _straightened),
         (r"(\d\d?[-/]\d\d?[-/]\d{2,4})", str),
-        (r"([-+]?(?:\d*(?:[.:,]\d+)+|\d+))", str),
+        (r"([-+]?(?:\d*(?:[.:,\xad\u066b\u066c]\d+)+|\d+))", _without_soft_hyphens),
         ("([⁺⁻₊₋]?(?:[⁰¹²³⁴-⁹]+|[₀-₉]+))", str),
         (r"((?:\d{1,4}[- \xa0])?\d{1,4}(?:\\?/|⁄)\d{1,4})", _unbroken),
         (rf"(?i)(-[lr][rcs]b-|(?:pro|anti)-|{_APOSTROPHE}\d\d(?=\s))", str),
@@ -101,6 +111,7 @@ def rules() -> list[Rule]:
         (r"(?i)((?:ca|figs?|prop|nos?|art|pp|op)\.)\s?\d", str),
         (rf"(?s)((?:{_FINAL_ABBREVIATIONS})\.)..", str),
         (rf"((?:{_INITIALS}|{_ABBREVIATIONS}|[A-Za-z])\.)", str),
+        (rf"((?:{alphanumeric}++\.)+(?i:{_EXTENSIONS}))[\s.?!,]", str),
         *[(rf"({kind}\.)[,;:、]", _unescaped) for kind in (word, compound, dotted_compound, company)],
         (
             r"((?:\(\d{2,3}\)[ \xa0]?|\+{0,2}(?:\d{2,4}[- \xa0])?\d{2,4}[- \xa0])\d{3,4}[- \xa0]?\d{3,5})",
