@@ -40,7 +40,8 @@ class Network:
     def __init__(self, vocabulary: Vocabulary, tensors: dict[str, NDArray]) -> None:
         self.vocabulary = vocabulary
         self._stored = tensors
-        self._tensors = {name: np.ascontiguousarray(tensor, np.float32) for name, tensor in tensors.items()}
+        # Column-major, so that BLAS need not transpose a matrix for each product.
+        self._tensors = {name: np.asfortranarray(tensor, np.float32) for name, tensor in tensors.items()}
 
     @classmethod
     def quantise(cls, vocabulary: Vocabulary, weights: dict[str, Floats]) -> Self:

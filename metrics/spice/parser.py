@@ -19,10 +19,9 @@ __all__ = ["Parser", "SceneTuple", "parse_captions", "parser_signature"]
 
 _SHIPPED = Path(__file__).parent / "data" / "parser.safetensors"
 _VERSION = 1  # of the code around the weights
-_BATCH_TOKENS = 1024
-_TAG_ODDS = -1.0
-_ATTRIBUTE_ODDS = -1.0
-_RELATION_ODDS = -1.0
+_BATCH_TOKENS = 2048
+# Doubtful tuples are kept: at even odds, references come out with fewer tuples than the official tool finds.
+_MIN_LOG_ODDS = -1.25
 
 
 def parse_captions(captions: Sequence[str]) -> list[tuple[SceneTuple, ...]]:
@@ -85,11 +84,14 @@ class Parser:
         rows, heads, others = np.nonzero(is_object[:, :, None] & (is_object | is_attribute)[:, None, :])
         pairs = network.pairs(states, rows, heads, others)
         attribute_odds, relation_odds = network.edges(pairs).T
-        chosen = (attribute_odds > _ATTRIBUTE_ODDS) & is_attribute[rows, others] & (heads != others)
+        chosen = (attribute_odds > _MIN_LOG_ODDS) & is_attribute[rows, others] & (heads != others)
         for row, head, other in np.column_stack([rows, heads, others])[chosen].tolist():
             tuples[row].append((objects[row, head], term("attribute", row, other)))
 
-        chosen = (relation_odds > _RELATION_ODDS) & is_object[rows, others]
+        # A doubtful relation gives way to a likelier one in the other direction.
+        bar = np.full((*is_object.shape, is_object.shape[1]), _MIN_LOG_ODDS)
+        bar[rows, others, heads] = relation_odds.clip(_MIN_LOG_ODDS, 0)
+        chosen = (relation_odds > bar[rows, heads, others]) & is_object[rows, others]
         related = rows[chosen], heads[chosen], others[chosen]
         pointers = network.pointers(states, pairs[chosen], *related).argmax(axis=2)
         for row, head, other, verb, link in np.column_stack([*related, pointers]).tolist():
@@ -104,7 +106,7 @@ class Parser:
 
 
 def _is_tagged(scores: Floats) -> np.ndarray:
-    return scores[:, :, 1:].max(axis=2) - scores[:, :, 0] > _TAG_ODDS
+    return scores[:, :, 1:].max(axis=2) - scores[:, :, 0] > _MIN_LOG_ODDS
 
 
 def _weights() -> tuple[Path, int]:
