@@ -8,11 +8,11 @@ from typer import Argument, Option
 
 from capscope.cli import options
 from capscope.cli.terminal import SummaryFormat, print_json, print_table, say, say_aside
+from capscope.formats.records import Dataset, Rejection
 from capscope.report.wording import counted
 
 if TYPE_CHECKING:
     from capscope.formats.predictions import Predictions
-    from capscope.formats.records import Dataset
     from capscope.metrics.scoring import Scores
 
 _REJECTIONS_SHOWN = 10
@@ -80,8 +80,8 @@ def score(
         _print_tables(result, tuples)
 
 
-def _references(dataset: "Dataset") -> dict[str, list[str]]:
-    _report(dataset)
+def _references(dataset: Dataset) -> dict[str, list[str]]:
+    _report(dataset.warnings, dataset.rejected)
     return {image.image_id: [caption.text for caption in image.references] for image in dataset.images}
 
 
@@ -94,7 +94,11 @@ def _best_captions(predictions: "Predictions") -> dict[str, str]:
         if len(captions) > 1:
             dense += 1
             unscored += any(caption.score is None for caption in captions)
-    _report(predictions)
+    # Boxes play no part in these scores. A warning starts with the file's name.
+    _report(
+        [text for text in predictions.warnings if " box" not in text.split(": ", 1)[-1]],
+        predictions.rejected,
+    )
     for count, choice in [
         (dense - unscored, "best-scored caption"),
         (unscored, "first caption, for want of scores"),
@@ -109,13 +113,13 @@ def _best_captions(predictions: "Predictions") -> dict[str, str]:
     return best
 
 
-def _report(source: "Dataset | Predictions") -> None:
-    for warning in source.warnings:
-        _warn(warning)
-    for file, record, reason in source.rejected[:_REJECTIONS_SHOWN]:
+def _report(notes: list[str], rejected: list[Rejection]) -> None:
+    for note in notes:
+        _warn(note)
+    for file, record, reason in rejected[:_REJECTIONS_SHOWN]:
         _warn(f"{file}: rejected {record}: {reason}")
-    if len(source.rejected) > _REJECTIONS_SHOWN:
-        _warn(f"{len(source.rejected):,} records were rejected in all")
+    if len(rejected) > _REJECTIONS_SHOWN:
+        _warn(f"{len(rejected):,} records were rejected in all")
 
 
 def _warn(text: str) -> None:
@@ -133,4 +137,5 @@ def _print_tables(result: "Scores", tuples: bool) -> None:
         say()
     totals = [(name, "" if value is None else f"{value:.6f}") for name, value in result.scores.items()]
     print_table(["metric", "score"], totals, right=[1])
-    say(f"\n{counted(len(result.images), 'image')}; signature {result.signature}")
+    say()
+    say(f"{counted(len(result.images), 'image')}; signature {result.signature}")

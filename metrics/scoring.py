@@ -111,7 +111,8 @@ def metric_names(metrics: str | Iterable[str]) -> set[str]:
 def _standard(
     batch: Batch, names: set[str], paraphrases: Path | None, signature: list[str]
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-    columns, terms = {}, {}
+    columns: dict[str, np.ndarray] = {}
+    terms: dict[str, np.ndarray] = {}
     signature.append(signatures.TOKENISER_SIGNATURE)
     if names.intersection(_BLEUS):
         terms |= bleu_statistics(batch)

@@ -52,9 +52,9 @@ def _ids_by_text(images: Mapping[Any, object]) -> dict[str, Any]:
     return ids
 
 
-def _captions(value: object, what: str) -> list[str]:
+def _captions(value: Any, what: str) -> list[str]:
     is_a_list = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
-    captions = list(value) if is_a_list else [value]  # type: ignore[call-overload]
+    captions = list(value) if is_a_list else [value]
     for caption in captions:
         if not isinstance(caption, str):
             raise InputError(f"{what} must be text, not {type(caption).__name__}")
