@@ -1,0 +1,1 @@
+"""Choosing the captions worth keeping, with references or without."""

@@ -1,0 +1,111 @@
+"""Picks a small set of an image's captions that says much and repeats little. It needs no references."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from safetensors.numpy import save
+
+from capscope.formats.errors import InputError
+from capscope.formats.records import Caption
+from capscope.formats.storage import replacing
+from capscope.metrics.selection.coverage import Coverage, Selection
+from capscope.metrics.selection.evidence import EVIDENCE_COLUMNS, support, tuple_evidence
+from capscope.metrics.selection.priors import PRIOR_COLUMNS, Priors, Vocabulary
+from capscope.metrics.selection.signature import VOCABULARY, read_tensors
+from capscope.metrics.spice.graph import SceneTuple
+
+__all__ = ["Selection", "Selector"]
+
+_TYPES = {"F16": np.float16, "F32": np.float32}
+
+
+@dataclass(frozen=True)
+class Selector:
+    """Estimates each tuple's chance of being in the references, and maximises the expected SPICE.
+
+    Attributes:
+        weights: a logistic regression for each of objects, attributes and relations, the intercept last.
+        reference_size: the mean number of tuples in the references that it was fitted on.
+    """
+
+    vocabulary: Vocabulary
+    priors: Priors
+    weights: np.ndarray
+    reference_size: float
+
+    @classmethod
+    def load(cls, path: Path | None = None) -> Self:
+        """The selector that `capscope train selector` wrote to this file, or the shipped one."""
+        tensors = read_tensors(path)
+        try:
+            known = [tuple(pattern) for pattern in json.loads(bytes(tensors.pop(VOCABULARY)["data"]))]
+            arrays = {
+                name: np.frombuffer(t["data"], _TYPES[t["dtype"]]).reshape(t["shape"]).astype(np.float32)
+                for name, t in tensors.items()
+            }
+            weights, size = arrays.pop("weights"), arrays.pop("reference_size")
+            selector = cls(Vocabulary(known), Priors(**arrays), weights, size.item())
+            selector._check()
+        except (KeyError, IndexError, TypeError, ValueError) as error:
+            raise InputError(f"{path} is a damaged selector; capscope train selector writes one") from error
+        return selector
+
+    def save(self, path: Path) -> None:
+        known = json.dumps(self.vocabulary.known, separators=(",", ":")).encode()
+        tensors = self.priors._asdict() | {
+            VOCABULARY: np.frombuffer(known, np.uint8),
+            "encoder": self.priors.encoder.astype(np.float16),
+            "decoder": self.priors.decoder.astype(np.float16),
+            "weights": self.weights.astype(np.float32),
+            "reference_size": np.array([self.reference_size], np.float32),
+        }
+        with replacing(path) as temporary:
+            temporary.write_bytes(save({name: np.ascontiguousarray(t) for name, t in tensors.items()}))
+
+    def select(
+        self,
+        captions: Sequence[Caption],
+        tuples: Sequence[Sequence[SceneTuple]],
+        size: tuple[int, int] | None = None,
+    ) -> Selection:
+        """Choose among one image's captions: at least one, and never two with the same tuples.
+
+        Args:
+            captions: best first. Boxes and scores are optional, and their units do not matter.
+            tuples: each caption's, from `parse_captions`.
+            size: the image's width and height. It has no effect: boxes are compared with each other.
+        """
+        coverage = Coverage(tuples)
+        return coverage.choose(self.chances(captions, coverage), self.reference_size)
+
+    def chances(self, captions: Sequence[Caption], coverage: Coverage) -> np.ndarray:
+        """The probability that references hold each of `coverage.tuples`."""
+        if not coverage.tuples:
+            return np.zeros(0)
+        features = tuple_features(captions, coverage, self.vocabulary, self.priors)
+        weights = self.weights[[len(scene_tuple) - 1 for scene_tuple in coverage.tuples]]
+        log_odds = (features * weights[:, :-1]).sum(axis=1) + weights[:, -1]
+        return (1 + np.tanh(log_odds / 2)) / 2
+
+    def _check(self) -> None:
+        priors, rows, width = self.priors, (len(self.vocabulary.known) + 1,), self.priors.centre.shape
+        shapes = [table.shape for table in priors[:3]] + [priors.encoder.shape[1:], priors.decoder.shape[1:]]
+        if shapes != [rows] * 3 + [width] * 2 or self.weights.shape != (
+            3,
+            PRIOR_COLUMNS + EVIDENCE_COLUMNS + 1,
+        ):
+            raise ValueError("the tensors' shapes do not agree")
+        if not all(np.isfinite(array).all() for array in (*priors, self.weights, self.reference_size)):
+            raise ValueError("a weight is not finite")
+
+
+def tuple_features(
+    captions: Sequence[Caption], coverage: Coverage, vocabulary: Vocabulary, priors: Priors
+) -> np.ndarray:
+    """The regressions' inputs, a row for each of `coverage.tuples`."""
+    learnt = priors.features(vocabulary.rows(coverage.tuples), support(coverage.states))
+    return np.hstack([learnt, tuple_evidence(captions, coverage.states)])

@@ -1,0 +1,42 @@
+"""A selector's file, and the names of what its results depend on. Nothing here needs NumPy."""
+
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, deserialize
+
+from capscope.formats.errors import InputError
+from capscope.formats.storage import hash_file
+
+_SHIPPED = Path(__file__).parent / "data" / "selector.safetensors"
+_VERSION = 1  # of the code around the weights
+_MAX_BYTES = 1 << 28
+# The tensor that marks a file as a selector of this version. It holds the vocabulary, as JSON.
+VOCABULARY = f"selector-{_VERSION}.vocabulary"
+SUBSETS_SIGNATURE = "subsets:1"
+
+
+def selector_signature(path: Path | None = None) -> str:
+    """Names the selector in this file, or the shipped one."""
+    read_tensors(path)
+    return f"selector:{_VERSION}-{hash_file(_located(path))[:12]}"
+
+
+def read_tensors(path: Path | None) -> dict[str, dict[str, Any]]:
+    """Each tensor's `dtype`, `shape` and `data`."""
+    path = _located(path)
+    if not path.is_file():
+        raise InputError(f"no selector at {path}; capscope train selector writes one")
+    try:
+        tensors = dict(deserialize(path.read_bytes())) if path.stat().st_size <= _MAX_BYTES else {}
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}") from error
+    except SafetensorError:
+        tensors = {}
+    if VOCABULARY not in tensors:
+        raise InputError(f"{path} is not a selector of this version; capscope train selector writes one")
+    return tensors
+
+
+def _located(path: Path | None) -> Path:
+    return _SHIPPED if path is None else Path(path).expanduser()
