@@ -1,4 +1,4 @@
-"""An LSTM language model that sees an image's or a region's code once, before the first word."""
+"""An LSTM language model that describes an image's or a region's code."""
 
 from collections.abc import Sequence
 
@@ -10,26 +10,38 @@ _NO_TARGET = -1
 
 
 class Decoder(nn.Module):
-    """Token `end`, one past the last word, also starts a caption."""
+    """Token `end`, one past the last word, also starts a caption.
+
+    The code is the LSTM's first input. If `reminded`, it is also added to every later input and output.
+    """
 
     def __init__(
-        self, code_width: int, embedding_width: int, state_width: int, word_count: int, max_words: int
+        self,
+        code_width: int,
+        embedding_width: int,
+        state_width: int,
+        word_count: int,
+        max_words: int,
+        *,
+        reminded: bool = False,
     ) -> None:
         super().__init__()
         self.end = word_count
         self.max_words = max_words
         self.project = nn.Linear(code_width, embedding_width)
+        self.reminder = nn.Linear(code_width, embedding_width + state_width) if reminded else None
         self.embedding = nn.Embedding(word_count + 1, embedding_width)
         self.lstm = nn.LSTM(embedding_width, state_width, batch_first=True)
         self.logits = nn.Linear(state_width, word_count + 1)
 
     def start(self, codes: Tensor) -> tuple[Tensor, ...]:
         zeros = codes.new_zeros(len(codes), self.lstm.hidden_size)
-        return self._advance(self.project(codes).relu(), (zeros, zeros))
+        return *self._advance(self.project(codes).relu(), zeros, zeros), *self._reminders(codes)
 
     def step(self, tokens: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, tuple[Tensor, ...]]:
-        state = self._advance(self.embedding(tokens), state)
-        return self.logits(state[0]), state
+        hidden, cell, at_input, at_output = state
+        hidden, cell = self._advance(self.embedding(tokens) + at_input, hidden, cell)
+        return self.logits(hidden + at_output), (hidden, cell, at_input, at_output)
 
     def loss(self, codes: Tensor, captions: Sequence[Sequence[int]]) -> Tensor:
         """The cross-entropy of each code's caption, summed over its words and averaged over captions."""
@@ -37,11 +49,17 @@ class Decoder(nn.Module):
         rows = [[*tokens, self.end] + [_NO_TARGET] * (longest - len(tokens)) for tokens in captions]
         targets = torch.tensor(rows, device=codes.device)
         previous = functional.pad(targets[:, :-1].clamp(min=0), (1, 0), value=self.end)
-        inputs = torch.cat([self.project(codes).relu()[:, None], self.embedding(previous)], dim=1)
+        at_input, at_output = self._reminders(codes[:, None])
+        inputs = torch.cat([self.project(codes).relu()[:, None], self.embedding(previous) + at_input], dim=1)
         wanted = targets != _NO_TARGET
-        outputs = self.lstm(inputs)[0][:, 1:][wanted]
+        outputs = (self.lstm(inputs)[0][:, 1:] + at_output)[wanted]
         return functional.cross_entropy(self.logits(outputs), targets[wanted], reduction="sum") / len(codes)
 
-    def _advance(self, inputs: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    def _reminders(self, codes: Tensor) -> Sequence[Tensor]:
+        if self.reminder is None:
+            return [torch.zeros_like(codes[..., :1])] * 2
+        return self.reminder(codes).split([self.lstm.input_size, self.lstm.hidden_size], dim=-1)
+
+    def _advance(self, inputs: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
         # The bare cell, because nn.LSTM repacks its weights at every call on a CPU.
-        return tuple(torch.lstm_cell(inputs, state, *self.lstm.parameters()))
+        return torch.lstm_cell(inputs, (hidden, cell), *self.lstm.parameters())

@@ -43,7 +43,7 @@ class DenseCap:
             load_weights(network, checkpoint.path, with_encoder=layout.encoder_stored)
         network.to(device).eval()
         for part in (network.encoder, network.proposer):
-            part.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            part.to(memory_format=torch.channels_last)
         return cls(network, Vocabulary(checkpoint.vocabulary), checkpoint.header.defaults["image_size"])
 
     def caption(self, images: Sequence[np.ndarray], settings: CaptionSettings) -> list[list[Caption]]:

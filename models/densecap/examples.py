@@ -23,6 +23,8 @@ from capscope.models.training_loop import Progress
 
 # A detection is believed from the first confidence up, or from the second if a caption names its category.
 _SURE, _LIKELY = 0.9, 0.7
+# Objects below this share of the longer side are about one feature cell: too small to describe.
+_MIN_OBJECT_SIDE = 0.04
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,13 @@ def list_examples(
     if not (has_boxes or options.objects or options.detector):
         raise InputError("the references have no boxes: name a file of object boxes, a detector, or both")
     composition = _Composition(dataset, options, device) if options.objects or options.detector else None
+    images = dataset.images
+    if composition:  # so that a limit keeps people's labels before a detector's
+        images = sorted(images, key=lambda image: composition.find_listed(image) is None)
+    images = images[: options.limit]
     examples, left_out = [], Counter[str]()
-    for done, image in enumerate(dataset.images):
-        progress("regions", done, len(dataset.images))
+    for done, image in enumerate(images):
+        progress("regions", done, len(images))
         if (example := _opened(image, dataset.rejected)) is None:
             continue
         regions = [reference for reference in _in_file_pixels(image, example) if reference.box]
@@ -63,7 +69,7 @@ def list_examples(
             examples.append(replace(example, regions=tuple(regions)))
         else:
             left_out["images without a region"] += 1
-    progress("regions", len(dataset.images), len(dataset.images))
+    progress("regions", len(images), len(images))
     reasons = [f"{what}: {count:,}" for what, count in left_out.items()]
     if not examples:
         reasons += [rejection.reason for rejection in dataset.rejected[-1:]]
@@ -79,7 +85,7 @@ class _Composition:
         self._listed = read_object_boxes(Path(options.objects)) if options.objects else None
         self._detector = Detector(options.detector, device) if options.detector else None
         self._composer = PhraseComposer(text for image in dataset.images for text, _, _ in image.references)
-        if self._listed and not any(map(self._find_listed, dataset.images)):
+        if self._listed and not any(map(self.find_listed, dataset.images)):
             raise InputError(
                 f"{options.objects} lists none of the images, such as {dataset.images[0].image_id}"
             )
@@ -87,7 +93,7 @@ class _Composition:
     def regions(self, image: ImageEntry, example: Example) -> list[Caption]:
         captions = [reference.text for reference in image.references]
         objects = []
-        if listed := self._find_listed(image):
+        if listed := self.find_listed(image):
             objects = _in_file_pixels(listed, example)
         elif self._detector:
             objects = [
@@ -95,11 +101,13 @@ class _Composition:
                 for found in self._detector.detect(example.path)
                 if (found.score or 0) >= (_LIKELY if is_mentioned(found.text, captions) else _SURE)
             ]
+        min_area = (_MIN_OBJECT_SIDE * max(example.width, example.height)) ** 2
+        objects = [found for found in objects if found.box and found.box.w * found.box.h >= min_area]
         if not objects:
             return []
         return self._composer.compose(objects, list(zip(captions, parse_captions(captions), strict=True)))
 
-    def _find_listed(self, image: ImageEntry) -> ImageEntry | None:
+    def find_listed(self, image: ImageEntry) -> ImageEntry | None:
         return self._listed.find(ImageName(image.image_id, image.file_name)) if self._listed else None
 
 

@@ -12,6 +12,8 @@ class Layout(BaseModel, frozen=True, extra="forbid"):
         reduced_channels: The width of a 1x1 convolution after the encoder, if there is one.
         anchors: Widths and heights, in pixels of the resized image.
         grid: Regions are sampled at grid x grid points.
+        shortcuts: Append the mean of the encoder's own features in a region to its code, and show the
+            decoder the code at every word. Captions are then learned in far fewer steps.
         original_geometry: Sample regions as the original does, up to half a cell off, and let final
             boxes leave the image.
     """
@@ -27,4 +29,5 @@ class Layout(BaseModel, frozen=True, extra="forbid"):
     embedding_width: PositiveInt
     state_width: PositiveInt
     max_words: PositiveInt
+    shortcuts: bool = False
     original_geometry: bool

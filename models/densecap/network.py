@@ -11,11 +11,14 @@ from capscope.models.densecap.layout import Layout
 from capscope.models.densecap.proposals import Proposer
 from capscope.models.encoders import Encoder
 
+_INTERIOR = (-0.5, 0.0, 0.5)
+
 
 class FeatureMap(NamedTuple):
-    """One image's features (1 x channels x rows x columns), and the resized image's size."""
+    """One image's features (1 x channels x rows x columns) after and before reduction, and its size."""
 
     values: Tensor
+    unreduced: Tensor
     width: int
     height: int
 
@@ -31,36 +34,43 @@ class Network(nn.Module):
         self.fc6 = nn.Linear(channels * layout.grid**2, layout.fc6_width)
         self.fc7 = nn.Linear(layout.fc6_width, layout.code_width)
         self.dropout = nn.Dropout(dropout)
-        self.score = nn.Linear(layout.code_width, 1)
-        self.deltas = nn.Linear(layout.code_width, 4)
-        self.decoder = Decoder(
-            layout.code_width, layout.embedding_width, layout.state_width, word_count, layout.max_words
-        )
+        width = layout.code_width + (encoder.channels if layout.shortcuts else 0)
+        self.score = nn.Linear(width, 1)
+        self.deltas = nn.Linear(width, 4)
+        sizes = (width, layout.embedding_width, layout.state_width, word_count, layout.max_words)
+        self.decoder = Decoder(*sizes, reminded=layout.shortcuts)
 
     def feature_map(self, encoded: Tensor, width: int, height: int) -> FeatureMap:
         """What the heads read, from the encoder's output for a resized image."""
+        values = encoded
         if self.reduction is not None:
             # Normalising each cell lets one learning rate serve encoders of any scale.
             cells = functional.layer_norm(encoded.permute(0, 2, 3, 1), [encoded.shape[1]])
-            encoded = self.reduction(cells).permute(0, 3, 1, 2)
+            encoded, values = cells.permute(0, 3, 1, 2), self.reduction(cells).permute(0, 3, 1, 2)
         # Clipping and sampling need two pixels each way.
-        return FeatureMap(encoded, max(width, 2), max(height, 2))
+        return FeatureMap(values, encoded, max(width, 2), max(height, 2))
 
     def codes(self, features: FeatureMap, boxes: Tensor) -> Tensor:
         """One vector for each box, from which its score, final box and caption are predicted."""
-        hidden = self.dropout(self.fc6(self._sample(features, boxes)).relu())
-        return self.dropout(self.fc7(hidden).relu())
+        grid = self._grid(features, boxes, torch.linspace(-1, 1, self.layout.grid, device=boxes.device))
+        hidden = self.dropout(self.fc6(self._sample(features.values, grid).flatten(1)).relu())
+        codes = self.fc7(hidden).relu()
+        if self.layout.shortcuts:
+            interior = self._grid(features, boxes, boxes.new_tensor(_INTERIOR))
+            codes = torch.cat([codes, self._sample(features.unreduced, interior).mean(dim=2)], dim=1)
+        return self.dropout(codes)
 
-    def _sample(self, features: FeatureMap, boxes: Tensor) -> Tensor:
-        side, original = self.layout.grid, self.layout.original_geometry
-        steps = torch.linspace(-1, 1, side, device=boxes.device)
+    def _grid(self, features: FeatureMap, boxes: Tensor, steps: Tensor) -> Tensor:
+        """Points in each box, as grid_sample wants them. Steps run from -1 at one edge to 1 at the other."""
         points = torch.cartesian_prod(steps, steps).flip(1)
         centres, sizes = boxes[:, None, :2], boxes[:, None, 2:]
-        if original:
+        if self.layout.original_geometry:
             image = boxes.new_tensor([features.width, features.height])
-            grid = points * (sizes / image) + (2 * centres - image - 1) / (image - 1)
-        else:
-            covered = boxes.new_tensor(features.values.shape[:1:-1]) * self.encoder.stride
-            grid = (points * sizes + 2 * centres - 1) / covered - 1
-        samples = functional.grid_sample(features.values, grid[None], align_corners=original)
-        return samples[0].transpose(0, 1).flatten(1)
+            return points * (sizes / image) + (2 * centres - image - 1) / (image - 1)
+        covered = boxes.new_tensor(features.values.shape[:1:-1]) * self.encoder.stride
+        return (points * sizes + 2 * centres - 1) / covered - 1
+
+    def _sample(self, values: Tensor, grid: Tensor) -> Tensor:
+        """Boxes x channels x points."""
+        samples = functional.grid_sample(values, grid[None], align_corners=self.layout.original_geometry)
+        return samples[0].transpose(0, 1)

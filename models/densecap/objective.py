@@ -1,4 +1,4 @@
-"""What DenseCap learns from: one image a step, validated by dense-captioning mAP."""
+"""What DenseCap learns from: images with regions, validated by dense-captioning mAP."""
 
 from collections.abc import Sequence
 
@@ -36,7 +36,10 @@ class RegionObjective:
         self.example_count = len(training)
 
     def losses(self, examples: Sequence[int]) -> dict[str, Tensor]:
-        (example,) = (self._training[index] for index in examples)
+        each = [self._image_losses(self._training[index]) for index in examples]
+        return {name: torch.stack([losses[name] for losses in each]).mean() for name in each[0]}
+
+    def _image_losses(self, example: Example) -> dict[str, Tensor]:
         network, features = self._model.network, self._features(example)
         candidates = network.proposer(features.values)
         truth = self._true_boxes(example).to(features.values.device)

@@ -18,6 +18,7 @@ class DenseCapTraining:
         fine_tune: Train the encoder too, but for its first layers. Otherwise its features are cached.
         min_word_count: Rarer words become <UNK>.
         validation_share: The share of images, up to 500, that is held out to choose the best epoch.
+        limit: Use only this many images: the first, starting with those that `objects` lists.
         objects: A COCO instances file, whose boxes get phrases composed from whole-image captions.
         detector: A Hugging Face object detector, which finds such boxes on images that have none.
     """
@@ -30,6 +31,7 @@ class DenseCapTraining:
     image_size: int | None = None
     min_word_count: int | None = None
     validation_share: float = 0.05
+    limit: int | None = None
     objects: Path | None = None
     detector: str | None = None
     seed: int = 0
@@ -43,6 +45,7 @@ class DenseCapTraining:
         check_image_size(self.image_size)
         check_range("the minimum word count", self.min_word_count, 1, 1_000_000, whole=True)
         check_range("the validation share", self.validation_share, 0, 0.5)
+        check_range("the image limit", self.limit, 1, 10**9, whole=True)
         check_range("the seed", self.seed, 0, 2**32 - 1, whole=True)
         if self.objects is not None and not Path(self.objects).is_file():
             raise InputError(f"the file of object boxes {self.objects} does not exist")

@@ -17,6 +17,7 @@ _QUANTITIES = {
     *("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"),
     *("several", "many", "few", "some", "other", "another", "various", "multiple", "different", "couple"),
 }
+_NOT_VERBS = {"near", "down", "up", "close", "round", "like", "off", "out", "back", "full"}
 _WITHOUT_ARTICLE = {"skis", "scissors", "broccoli"}
 _SINGULARS = {"people": "person", "cattle": "cow", "men": "man", "skis": "skis"}
 # What captions call COCO's categories, besides a category's name and the last word of it.
@@ -60,7 +61,7 @@ class _Mention(NamedTuple):
 
 
 class PhraseComposer:
-    """`corpus` is every caption at hand: verb forms are learned from it, and none of it is ever repeated."""
+    """`corpus` is every caption at hand: verb forms are learned from it, and no phrase copies one."""
 
     def __init__(self, corpus: Iterable[str]) -> None:
         self._sentences = {" ".join(words(caption)) for caption in corpus}
@@ -84,6 +85,9 @@ class PhraseComposer:
             ]
             phrases = [phrase for mention in about for phrase in mention.with_relations or [mention.name]]
             phrases = [phrase for phrase in phrases if phrase not in self._sentences]
+            # Greedy decoding would always choose the one bare name over many different descriptions.
+            described = [phrase for phrase in phrases if len(phrase.split()) > 2]
+            phrases = described if 2 * len(described) >= len(phrases) else phrases
             regions += [Caption(phrase, box) for phrase in phrases or [_with_article(words(category))]]
         return regions
 
@@ -115,23 +119,24 @@ class PhraseComposer:
             if first not in (word, verb_lemma(word)) or said[start + 1 : after] != links:
                 continue
             for place in range(after, min(after + 4, len(said))):
-                if _object_named(said[place], tuples) != relation[2]:
+                is_cut_short = said[place + 1 : place + 2] == ["of"]  # as in "on the side"
+                if is_cut_short or _object_named(said[place], tuples) != relation[2]:
                     continue
                 modifiers = _modifiers(said, place, relation[2], tuples)
                 determiner = said[after : place - len(modifiers)]
                 if len(determiner) <= 1 and set(determiner) <= _DETERMINERS:
-                    opening = [self._as_participle(word, said[start - 1 : start]), *links]
+                    opening = [self._as_participle(word), *links]
                     things = ([*modifiers[skip:], said[place]] for skip in range(len(modifiers) + 1))
                     return [" ".join([*opening, *_agreeing(determiner, thing)]) for thing in things]
         return []
 
-    def _as_participle(self, word: str, before: list[str]) -> str:
+    def _as_participle(self, word: str) -> str:
         """`sits` gives `sitting`. Participles and prepositions stay."""
         lemma = verb_lemma(word)
         if lemma == "have":
             return "with"
-        is_finite = word.endswith("s") or (word == lemma and before != ["to"])
-        return self._participles.get(lemma, word) if is_finite and word not in ("near", "down") else word
+        is_finite = (word.endswith("s") or word == lemma) and word not in _NOT_VERBS
+        return self._participles.get(lemma, word) if is_finite else word
 
 
 def is_mentioned(category: str, captions: Iterable[str]) -> bool:

@@ -53,6 +53,7 @@ class Recipe:
             embedding_width=self.decoder_width,
             state_width=self.decoder_width,
             max_words=MAX_WORDS,
+            shortcuts=not self.original,
             original_geometry=self.original,
         )
 
@@ -62,8 +63,8 @@ RECIPES = {
         original=False,
         encoder="facebook/dinov2-small",
         image_size=336,
-        epochs=5,
-        learning_rate=5e-4,
+        epochs=4,
+        learning_rate=1.5e-3,
         min_word_count=3,
         anchor_scale=0.85,
         reduced_channels=128,

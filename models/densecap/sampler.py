@@ -42,14 +42,14 @@ def original_sample(boxes: Tensor, truth: Tensor, width: int, height: int) -> Sa
 def focused_sample(boxes: Tensor, scores: Tensor, truth: Tensor) -> Sample:
     """A quarter of the original's batch, spent where there is most to learn.
 
-    Positives are spread evenly over the regions, negatives are mostly those that score highly, and a
+    Positives are spread over the regions, negatives are mostly those that score highly, and a
     positive's score is taught to rise with its overlap, so that NMS keeps the box that fits best.
     """
     overlaps = _overlaps(boxes, truth, last_pixel=1)
     best, regions = overlaps.max(dim=1)
     positive, negative = _masks(overlaps, best >= 0.5, best < 0.45)
     rivals = torch.bincount(regions[positive], minlength=len(truth)).clamp(min=1)[regions]
-    positives = _draw(positive / rivals, _FOCUSED_POSITIVES)
+    positives = _draw(positive / rivals.sqrt(), _FOCUSED_POSITIVES)
     negatives = _draw(negative * (scores.sigmoid() + _EASY_NEGATIVE_WEIGHT), _FOCUSED_BATCH - len(positives))
     # Several captions may share one box: any of them can be drawn.
     tied = overlaps[positives] == best[positives, None]

@@ -27,7 +27,8 @@ from capscope.models.vocabulary import UNKNOWN, Vocabulary
 from capscope.models.weights import own_weights
 
 _MAX_VALIDATION_IMAGES = 500
-_ENCODER_RATE_SHARE = 0.02
+_INPUTS_AT_FULL_RATE = 200
+_ENCODER_RATE_SHARE = 0.005
 _NEVER = -1e4
 
 
@@ -49,7 +50,7 @@ def train_densecap(
         model.network.to(device)
         cache = None if options.fine_tune else _filled_cache(encoder, recipe, examples, progress)
 
-        schedule = Schedule(recipe.epochs, options.seed, max_gradient_norm=5)
+        schedule = Schedule(recipe.epochs, options.seed, batch_size=2, max_gradient_norm=10)
         if recipe.original:
             schedule = Schedule(recipe.epochs, options.seed, shuffled=False, annealed=False)
         record = (
@@ -129,11 +130,14 @@ def _untrained(
 
 @torch.no_grad()
 def _initialise(network: Network) -> None:
+    # PyTorch's default would shrink the code at each layer, until the words drown it in the LSTM.
+    for layer in (network.fc6, network.fc7, network.decoder.project):
+        nn.init.kaiming_normal_(layer.weight)
     proposer, lstm = network.proposer, network.decoder.lstm
     spreads = {proposer.trunk: 0.01, proposer.logits: 0.01, network.score: 0.01}
-    for layer, spread in (spreads | {proposer.deltas: 0, network.deltas: 0}).items():
-        layer.get_parameter("weight").normal_(0, spread)
-        layer.get_parameter("bias").zero_()
+    for part, spread in (spreads | {proposer.deltas: 0, network.deltas: 0}).items():
+        part.get_parameter("weight").normal_(0, spread)
+        part.get_parameter("bias").zero_()
     input_weights, state_weights, bias, second_bias = lstm.parameters()
     for weights in (input_weights, state_weights):
         weights.normal_(0, (lstm.input_size + lstm.hidden_size) ** -0.5)
@@ -142,15 +146,16 @@ def _initialise(network: Network) -> None:
 
 
 def _optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
-    encoder: list[nn.Parameter] = []
-    heads: list[nn.Parameter] = []
-    for name, parameter in network.named_parameters():
-        if parameter.requires_grad:
-            (encoder if name.startswith("encoder.") else heads).append(parameter)
+    learning = {name: parameter for name, parameter in network.named_parameters() if parameter.requires_grad}
     if recipe.original:
-        return torch.optim.Adam(encoder + heads, recipe.learning_rate, weight_decay=1e-6, fused=True)
-    groups = [{"params": heads}, {"params": encoder, "lr": recipe.learning_rate * _ENCODER_RATE_SHARE}]
-    return torch.optim.AdamW(groups, recipe.learning_rate, weight_decay=0.05, fused=True)
+        return torch.optim.Adam(learning.values(), recipe.learning_rate, weight_decay=1e-6, fused=True)
+    groups = []
+    for name, parameter in learning.items():
+        # Adam moves every weight about as far, so a layer with many inputs needs a lower rate.
+        share = min(1, _INPUTS_AT_FULL_RATE / parameter[0].numel())
+        share = _ENCODER_RATE_SHARE if name.startswith("encoder.") else share
+        groups.append({"params": [parameter], "lr": recipe.learning_rate * share})
+    return torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
 
 
 @torch.no_grad()

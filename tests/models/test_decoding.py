@@ -10,10 +10,10 @@ from capscope.models.decoding import decode
 WORDS, MAX_WORDS = 3, 4
 
 
-@pytest.fixture
-def decoder():
+@pytest.fixture(params=[False, True], ids=["plain", "reminded"])
+def decoder(request):
     torch.manual_seed(0)
-    decoder = Decoder(6, 8, 10, WORDS, MAX_WORDS).requires_grad_(False)
+    decoder = Decoder(6, 8, 10, WORDS, MAX_WORDS, reminded=request.param).requires_grad_(False)
     for parameter in decoder.parameters():
         parameter.normal_()
     return decoder

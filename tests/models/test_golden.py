@@ -42,8 +42,8 @@ class WithTheOriginalsBug:
         self.start = decoder.start
 
     def step(self, tokens, state):
-        logits, (hidden, cell) = self.decoder.step(tokens, state)
-        return logits, (cell if (tokens == self.end).all() else hidden, cell)
+        logits, (hidden, cell, *rest) = self.decoder.step(tokens, state)
+        return logits, (cell if (tokens == self.end).all() else hidden, cell, *rest)
 
 
 @pytest.mark.parametrize("photo", PHOTOS)

@@ -69,9 +69,9 @@ def test_the_original_sampler_falls_back_when_no_box_is_inside_the_image():
 def test_the_focused_sampler_serves_small_regions_and_every_caption_of_a_box():
     torch.manual_seed(0)
     large, small, background = [100.0, 100, 80, 80], [20.0, 20, 10, 10], [300.0, 300, 20, 20]
-    boxes = torch.tensor([large] * 500 + [small] + [background] * 1000)
-    scores = torch.full((1501,), -9.0).index_fill(0, torch.arange(501, 521), 9)
+    boxes = torch.tensor([large] * 20 + [small] + [background] * 1000)
+    scores = torch.full((1021,), -9.0).index_fill(0, torch.arange(21, 41), 9)
     sample = focused_sample(boxes, scores, torch.tensor([large, large, small]))
     assert set(sample.regions.tolist()) == {0, 1, 2}
-    assert (sample.negatives > 500).all()
-    assert (sample.negatives < 521).sum() > 15
+    assert (sample.negatives > 20).all()
+    assert (sample.negatives < 41).sum() > 15

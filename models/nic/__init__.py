@@ -1,0 +1,1 @@
+"""NIC, or Show and Tell (Vinyals et al. 2015)."""

@@ -1,0 +1,1 @@
+"""Captioning and search in a joint embedding of images and texts."""
