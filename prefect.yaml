@@ -14,18 +14,14 @@ deployments:
     entrypoint: capscope.flows.runs:caption_and_analyse
     work_pool: *pool
     parameters:
-      name: pascal50s
-      images: data/pascal50s/images
-      references: data/pascal50s/pascal50S.mat
+      preset: pascal50s
 
   - name: coco
     description: Caption and analyse COCO val2014.
     entrypoint: capscope.flows.runs:caption_and_analyse
     work_pool: *pool
     parameters:
-      name: coco-val2014
-      images: data/coco/val2014
-      references: data/coco/annotations/captions_val2014.json
+      preset: coco-val2014
 
   - name: dataset
     description: Caption and analyse any folder of images. A later run takes up new and changed images only.

@@ -34,6 +34,8 @@ def caption(
         list[str] | None,
         Option("--box", metavar="X,Y,W,H", help="Caption this box, in 0-based pixels. Repeatable."),
     ] = None,
+    selected: options.Selected = False,
+    selector: options.Selector = None,
     device: options.Device = None,
     form: Annotated[
         CaptionFormat,
@@ -41,10 +43,11 @@ def caption(
     ] = CaptionFormat.TABLE,
 ) -> None:
     """Caption images and print the captions."""
-    from capscope.cli.direct_captions import caption_files
+    from capscope.cli.direct_captions import caption_files, selecting
 
     settings = CaptionSettings(proposals, min_score, final_nms, image_size, beams, length_penalty)
-    caption_files(images, model, settings, boxes or [], device, form)
+    choose = selecting(selector) if selected or selector else None
+    caption_files(images, model, settings, boxes or [], choose, device, form)
 
 
 def parse(file: Annotated[Path, Argument(help="One caption a line; - reads standard input.")]) -> None:

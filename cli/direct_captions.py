@@ -1,21 +1,27 @@
 """The work of `capscope caption`."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import typer
 
-from capscope.cli.terminal import BAD_INPUT, FAILED, print_json, print_table, say, say_error
+from capscope.cli.flow_display import StageDisplay
+from capscope.cli.terminal import BAD_INPUT, FAILED, print_json, print_table, say, say_aside, say_error
+from capscope.flows.inputs import find_model
 from capscope.formats.datasets import load_dataset
 from capscope.formats.densecap_results import densecap_result
+from capscope.formats.downloads import Listener
 from capscope.formats.errors import InputError
 from capscope.formats.images import UnreadableImageError, read_image
 from capscope.formats.predictions import DENSECAP_IMAGE_SIZE
 from capscope.formats.records import Box, Caption
 from capscope.models.captioner import load_captioner
-from capscope.models.checkpoint import inspect_checkpoint
+from capscope.models.checkpoint import CheckpointInfo
 from capscope.models.settings import CaptionSettings
+
+Chooser = Callable[[list[Caption], tuple[int, int]], list[Caption]]
 
 
 class _Captioned(NamedTuple):
@@ -25,10 +31,16 @@ class _Captioned(NamedTuple):
 
 
 def caption_files(
-    paths: list[Path], model: str, settings: CaptionSettings, boxes: list[str], device: str | None, form: str
+    paths: list[Path],
+    model: str,
+    settings: CaptionSettings,
+    boxes: list[str],
+    choose: Chooser | None,
+    device: str | None,
+    form: str,
 ) -> None:
     files, given = _image_files(paths), [_box(text) for text in boxes]
-    checkpoint = inspect_checkpoint(model)
+    checkpoint = _find_model(model)
     if given and checkpoint.kind != "densecap":
         raise InputError("--box needs a DenseCap model")
     captioner = load_captioner(checkpoint.path, device)
@@ -44,7 +56,8 @@ def caption_files(
             if given
             else captioner.caption([pixels], settings)[0]
         )
-        results.append(_Captioned(path, (pixels.shape[1], pixels.shape[0]), captions))
+        size = pixels.shape[1], pixels.shape[0]
+        results.append(_Captioned(path, size, choose(captions, size) if choose else captions))
         if form == "table":
             _print_captions(results[-1])
     if form == "json":
@@ -53,6 +66,25 @@ def caption_files(
         print_json(_as_densecap(results, model, checkpoint.resolve(settings)))
     if len(results) < len(files):
         raise typer.Exit(FAILED if results else BAD_INPUT)
+
+
+def selecting(path: Path | None) -> Chooser:
+    """Keeps the captions that the selector at `path`, or the shipped one, picks, in their own order."""
+    from capscope.metrics.selection.selector import Selector
+    from capscope.metrics.spice.parser import parse_captions
+
+    selector = Selector.load(path)
+
+    def choose(captions: list[Caption], size: tuple[int, int]) -> list[Caption]:
+        selection = selector.select(captions, parse_captions([caption.text for caption in captions]), size)
+        return [captions[position] for position in sorted(selection.order[: selection.count])]
+
+    return choose
+
+
+def _find_model(model: str) -> CheckpointInfo:
+    with StageDisplay() as display:
+        return find_model(model, Listener(say_aside, display.show))
 
 
 def _image_files(paths: list[Path]) -> list[Path]:
@@ -109,6 +141,7 @@ def _as_densecap(results: list[_Captioned], model: str, settings: dict[str, Any]
             "checkpoint": model,
             "image_size": image_size,
             "num_proposals": settings.get("proposals"),
+            "min_score": settings.get("min_score"),
             "final_nms_thresh": settings.get("final_nms"),
         },
         "results": [densecap_result(one.path.name, one.captions, one.size, image_size) for one in results],

@@ -40,7 +40,7 @@ class StageDisplay:
             transient=True,
             disable=not self._is_live,
         )
-        self._task = self._bar.add_task("", pace="")
+        self._task = self._bar.add_task("", pace="", visible=False)
         self._stage, self._first_done, self._started_at, self._said_at = "", 0, 0.0, 0.0
 
     def __enter__(self) -> "StageDisplay":

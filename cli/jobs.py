@@ -1,46 +1,27 @@
 """Checking a request, running its flow and reporting on it."""
 
 import shlex
-from collections.abc import Mapping
-from typing import Any, TypeVar
 
 import typer
-from pydantic import BaseModel, ValidationError
 
 from capscope.cli.flow_display import run_flow
-from capscope.cli.options import column_names
+from capscope.cli.input_report import InputReport, announce, read_with_progress
 from capscope.cli.summary import print_summary, warehouse_flag
 from capscope.cli.terminal import FAILED, SummaryFormat, say_aside, say_error
-from capscope.flows.inputs import read_inputs, refuse_other_settings
+from capscope.flows.inputs import refuse_other_settings
 from capscope.flows.requests import ImportRequest, RunRequest
-from capscope.formats.errors import InputError
 from capscope.warehouse.layout import Warehouse, slug
 from capscope.warehouse.runs import find_run, is_held, now
 
-_Model = TypeVar("_Model", bound=BaseModel)
 _FLOWS = {
     RunRequest: "capscope.flows.runs:caption_and_analyse",
     ImportRequest: "capscope.flows.runs:import_and_analyse",
 }
 
 
-def request_from(kind: type[_Model], flags: Mapping[str, Any]) -> _Model:
-    """Flags are flat and named like the request's fields, however those are grouped."""
-    values = {}
-    for name, field in kind.model_fields.items():
-        if isinstance(field.default, BaseModel):
-            values[name] = request_from(type(field.default), flags)
-        elif flags.get(name) is not None:
-            values[name] = column_names(flags[name]) if name.endswith("columns") else flags[name]
-    try:
-        return kind(**values)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"--{str(first['loc'][0]).replace('_', '-')}: {first['msg']}") from None
-
-
 def run_job(request: RunRequest | ImportRequest, form: SummaryFormat) -> None:
-    warehouse, name, started_at = checked(request), request.run, now()
+    warehouse, report = checked(request)
+    name, started_at = request.run, now()
     if is_held(warehouse, slug(name)):
         say_aside(f"Another process is working on run {name!r}; this one follows it.")
     log = warehouse.log_file(name)
@@ -58,21 +39,21 @@ def run_job(request: RunRequest | ImportRequest, form: SummaryFormat) -> None:
     record = find_run(warehouse, name)
     has_failed_shards = record is not None and record.started_at >= started_at and record.failed_shards()
     if outcome.status == "done" or has_failed_shards:
-        print_summary(warehouse, name, form)
+        print_summary(warehouse, name, form, already_said=report.warnings)
     if outcome.status == "failed":
         say_error(outcome.message)
         say_aside(f"The log is {log}." + (f" To do what is missing: {again}" if record else ""))
         raise typer.Exit(FAILED)
 
 
-def checked(request: RunRequest | ImportRequest) -> Warehouse:
+def checked(request: RunRequest | ImportRequest) -> tuple[Warehouse, InputReport]:
     """Refuse bad input before Prefect starts, and before a warehouse is made for it."""
-    record = read_inputs(request).record
+    inputs = read_with_progress(request)
     if request.cluster.device == "cuda" and not request.cluster.dask_address:
         from capscope.models.device import find_device
 
         find_device("cuda")
     warehouse = Warehouse.create(request.warehouse)
     if not request.replace:
-        refuse_other_settings(warehouse, record)
-    return warehouse
+        refuse_other_settings(warehouse, inputs.record)
+    return warehouse, announce(inputs, request.limit)

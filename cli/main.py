@@ -6,7 +6,18 @@ from typing import Annotated
 
 import typer
 
-from capscope.cli import captioning, demo, managing, querying, running, scoring, serving, training
+from capscope.cli import (
+    captioning,
+    checking,
+    demo,
+    managing,
+    querying,
+    results,
+    running,
+    scoring,
+    serving,
+    training,
+)
 from capscope.cli.terminal import BAD_INPUT, FAILED, say_error
 from capscope.formats.errors import InputError
 
@@ -16,7 +27,10 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(running.run)
 app.command("import")(running.import_predictions)
+app.command()(checking.check)
 app.command()(querying.sql)
+app.command()(results.compare)
+app.command()(results.export)
 app.command()(managing.status)
 app.command()(managing.rerun)
 app.command()(managing.delete)

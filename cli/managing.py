@@ -9,7 +9,6 @@ from capscope.cli import options
 from capscope.cli.terminal import FAILED, SummaryFormat, print_json, print_table, say, say_error
 from capscope.warehouse.layout import Warehouse
 
-RunName = Annotated[str, Argument(metavar="RUN", help="The run's name.")]
 _RUN_COLUMNS = {
     "run": "run",
     "status": "status",
@@ -55,7 +54,7 @@ def status(
 
 
 def rerun(
-    run: RunName,
+    run: options.RunName,
     device: options.Device = None,
     workers: options.WorkerCount = None,
     dask_address: options.DaskAddress = None,
@@ -64,7 +63,8 @@ def rerun(
 ) -> None:
     """Compute a run's failed shards, and whatever else it lacks, with the parameters that it had."""
     flags = dict(locals())
-    from capscope.cli.jobs import request_from, run_job
+    from capscope.cli.flags import request_from
+    from capscope.cli.jobs import run_job
     from capscope.flows.requests import Cluster, stored_request
     from capscope.warehouse.runs import load_run
 
@@ -72,7 +72,7 @@ def rerun(
     run_job(stored_request(load_run(Warehouse.open(warehouse), run), warehouse, cluster), form)
 
 
-def delete(run: RunName, warehouse: options.WarehouseFolder = options.DEFAULT_WAREHOUSE) -> None:
+def delete(run: options.RunName, warehouse: options.WarehouseFolder = options.DEFAULT_WAREHOUSE) -> None:
     """Delete a run, and the parts that no other run uses."""
     from capscope.warehouse.maintenance import clear_orphans, delete_run
 

@@ -4,7 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from capscope.cli.terminal import SummaryFormat
 from capscope.formats.errors import InputError
@@ -28,12 +28,14 @@ Format = Annotated[SummaryFormat, Option("--format", case_sensitive=False, help=
 Images = Annotated[Path | None, Option(metavar="DIR", help="The folder of images.")]
 References = Annotated[Path | None, Option(metavar="FILE", help="Reference captions.")]
 TrainingCaptions = Annotated[
-    Path | None, Option(metavar="FILE", help="The model's training captions, for novelty.")
+    str | None, Option(metavar="FILE", help="The model's training captions, for novelty, or visual-genome.")
 ]
 MaxReferences = Annotated[int | None, Option(min=1, help="Use a seeded sample of each image's references.")]
 CiderCorpus = Annotated[
     Path | None, Option(metavar="FILE", help="References to take CIDEr's document frequencies from.")
 ]
+Selector = Annotated[Path | None, Option(metavar="FILE", help="A caption selector that you have fitted.")]
+Selected = Annotated[bool, Option("--selected", help="Only the captions that the selector picks.")]
 Paraphrases = Annotated[
     Path | None,
     Option(metavar="FILE", help="METEOR's paraphrase table. By default that of capscope[meteor]."),
@@ -50,9 +52,17 @@ TrainingColumns = Annotated[
     list[str] | None,
     Option("--training-column", metavar="ROLE=NAME", help="A column of the training captions."),
 ]
+ImportMinScore = Annotated[
+    float | None,
+    Option(help="Keep captions that score above this. By default only DenseCap's are cut, at -4."),
+]
+ImportImageSize = Annotated[
+    int | None, Option(help="Longer side that DenseCap resized to. By default the file's, or 720.")
+]
 BoxFormat = Annotated[str | None, Option(help="Such as xywh or xyxy, in place of the layout's.")]
 ImageId = Annotated[str | None, Option(help="The image, for a file that describes a single one.")]
 
+RunName = Annotated[str, Argument(metavar="RUN", help="The run's name.")]
 Name = Annotated[str | None, Option(metavar="RUN", help="The run's name. By default its input's.")]
 Limit = Annotated[int | None, Option(min=1, help="Take only the first so many images.")]
 ShardSize = Annotated[int | None, Option(min=1, help="Images to a shard.")]
@@ -62,7 +72,9 @@ WorkerCount = Annotated[
     int | None, Option("--workers", min=1, help="Local workers. By default from cores, memory and GPUs.")
 ]
 
-Model = Annotated[str, Option(metavar="M", help="starter, or the path of a checkpoint.")]
+Model = Annotated[
+    str, Option(metavar="M", help="starter, densecap (the authors' checkpoint, downloaded), or a path.")
+]
 Proposals = Annotated[int, Option(help="Regions that the proposal network passes on.")]
 MinScore = Annotated[float, Option(help="Keep regions that score above this. Write --min-score=-100.")]
 FinalNms = Annotated[float, Option(help="IoU of the final NMS; 0 turns it off.")]

@@ -11,6 +11,9 @@ from capscope.cli.terminal import SummaryFormat
 
 
 def run(
+    preset: Annotated[
+        str | None, Argument(metavar="[PRESET]", help="pascal50s, coco-val2014 or coco-val2017, downloaded.")
+    ] = None,
     images: options.Images = None,
     references: options.References = None,
     model: options.Model = "starter",
@@ -28,9 +31,13 @@ def run(
     reference_boxes: Annotated[
         bool, Option("--reference-boxes", help="Caption the references' boxes, not the model's own.")
     ] = False,
+    mirror: Annotated[
+        bool, Option("--mirror", help="Also caption each image mirrored, and measure the change.")
+    ] = False,
     max_references: options.MaxReferences = None,
     cider_corpus: options.CiderCorpus = None,
     paraphrases: options.Paraphrases = None,
+    selector: options.Selector = None,
     split: options.Split = None,
     training_split: options.TrainingSplit = None,
     reference_columns: options.ReferenceColumns = None,
@@ -43,7 +50,8 @@ def run(
 ) -> None:
     """Caption a data set and analyse the captions. A rerun computes only what is missing."""
     flags = dict(locals())
-    from capscope.cli.jobs import request_from, run_job
+    from capscope.cli.flags import request_from
+    from capscope.cli.jobs import run_job
     from capscope.flows.requests import RunRequest
 
     run_job(request_from(RunRequest, flags), form)
@@ -58,19 +66,15 @@ def import_predictions(
     limit: options.Limit = None,
     shard_size: options.ShardSize = None,
     replace: options.Replace = False,
-    min_score: Annotated[
-        float | None,
-        Option(help="Keep captions that score above this. By default only DenseCap's are cut, at -4."),
-    ] = None,
+    min_score: options.ImportMinScore = None,
     box_format: options.BoxFormat = None,
-    image_size: Annotated[
-        int | None, Option(help="Longer side that DenseCap resized to. By default the file's, or 720.")
-    ] = None,
+    image_size: options.ImportImageSize = None,
     image_id: options.ImageId = None,
     columns: options.Columns = None,
     max_references: options.MaxReferences = None,
     cider_corpus: options.CiderCorpus = None,
     paraphrases: options.Paraphrases = None,
+    selector: options.Selector = None,
     split: options.Split = None,
     training_split: options.TrainingSplit = None,
     reference_columns: options.ReferenceColumns = None,
@@ -82,7 +86,8 @@ def import_predictions(
 ) -> None:
     """Land another model's output and analyse it."""
     flags = dict(locals())
-    from capscope.cli.jobs import request_from, run_job
+    from capscope.cli.flags import request_from
+    from capscope.cli.jobs import run_job
     from capscope.flows.requests import ImportRequest
 
     run_job(request_from(ImportRequest, flags), form)

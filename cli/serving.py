@@ -44,14 +44,15 @@ def serve(
     --images and the flags of `run` that go with it fill in the deployment named dataset.
     """
     flags = dict(locals())
-    from capscope.cli.jobs import checked, request_from
+    from capscope.cli.flags import request_from
+    from capscope.cli.jobs import checked
     from capscope.flows.requests import RunRequest
     from capscope.flows.server import ServerError
     from capscope.flows.serving import deployment_specs, serving
 
     crons = _crons(schedules or [], list(deployment_specs()), has_images=images is not None)
     request = request_from(RunRequest, flags)
-    opened = checked(request) if images else Warehouse.create(warehouse)
+    opened = checked(request)[0] if images else Warehouse.create(warehouse)
     shared = request.model_dump(mode="json", include={"warehouse", "cluster"}, exclude_defaults=True)
     parameters = dict.fromkeys(deployment_specs(), shared | {"warehouse": str(opened.root)})
     if images:

@@ -9,9 +9,19 @@ from capscope.warehouse.connection import connect, fetch, literal
 from capscope.warehouse.layout import DEFAULT_FOLDER, Warehouse
 
 _REJECTIONS_SHOWN = 3
+# Beside the thesis's figures. The view `findings` and the report have all.
+_TOPICS = {"Standard scores", "Mirroring"}
+_OTHERS = {
+    "words_per_caption",
+    "redundant_percent",
+    "spice_all_mean",
+    "selected_size_mean",
+    "spice_selected_mean",
+    "svm_roc_auc",
+}
 
 
-def print_summary(warehouse: Warehouse, name: str, form: SummaryFormat) -> None:
+def print_summary(warehouse: Warehouse, name: str, form: SummaryFormat, *, already_said: list[str]) -> None:
     with connect(warehouse, [name], relations=["runs", "findings", "shards"]) as connection:
         [run] = fetch(connection, "select * exclude (request, signatures, settings) from runs")
         findings = fetch(connection, "select * exclude (run) from findings")
@@ -26,7 +36,8 @@ def print_summary(warehouse: Warehouse, name: str, form: SummaryFormat) -> None:
         [
             (row["label"], format_value(row["value"], row["unit"]), format_interval(row), row["published_as"])
             for row in findings
-            if row["value"] is not None and row["topic"] != "SPICE by kind"
+            if row["value"] is not None
+            and (row["published_as"] or row["topic"] in _TOPICS or row["finding"] in _OTHERS)
         ],
         right=(1, 2, 3),
     )
@@ -45,7 +56,8 @@ def print_summary(warehouse: Warehouse, name: str, form: SummaryFormat) -> None:
             else f"Skipped {analysis}: {reason}."
         )
     for warning in run["warnings"]:
-        say(f"Warning: {warning}.")
+        if warning not in already_said:
+            say(f"Warning: {warning}.")
     query = f"select image_id, caption, score from caption_analysis where run = {literal(name)} limit 10"
     say(f"Results are in {warehouse.root}. Try:")
     say(f"  capscope sql {_quoted(query)}{warehouse_flag(warehouse)}")

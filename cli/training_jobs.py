@@ -8,15 +8,28 @@ from typing import Any
 
 import typer
 
+from capscope.cli.flags import request_from
 from capscope.cli.flow_display import run_flow
-from capscope.cli.jobs import request_from
 from capscope.cli.terminal import FAILED, SummaryFormat, print_json, print_table, say, say_aside, say_error
 from capscope.flows.launcher import training_progress_file
-from capscope.flows.requests import TrainingData
+from capscope.flows.requests import Cluster, TrainingData
 from capscope.formats.errors import InputError
 from capscope.formats.records import Rejection
 from capscope.formats.spreadsheet import protect
+from capscope.models.training_options import WholeImageTraining
 from capscope.report.wording import counted
+
+_LOCAL_ENCODER = "local-dir:"
+
+
+def train_whole_image(flow: str, flags: Mapping[str, Any]) -> None:
+    """Paths are made absolute, since Dask's workers and later runs start in other folders."""
+    encoder, glove = flags["encoder"], flags["glove"]
+    if encoder and encoder.startswith(_LOCAL_ENCODER):
+        encoder = f"{_LOCAL_ENCODER}{Path(encoder.removeprefix(_LOCAL_ENCODER)).expanduser().absolute()}"
+    flags = {**flags, "encoder": encoder, "glove": glove and glove.absolute()}
+    cluster = request_from(Cluster, flags).model_dump(mode="json")
+    train_captioner(flow, WholeImageTraining, flags, cluster=cluster)
 
 
 def train_captioner(flow: str, options_type: type, flags: Mapping[str, Any], **parameters: object) -> None:

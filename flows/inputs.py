@@ -1,28 +1,26 @@
-"""Reading and checking a request's inputs. Nothing here is slow or needs Prefect, so faults show at once."""
+"""Fetching, reading and checking a request's inputs. It needs no Prefect, so faults show at once."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from capscope.flows.requests import ImportRequest, Request, RunRequest
+from capscope.flows.corpus_choice import TrainingCaptions, choose_training_captions
+from capscope.flows.requests import AUTHORS_MODEL, ImportRequest, Request, RunRequest
+from capscope.formats import presets
 from capscope.formats.corpora import read_corpus
 from capscope.formats.datasets import load_dataset
+from capscope.formats.downloads import Listener
 from capscope.formats.errors import InputError
+from capscope.formats.layouts import DENSECAP
 from capscope.formats.predictions import PredictionOptions, Predictions, open_predictions
 from capscope.formats.records import Dataset
-from capscope.formats.storage import hash_file, hash_value
+from capscope.formats.storage import hash_input
+from capscope.metrics.selection.signature import selector_signature
 from capscope.metrics.standard.signatures import find_paraphrases
 from capscope.models.checkpoint import CheckpointInfo, inspect_checkpoint
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.runs import RunRecord, find_run
-
-
-@dataclass(frozen=True)
-class TrainingCaptions:
-    identity: str
-    captions: Iterable[str]
 
 
 @dataclass(frozen=True)
@@ -36,11 +34,22 @@ class Inputs:
     predictions: Predictions | None = None
 
 
-def read_inputs(request: RunRequest | ImportRequest) -> Inputs:
+def read_inputs(
+    request: RunRequest | ImportRequest, listener: Listener, *, needs_images: bool = True
+) -> Inputs:
     find_paraphrases(request.analysis.paraphrases)
+    selector_signature(request.analysis.selector)
     if request.analysis.cider_corpus:
         next(iter(read_corpus(request.analysis.cider_corpus)), None)
-    return _run_inputs(request) if isinstance(request, RunRequest) else _import_inputs(request)
+    if isinstance(request, ImportRequest):
+        return _import_inputs(request, listener)
+    if needs_images and request.images is None and request.preset is None:
+        raise InputError("name a folder of images with --images, or a preset such as pascal50s")
+    return _run_inputs(request, listener)
+
+
+def find_model(model: str, listener: Listener) -> CheckpointInfo:
+    return inspect_checkpoint(presets.authors_checkpoint(listener) if model == AUTHORS_MODEL else model)
 
 
 def refuse_other_settings(warehouse: Warehouse, new: RunRecord) -> None:
@@ -53,71 +62,74 @@ def refuse_other_settings(warehouse: Warehouse, new: RunRecord) -> None:
         difference = (
             "an earlier version of that model" if old.model == new.model else f"the model {old.model}"
         )
-    elif old.settings != new.settings:
-        name = min(
-            key for key in old.settings | new.settings if old.settings.get(key) != new.settings.get(key)
-        )
-        difference = f"{name} {old.settings.get(name)}, not {new.settings.get(name)}"
+    elif differing := [
+        key for key in old.settings | new.settings if old.settings.get(key) != new.settings.get(key)
+    ]:
+        difference = f"{differing[0]} {old.settings.get(differing[0])}, not {new.settings.get(differing[0])}"
     else:
         return
     raise InputError(f"run {new.run!r} was made with {difference}: choose another --name, or pass --replace")
 
 
-def _run_inputs(request: RunRequest) -> Inputs:
-    if request.images is None:
-        raise InputError("name a folder of images with --images")
-    checkpoint = inspect_checkpoint(request.model)
-    settings = checkpoint.resolve(request.captioning.settings())
-    dataset = _dataset(request, request.images)
-    dataset = replace(dataset, images=dataset.images[: request.limit])
+def _run_inputs(request: RunRequest, listener: Listener) -> Inputs:
+    chosen = request.captioning.settings()
+    # What is at hand is checked before anything large is downloaded.
+    checkpoint = None if request.model == AUTHORS_MODEL else find_model(request.model, listener)
+    dataset = _run_dataset(request, listener)
+    checkpoint = checkpoint or find_model(request.model, listener)
+    settings = checkpoint.resolve(chosen)
     if request.captioning.reference_boxes:
-        if checkpoint.kind != "densecap":
-            raise InputError("--reference-boxes needs a DenseCap model")
-        if not any(reference.box for image in dataset.images for reference in image.references):
-            raise InputError("--reference-boxes needs references with boxes, such as Visual Genome's regions")
+        _check_reference_boxes(request, checkpoint, dataset)
         settings |= {"reference_boxes": True}
-    training = _named_training_captions(request)
-    if training is None and (captions := checkpoint.training_captions()):
-        training = TrainingCaptions(checkpoint.model_hash, captions)
+    is_original = not checkpoint.header.training  # every checkpoint of ours says how it was trained
+    training = choose_training_captions(request, checkpoint, listener, is_original_densecap=is_original)
     return Inputs(
         _record(request, request.model, checkpoint.model_hash, settings), dataset, training, checkpoint
     )
 
 
-def _import_inputs(request: ImportRequest) -> Inputs:
-    training = _named_training_captions(request)
-    references = _dataset(request, None) if request.references else None
-    options = PredictionOptions(**request.layout.model_dump())
+def _run_dataset(request: RunRequest, listener: Listener) -> Dataset:
+    images, references = request.images, request.references
+    if request.preset:
+        references = references or presets.preset_references(request.preset, listener)
+        images = images or presets.preset_images(request.preset, references, request.limit, listener)
+    dataset = _dataset(request, images, references)
+    if request.preset and not request.images and request.limit and len(dataset.images) >= request.limit:
+        dataset.rejected.clear()  # photos past the limit were not fetched, and are not missed
+    return replace(dataset, images=dataset.images[: request.limit])
+
+
+def _check_reference_boxes(request: RunRequest, checkpoint: CheckpointInfo, dataset: Dataset) -> None:
+    if request.mirror:
+        raise InputError("--mirror and --reference-boxes do not go together")
+    if checkpoint.kind != "densecap":
+        raise InputError("--reference-boxes needs a DenseCap model")
+    if not any(reference.box for image in dataset.images for reference in image.references):
+        raise InputError("--reference-boxes needs references with boxes, such as Visual Genome's regions")
+
+
+def _import_inputs(request: ImportRequest, listener: Listener) -> Inputs:
+    dataset = _dataset(request, None, request.references)
     predictions = open_predictions(
-        request.predictions, images=request.images, references=references, options=options
+        request.predictions,
+        images=request.images,
+        references=dataset if request.references else None,
+        options=PredictionOptions(**request.layout.model_dump()),
+    )
+    training = choose_training_captions(
+        request, None, listener, is_original_densecap=predictions.layout == DENSECAP
     )
     settings = request.layout.model_dump(exclude_defaults=True) | {"min_score": predictions.min_score}
     record = _record(request, str(request.predictions), hash_input(request.predictions), settings)
-    return Inputs(record, references or Dataset(), training, predictions=predictions)
+    return Inputs(record, dataset, training, predictions=predictions)
 
 
-def _dataset(request: Request, images: Path | None) -> Dataset:
-    analysis = request.analysis
-    return load_dataset(images, request.references, columns=analysis.reference_columns, split=analysis.split)
-
-
-def _named_training_captions(request: Request) -> TrainingCaptions | None:
-    path, analysis = request.training_captions, request.analysis
-    if path is None:
-        return None
-    corpus = read_corpus(path, columns=analysis.training_columns, split=analysis.training_split)
-    # The rest may be 700 MB, and is read once, when it is indexed.
-    if next(iter(corpus), None) is None:
-        raise InputError(f"{path} holds no captions")
-    identity = hash_value([hash_input(path), analysis.training_columns, analysis.training_split])
-    return TrainingCaptions(identity, corpus)
-
-
-def hash_input(path: Path) -> str:
-    if path.is_dir():
-        files = sorted(file for file in path.rglob("*") if file.is_file())
-        return hash_value([(str(file.relative_to(path)), hash_file(file)) for file in files])
-    return hash_file(path)
+def _dataset(request: Request, images: Path | None, references: Path | None) -> Dataset:
+    if images is None and references is None:
+        return Dataset()
+    return load_dataset(
+        images, references, columns=request.analysis.reference_columns, split=request.analysis.split
+    )
 
 
 def _record(

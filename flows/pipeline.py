@@ -15,6 +15,7 @@ from capscope.flows.landing import land_inputs
 from capscope.flows.planning import plan_run
 from capscope.flows.progress import Progress
 from capscope.flows.requests import ImportRequest, Request, RunRequest
+from capscope.formats.downloads import Listener
 from capscope.formats.storage import hash_file, hash_value
 from capscope.report.wording import counted
 from capscope.tasks.findings import store_findings
@@ -35,7 +36,7 @@ class ShardsFailedError(RuntimeError):
 
 
 def bring_up_to_date(request: RunRequest | ImportRequest) -> None:
-    inputs = read_inputs(request)
+    inputs = read_inputs(request, Listener())
     record = inputs.record
     warehouse = Warehouse.create(request.warehouse)
     if _is_scheduled() and is_held(warehouse, slug(record.run)):

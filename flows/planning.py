@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from capscope.flows.inputs import Inputs, hash_input
-from capscope.flows.requests import Request
-from capscope.formats.storage import hash_value
+from capscope.flows.inputs import Inputs
+from capscope.flows.requests import Request, RunRequest
+from capscope.formats.storage import hash_input, hash_value
 from capscope.metrics.novelty import NOVELTY_SIGNATURE
 from capscope.metrics.overlap import OVERLAP_SIGNATURE
 from capscope.metrics.predictor import PREDICTOR_SIGNATURE
+from capscope.metrics.selection.signature import SUBSETS_SIGNATURE, selector_signature
 from capscope.metrics.spice.parser import parser_signature
 from capscope.metrics.spice.scoring import spice_signature
 from capscope.metrics.standard.signatures import (
@@ -27,6 +28,10 @@ def plan_run(warehouse: Warehouse, request: Request, inputs: Inputs) -> Plan:
     bases["outcomes"] = hash_value([record.model_hash, record.settings]) if inputs.checkpoint else "imported"
     signatures["parser"] = parser_signature()
     bases["phrases"] = hash_value([signatures["parser"], OVERLAP_SIGNATURE])
+    signatures["selector"] = selector_signature(request.analysis.selector)
+    bases["selections"] = hash_value([bases["phrases"], signatures["selector"], bases["outcomes"]])
+    if isinstance(request, RunRequest) and request.mirror:
+        bases["mirrored_outcomes"] = hash_value([bases["outcomes"], "mirrored"])
 
     if inputs.training:
         signatures["novelty"] = f"{NOVELTY_SIGNATURE}|corpus:{inputs.training.identity[:12]}"
@@ -43,7 +48,15 @@ def plan_run(warehouse: Warehouse, request: Request, inputs: Inputs) -> Plan:
         )
 
     model = _model(request, inputs)
-    return Plan(warehouse, record.run, bases, model, paraphrases, request.analysis.cider_corpus)
+    return Plan(
+        warehouse,
+        record.run,
+        bases,
+        model,
+        paraphrases,
+        request.analysis.cider_corpus,
+        request.analysis.selector,
+    )
 
 
 def _plan_scoring(request: Request, inputs: Inputs, paraphrases: Path | None) -> None:
@@ -57,6 +70,7 @@ def _plan_scoring(request: Request, inputs: Inputs, paraphrases: Path | None) ->
         "cider": f"{CIDER_SIGNATURE}|corpus:{hash_input(corpus)[:12] if corpus else 'own'}",
     }
     bases["scores"] = hash_value([bases["phrases"], signatures["spice"]])
+    bases["subsets"] = hash_value([bases["selections"], signatures["spice"], SUBSETS_SIGNATURE])
     bases["standard_scores"] = hash_value(signatures["standard"])
     if any(reference.box for image in inputs.dataset.images for reference in image.references):
         signatures["dense_map"] = f"dense-map|version:1|{meteor_signature(paraphrases)}"

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt
 
 from capscope.formats.datasets import load_dataset
 from capscope.formats.records import Dataset
@@ -12,11 +12,24 @@ from capscope.models.settings import CaptionSettings
 from capscope.warehouse.layout import DEFAULT_FOLDER
 from capscope.warehouse.runs import RunRecord
 
+AUTHORS_MODEL = "densecap"
+VISUAL_GENOME = "visual-genome"
+Preset = Literal["pascal50s", "coco-val2014", "coco-val2017"]
+PRESETS = get_args(Preset)
 _MAX_NAME_LENGTH = 200
 _DEFAULTS = CaptionSettings()
 
 # Workers and later retries start in other folders.
 AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+def _name_or_path(*names: str) -> BeforeValidator:
+    """A file that is called like one of the names is written with a folder, as in ./starter."""
+    return BeforeValidator(
+        lambda text: (
+            str(text).lower() if str(text).lower() in names else str(Path(text).expanduser().absolute())
+        )
+    )
 
 
 class _Strict(BaseModel):
@@ -62,6 +75,9 @@ class Analysis(_Strict):
     paraphrases: AbsolutePath | None = Field(
         None, description="METEOR's table; else that of capscope[meteor]."
     )
+    selector: AbsolutePath | None = Field(
+        None, description="A fitted caption selector; else the shipped one."
+    )
     reference_columns: dict[str, str] = Field({}, description="The references' column for a role.")
     training_columns: dict[str, str] = Field({}, description="The training captions' column for a role.")
 
@@ -79,7 +95,7 @@ class Request(_Strict):
     warehouse: AbsolutePath = Path(DEFAULT_FOLDER)
     images: AbsolutePath | None = None
     references: AbsolutePath | None = None
-    training_captions: AbsolutePath | None = None
+    training_captions: Annotated[str, _name_or_path(VISUAL_GENOME)] | None = None
     limit: PositiveInt | None = None
     shard_size: PositiveInt | None = None
     replace: bool = False
@@ -88,12 +104,14 @@ class Request(_Strict):
 
 
 class RunRequest(Request):
-    model: Annotated[str, AfterValidator(lambda name: _absolute_model(name))] = "starter"
+    preset: Annotated[Preset, BeforeValidator(str.lower)] | None = None
+    model: Annotated[str, _name_or_path("starter", AUTHORS_MODEL)] = "starter"
+    mirror: bool = False
     captioning: Captioning = Captioning()
 
     @property
     def run(self) -> str:
-        return self.name or (self.images.resolve().name if self.images else "") or "run"
+        return self.name or self.preset or (self.images.resolve().name if self.images else "") or "run"
 
 
 class ImportRequest(Request):
@@ -124,7 +142,3 @@ def stored_request(record: RunRecord, warehouse: Path, cluster: Cluster | None) 
     )
     kind = ImportRequest if "predictions" in record.request else RunRequest
     return kind.model_validate(record.request | changes)
-
-
-def _absolute_model(name: str) -> str:
-    return name if name == "starter" else str(Path(name).expanduser().absolute())

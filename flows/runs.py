@@ -11,6 +11,7 @@ from capscope.flows.requests import (
     Cluster,
     ImportRequest,
     PredictionLayout,
+    Preset,
     RunRequest,
     stored_request,
 )
@@ -20,15 +21,17 @@ from capscope.warehouse.runs import load_run
 
 @flow(name="capscope-run", log_prints=True)
 def caption_and_analyse(
+    preset: Preset | None = None,
     images: Path | None = None,
     references: Path | None = None,
     model: str = "starter",
-    training_captions: Path | None = None,
+    training_captions: str | None = None,
     name: str | None = None,
     warehouse: Path = Path(DEFAULT_FOLDER),
     limit: int | None = None,
     shard_size: int | None = None,
     replace: bool = False,
+    mirror: bool = False,
     captioning: Captioning = Captioning(),
     analysis: Analysis = Analysis(),
     cluster: Cluster = Cluster(),
@@ -36,15 +39,17 @@ def caption_and_analyse(
     """Caption a data set's new and changed images, and analyse the captions.
 
     Args:
+        preset: A standard data set, which is downloaded unless images and references are named.
         images: The folder of images.
         references: A file of reference captions, which also says which images to take.
-        model: starter, or the path of a checkpoint.
-        training_captions: The model's training captions, for novelty. By default the checkpoint's own.
-        name: The run's name in the warehouse. By default the folder's.
+        model: starter, densecap (the authors' checkpoint, downloaded), or the path of a checkpoint.
+        training_captions: A file or visual-genome, for novelty. By default the checkpoint's own.
+        name: The run's name in the warehouse. By default the preset's or the folder's.
         warehouse: The warehouse folder.
         limit: Take only the first so many images.
         shard_size: Images to a shard. By default at most 100, spread evenly over the workers.
         replace: Replace a run of this name that has another model or other settings.
+        mirror: Also caption each image mirrored, and measure how much the tuples change.
         captioning: How the model captions.
         analysis: How references and training captions are read and used.
         cluster: Where the work is done.
@@ -56,7 +61,7 @@ def caption_and_analyse(
 def import_and_analyse(
     predictions: Path,
     references: Path | None = None,
-    training_captions: Path | None = None,
+    training_captions: str | None = None,
     images: Path | None = None,
     name: str | None = None,
     warehouse: Path = Path(DEFAULT_FOLDER),
@@ -72,7 +77,7 @@ def import_and_analyse(
     Args:
         predictions: A file or folder of captions.
         references: A file of reference captions.
-        training_captions: The model's training captions, for novelty.
+        training_captions: The model's training captions, for novelty: a file, or visual-genome.
         images: The folder of images, for their sizes and for the report.
         name: The run's name in the warehouse. By default the file's.
         warehouse: The warehouse folder.

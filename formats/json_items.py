@@ -112,6 +112,8 @@ def _read_metadata(members: dict[str, Any], reading: Reading) -> None:
                 f"{reading.source}: the list {shown(name)} names no images and was not read"
             )
     options = members.get("opt")
+    if isinstance(options, dict):
+        reading.densecap_options = options
     if isinstance(options, dict) and (size := options.get("image_size")) is not None:
         size = int(size) if isinstance(size, str) and size.isdecimal() and len(size) < 7 else size
         if not (isinstance(size, int | float) and 1 <= size < 1e6):

@@ -90,7 +90,9 @@ class Predictions:
         self.layout = ", ".join(sorted(layouts))
         self.min_score = options.min_score
         if self.min_score is None and layouts == {DENSECAP}:
-            self.min_score = DENSECAP_MIN_SCORE
+            # Our own files state the cut that they were made with, which may be none.
+            stated = self._reading.densecap_options.get("min_score", DENSECAP_MIN_SCORE)
+            self.min_score = stated if isinstance(stated, int | float | None) else DENSECAP_MIN_SCORE
         self._image_size = options.image_size or self._reading.densecap_image_size or DENSECAP_IMAGE_SIZE
         self.below_min_score = 0
         self.rejected: list[Rejection] = list(self._reading.rejected)

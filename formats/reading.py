@@ -48,6 +48,7 @@ class Reading:
         self.source = ""
         self.is_file_per_image = False
         self.densecap_image_size: int | None = None
+        self.densecap_options: dict[str, Any] = {}
         self.rejected: list[Rejection] = []
         self.warnings: list[str] = []
 

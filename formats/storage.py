@@ -28,6 +28,16 @@ def hash_file(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:_HASH_DIGITS]
 
 
+def hash_input(path: Path) -> str:
+    """The hash of a file, of a folder's files, or of a member named by a path into an archive."""
+    if path.is_file():
+        return hash_file(path)
+    if path.is_dir():
+        files = sorted(file for file in path.rglob("*") if file.is_file())
+        return hash_value([(str(file.relative_to(path)), hash_file(file)) for file in files])
+    return hash_value([hash_input(path.parent), path.name])
+
+
 def hash_value(value: object) -> str:
     """The same hash for anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:_HASH_DIGITS]

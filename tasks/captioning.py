@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from capscope.models.captioner import Captioner, load_captioner
 from capscope.models.settings import CaptionSettings
 from capscope.tasks import outcomes
 from capscope.tasks.plan import Advance, Model, Plan, Row
+from capscope.warehouse.captions import stored_caption
 
 _loading = threading.Lock()
 Decoded = np.ndarray | UnreadableImageError
@@ -37,6 +38,9 @@ def caption_images(plan: Plan, rows: list[Row], advance: Advance, *, mirrored: b
     return results
 
 
+caption_mirror_images = partial(caption_images, mirrored=True)
+
+
 @lru_cache(maxsize=1)
 def _loaded(path: Path, model_hash: str, device: str | None) -> Captioner:
     """Once for each worker. The hash tells a retrained checkpoint from the one before it at the same path."""
@@ -47,7 +51,7 @@ def _caption(captioner: Captioner, model: Model, row: Row, pixels: np.ndarray) -
     settings = CaptionSettings(**model.settings)
     if not model.on_reference_boxes:
         return captioner.caption([pixels], settings)[0]
-    boxes = [box for reference in row["reference_list"] if (box := outcomes.stored_caption(reference).box)]
+    boxes = [box for reference in row["reference_list"] if (box := stored_caption(reference).box)]
     return captioner.caption_boxes(pixels, boxes, settings) if boxes else []
 
 

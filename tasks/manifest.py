@@ -9,6 +9,7 @@ from capscope.formats.records import ImageEntry, Rejection
 from capscope.formats.storage import hash_file, hash_value
 from capscope.tasks import outcomes
 from capscope.tasks.plan import Advance, Plan, Row
+from capscope.warehouse.captions import text_and_box
 from capscope.warehouse.parts import commit, write_run_table
 
 _HASHING_THREADS = 8
@@ -73,5 +74,5 @@ def _manifest_row(entry: ImageEntry, max_references: int | None) -> Row:
         "file_name": entry.file_name,
         "path": str(entry.path) if entry.path else None,
         "references_hash": hash_value(references) if references else None,
-        "reference_list": [outcomes.text_and_box(reference) for reference in references],
+        "reference_list": [text_and_box(reference) for reference in references],
     }

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from capscope.formats.records import Box, Caption
+from capscope.formats.records import Caption
 from capscope.formats.storage import hash_value
 from capscope.tasks.plan import Row
+from capscope.warehouse.captions import text_and_box
 
 
 def captioned(
@@ -25,16 +26,3 @@ def captioned(
 
 def rejected(item: str, reason: str) -> Row:
     return {"item": item, "reason": reason}
-
-
-def text_and_box(caption: Caption) -> Row:
-    if caption.box is None:
-        return {"caption": caption.text}
-    x, y, w, h = caption.box
-    return {"caption": caption.text, "x": x, "y": y, "w": w, "h": h}
-
-
-def stored_caption(row: Row) -> Caption:
-    """The inverse, for a stored caption or reference."""
-    box = None if row["x"] is None else Box(row["x"], row["y"], row["w"], row["h"])
-    return Caption(row["caption"], box, row.get("score"))

@@ -30,6 +30,7 @@ class Plan:
     model: Model | None = None
     paraphrases: Path | None = None
     cider_corpus: Path | None = None
+    selector: Path | None = None
 
 
 @dataclass(frozen=True)

@@ -30,11 +30,16 @@ STAGES = {
     "outcomes": Stage(
         "caption", "caption images", "images", 100, "captioning:caption_images", runs_model=True
     ),
+    "mirrored_outcomes": Stage(
+        "mirror", "caption mirror images", "images", 100, "captioning:caption_mirror_images", runs_model=True
+    ),
     "phrases": Stage("parse", "parse captions", "captions", 50_000, "analysis:parse_phrases"),
     "novelty": Stage(
         "novelty", "find the nearest training captions", "captions", 50_000, "analysis:measure_novelty"
     ),
     "scores": Stage("spice", "score with SPICE", "images", 1_000, "analysis:score_images"),
+    "selections": Stage("select", "select captions", "images", 1_000, "selection:select_captions"),
+    "subsets": Stage("subsets", "score subsets", "images", 1_000, "selection:score_subsets"),
     "standard_scores": Stage(
         "standard", "score with BLEU and METEOR", "images", 5_000, "standard:score_best_captions"
     ),

@@ -9,8 +9,8 @@ from capscope.metrics.standard.cider import cider_scores
 from capscope.metrics.standard.meteor import Meteor
 from capscope.metrics.standard.statistics import image_statistics
 from capscope.models.checkpoint import inspect_checkpoint
-from capscope.tasks.outcomes import stored_caption
 from capscope.tasks.plan import Advance, Plan, Row
+from capscope.warehouse.captions import stored_caption
 from capscope.warehouse.connection import fetch
 from capscope.warehouse.parts import write_run_table
 from capscope.warehouse.work import connect_run, needed_query
@@ -19,7 +19,7 @@ _meteor = lru_cache(maxsize=1)(Meteor)
 _MATCHES = """
 select matches.region_count, matches.detection_scores, matches.region_overlaps, matches.text_scores
 from staging.stg_images as images
-inner join parts.region_matches as matches on images.region_item = matches.item
+inner join parts.region_matches as matches on images.scored_outcome_item = matches.item
 order by images.image_id
 """
 

@@ -68,6 +68,15 @@ SHARED_TABLES = {
             "spice double, spice_delta double)[]"
         ),
     ),
+    "selections": _shared(
+        "The selector's choice among an image's captions.", choice_order="integer[]", selected_count="integer"
+    ),
+    "subsets": _shared(
+        "An image's selected captions beside other subsets, against its references.",
+        oracle_ranks="integer[]",
+        subset_scores="struct(method varchar, subset_size integer, spice double)[]",
+        curves="struct(method varchar, sizes integer[], scores double[])[]",
+    ),
     "standard_scores": _shared(
         "An image's best caption under BLEU, ROUGE-L and METEOR, with their additive statistics.",
         **{f"bleu_{order}": "double" for order in _NGRAM_ORDERS},

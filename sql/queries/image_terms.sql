@@ -30,6 +30,18 @@ with caption_sums as (
     group by run, image_id
 ),
 
+baselines as (
+    select
+        run,
+        image_id,
+        max(spice) filter (method = 'top_k') as spice_top_k,
+        max(spice) filter (method = 'deduplicated_top_k') as spice_deduplicated_top_k,
+        max(spice) filter (method = 'deduplicated') as spice_deduplicated,
+        max(spice) filter (method = 'random') as spice_random
+    from subset_scores
+    group by run, image_id
+),
+
 lengths as (
     select
         run,
@@ -43,8 +55,13 @@ select
     images.* exclude (file_name, path, image_hash, width, height, box_frame),
     caption_sums.* exclude (run, image_id),
     image_scores.* exclude (run, image_id, caption),
+    baselines.* exclude (run, image_id),
+    mirror_images.tuple_change,
+    mirror_images.object_change,
     lengths.word_count
 from image_analysis as images
 left join caption_sums on images.run = caption_sums.run and images.image_id = caption_sums.image_id
 left join lengths on images.run = lengths.run and images.image_id = lengths.image_id
 left join image_scores on images.run = image_scores.run and images.image_id = image_scores.image_id
+left join baselines on images.run = baselines.run and images.image_id = baselines.image_id
+left join mirror_images on images.run = mirror_images.run and images.image_id = mirror_images.image_id

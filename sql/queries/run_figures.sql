@@ -56,7 +56,9 @@ figures as (
         (select accuracy_std from svm) as svm_accuracy_std,
         (select majority_share from svm) as majority_share,
         (select balanced_accuracy from svm) as svm_balanced_accuracy,
-        (select roc_auc from svm) as svm_roc_auc
+        (select roc_auc from svm) as svm_roc_auc,
+        (select balanced_accuracy from predictors where predictor = 'context') as context_balanced_accuracy,
+        (select roc_auc from predictors where predictor = 'context') as context_roc_auc
 ),
 
 stacked as (

@@ -118,6 +118,30 @@ from (
     ('Distinct set', 'distinct_ratio_of_means', 'f(C*) / f(C), ratio of means', 'score', 1.011, '1.011',
         'references', 'The same comparison, less swayed by images with a small f(C). The thesis does not say which it used.'),
 
+    ('Selection', 'selected_size_mean', 'Selected captions per image', 'count', null, null, null,
+        'The size of the subset that the selector picks without seeing any reference.'),
+    ('Selection', 'spice_selected_mean', 'SPICE of the selected captions', 'score', null, null, 'references',
+        'Their pooled SPICE: what the output is worth once it has been pruned.'),
+    ('Selection', 'selected_ratio_of_means', 'Selected against all captions', 'score', null, null, 'references',
+        'How many times f(C) the selected captions score.'),
+    ('Selection', 'spice_top_k_mean', 'SPICE of as many top captions', 'score', null, null, 'references',
+        'A baseline: the same number of captions, best score first.'),
+    ('Selection', 'spice_deduplicated_top_k_mean', 'The same, repeats skipped', 'score', null, null, 'references',
+        'A baseline: the same number of captions, best score first, each with a new set of words.'),
+    ('Selection', 'spice_random_mean', 'SPICE of as many random captions', 'score', null, null, 'references',
+        'A baseline: the same number of captions, drawn at random.'),
+    ('Selection', 'spice_deduplicated_mean', 'SPICE of all captions but repeats', 'score', null, null, 'references',
+        'A baseline: one caption for each set of words. Pooling already ignores repeats, so it stays near f(C).'),
+    ('Selection', 'oracle_size_mean', 'Size of the oracle subset', 'count', null, null, 'references',
+        'Captions chosen greedily with the references, keeping one copy of a shared fact.'),
+    ('Selection', 'spice_oracle_mean', 'SPICE of the oracle subset', 'score', null, null, 'references',
+        'About the most that any selector could reach with these captions.'),
+
+    ('Mirroring', 'mirror_tuple_change_percent', 'Tuples changed by mirroring', '%', null, null, null,
+        'Of the tuples said of an image or of its mirror image, the share said of only one.'),
+    ('Mirroring', 'mirror_object_change_percent', 'Objects changed by mirroring', '%', null, null, null,
+        'The same for object tuples alone. A model that only saw things would score 0.'),
+
     ('Predictor', 'svm_accuracy', 'SVM accuracy', 'score', 0.891, '0.891', 'svm',
         'How often box and score alone tell whether a caption is distinct. Read it against the majority class.'),
     ('Predictor', 'svm_accuracy_std', 'Its deviation over folds', 'score', 0.008, '0.008', 'svm',
@@ -127,5 +151,9 @@ from (
     ('Predictor', 'svm_balanced_accuracy', 'SVM balanced accuracy', 'score', null, null, 'svm',
         'With both classes weighted equally and folds grouped by image; chance is 0.5.'),
     ('Predictor', 'svm_roc_auc', 'SVM ROC AUC', 'score', null, null, 'svm',
-        'The chance that a distinct caption is ranked above another one, on unseen images; chance is 0.5.')
+        'The chance that a distinct caption is ranked above another one, on unseen images; chance is 0.5.'),
+    ('Predictor', 'context_balanced_accuracy', 'Context predictor, balanced accuracy', 'score', null, null, 'context',
+        'The same test of a predictor that also sees the other captions of the image; chance is 0.5.'),
+    ('Predictor', 'context_roc_auc', 'Context predictor, ROC AUC', 'score', null, null, 'context',
+        'Above the SVM''s, membership of C* depends on C itself, as the thesis suspected.')
 ) as catalogue (topic, finding, label, unit, published_value, published_as, needs, meaning)

@@ -16,11 +16,14 @@ select
     coalesce(outcomes.captions[1].caption, '') as best_caption,
     -- The items are null without references, so that nothing joins to them.
     md5(best_caption || manifest.references_hash) as standard_item,
-    md5(manifest.outcome_item || manifest.references_hash) as region_item,
+    md5(manifest.outcome_item || manifest.references_hash) as scored_outcome_item,
     md5(outcomes.captions_hash || manifest.references_hash) as score_item,
     records.bases['phrases'] as phrases_basis,
     records.bases['novelty'] as novelty_basis,
     records.bases['standard_scores'] as standard_basis,
+    records.bases['selections'] as selections_basis,
+    records.bases['subsets'] as subsets_basis,
+    records.bases['mirrored_outcomes'] as mirrored_basis,
     records.bases['scores'] as scores_basis
 from parts.manifest as manifest
 inner join parts.run_records as records on manifest.run = records.run

@@ -1,7 +1,7 @@
 -- The images whose boxes can be matched to their references' boxes, for dense-captioning mAP.
 
 select
-    region_item as item,
+    scored_outcome_item as item,
     image_id,
     width,
     height,

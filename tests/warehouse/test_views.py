@@ -17,8 +17,9 @@ CONTRACT = {
     "runs": "run model settings status",
     "captions": "run image_id file_name caption_id rank caption x y w h score",
     "caption_analysis": "run image_id file_name caption_id rank caption x y w h score levenshtein "
-    "nearest_training_caption mso_training mso_reference nearest_reference spice spice_delta is_distinct",
-    "image_analysis": "run image_id caption_count distinct_count spice_all spice_distinct",
+    "nearest_training_caption mso_training mso_reference nearest_reference spice spice_delta is_distinct "
+    "is_selected",
+    "image_analysis": "run image_id caption_count distinct_count spice_all spice_distinct spice_selected",
     "findings": "run finding value published_value",
     "rejected": "run source record reason",
 }

@@ -1,0 +1,49 @@
+"""Which training captions a run's novelty is measured against."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from capscope.flows.requests import AUTHORS_MODEL, VISUAL_GENOME, Request, RunRequest
+from capscope.formats import presets
+from capscope.formats.corpora import read_corpus
+from capscope.formats.downloads import Listener
+from capscope.formats.errors import InputError
+from capscope.formats.storage import hash_file, hash_input, hash_value
+from capscope.formats.visual_genome import DenseCapCorpus
+from capscope.models.checkpoint import CheckpointInfo
+
+
+@dataclass(frozen=True)
+class TrainingCaptions:
+    identity: str
+    captions: Iterable[str]
+
+
+def choose_training_captions(
+    request: Request, checkpoint: CheckpointInfo | None, listener: Listener, *, is_original_densecap: bool
+) -> TrainingCaptions | None:
+    """Those that the request names, else the checkpoint's own."""
+    name, split = request.training_captions, request.analysis.training_split
+    if name is None and isinstance(request, RunRequest) and request.model == AUTHORS_MODEL:
+        name = VISUAL_GENOME
+    if name is None:
+        captions = checkpoint.training_captions() if checkpoint else None
+        return TrainingCaptions(checkpoint.model_hash, captions) if checkpoint and captions else None
+    if name != VISUAL_GENOME:
+        return _from_file(Path(name), request.analysis.training_columns, split)
+    regions = presets.visual_genome_regions(listener)
+    if not is_original_densecap and split is None:
+        return _from_file(regions, {}, None)
+    splits, split = presets.densecap_splits(listener), split or "train"
+    vocabulary = checkpoint.vocabulary if checkpoint and is_original_densecap else None
+    identity = hash_value([hash_file(regions), hash_file(splits), split, vocabulary])
+    return TrainingCaptions(identity, DenseCapCorpus(regions, splits, split, vocabulary))
+
+
+def _from_file(path: Path, columns: dict[str, str], split: str | None) -> TrainingCaptions:
+    corpus = read_corpus(path, columns=columns, split=split)
+    # The rest may be 700 MB, and is read once, when it is indexed.
+    if next(iter(corpus), None) is None:
+        raise InputError(f"{path} holds no captions")
+    return TrainingCaptions(hash_value([hash_input(path), columns, split]), corpus)

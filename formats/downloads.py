@@ -1,0 +1,155 @@
+"""Downloads into the cache. A file under its own name is whole: until then it ends in `.part`."""
+
+import hashlib
+import json
+import os
+import shutil
+import time
+import zipfile
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import httpx
+from filelock import FileLock
+
+from capscope.formats.errors import InputError
+from capscope.formats.sources import Source
+from capscope.formats.storage import cache_folder, replacing
+
+MIRROR_VARIABLE = "CAPSCOPE_MIRROR"
+_RETRY_DELAYS_SECONDS = (0.5, 2, 5)
+_TIMEOUT = httpx.Timeout(60, connect=15)
+_MEGABYTE = 10**6
+
+
+@dataclass(frozen=True)
+class Listener:
+    """Hears of each download before it starts, and of its progress as (stage, done, total)."""
+
+    say: Callable[[str], object] = print
+    progress: Callable[[str, int, int], object] = lambda stage, done, total: None
+
+
+SILENT = Listener(say=lambda text: None)
+
+
+def download_path(name: str) -> Path:
+    return cache_folder("downloads") / name
+
+
+def fetch(url: str, name: str, listener: Listener, check: Callable[[Path], object] | None = None) -> Path:
+    """The cached file `name`, downloaded unless it is there. `check` raises ValueError if it is not whole."""
+    path = download_path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(_beside(path, "lock")):
+        if not path.is_file():
+            _download(_mirrored(url), path, listener, check)
+        _record_hash(url, path)
+    return path
+
+
+def fetch_zip(url: str, name: str, listener: Listener) -> Path:
+    return fetch(url, name, listener, lambda path: zipfile.ZipFile(path).close())
+
+
+def fetch_unpacked(url: str, name: str, listener: Listener) -> Path:
+    """The folder that a zip archive unpacks to. Once that exists, the archive may be deleted."""
+    folder = download_path(name.removesuffix(".zip") + ".unpacked")
+    with FileLock(_beside(folder, "lock")):
+        if not folder.is_dir():
+            partial = _beside(folder, "part")
+            shutil.rmtree(partial, ignore_errors=True)
+            _unpack(fetch_zip(url, name, listener), partial, listener)
+            partial.rename(folder)
+    return folder
+
+
+def _mirrored(url: str) -> str:
+    mirror = os.environ.get(MIRROR_VARIABLE)
+    return f"{mirror.rstrip('/')}/{url.partition('://')[2]}" if mirror else url
+
+
+def _download(url: str, path: Path, listener: Listener, check: Callable[[Path], object] | None) -> None:
+    partial = _beside(path, "part")
+    for delay in (*_RETRY_DELAYS_SECONDS, None):
+        try:
+            _continue(url, partial, path, listener)
+            if check:
+                check(partial)
+        except httpx.HTTPStatusError as error:
+            cause = f"HTTP {error.response.status_code}"
+            if error.response.is_client_error and error.response.status_code not in (408, 429):
+                break
+        except httpx.HTTPError as error:
+            cause = str(error) or type(error).__name__
+        except (ValueError, zipfile.BadZipFile):
+            cause = "what arrived is cut short or is another file"
+            partial.unlink()
+        else:
+            partial.replace(path)
+            _beside(path, "version").unlink(missing_ok=True)
+            return
+        if delay:
+            time.sleep(delay)
+    raise InputError(f"cannot download {url} ({cause}): get that file elsewhere and put it at {path}")
+
+
+def _continue(url: str, partial: Path, path: Path, listener: Listener) -> None:
+    """Go on where an earlier attempt stopped, if the server still has the same version of the file."""
+    version = _beside(path, "version")
+    headers = {"Accept-Encoding": "identity"}
+    if partial.is_file() and version.is_file() and version.read_text():
+        # One byte back, so that the range is valid also when everything had arrived.
+        headers |= {"Range": f"bytes={max(partial.stat().st_size - 1, 0)}-", "If-Range": version.read_text()}
+    with httpx.stream("GET", url, headers=headers, follow_redirects=True, timeout=_TIMEOUT) as response:
+        response.raise_for_status()
+        start = (
+            max(partial.stat().st_size - 1, 0) if response.status_code == httpx.codes.PARTIAL_CONTENT else 0
+        )
+        length = int(response.headers.get("Content-Length", 0))
+        size = f"{(start + length) / _MEGABYTE:,.1f} MB" if length else "size not stated"
+        listener.say(f"{'Resuming' if start else 'Downloading'} {url} ({size}) to {path}")
+        with partial.open("ab") as file:
+            file.truncate(start)
+            version.write_text(response.headers.get("ETag") or response.headers.get("Last-Modified", ""))
+            for chunk in response.iter_bytes():
+                file.write(chunk)
+                listener.progress(
+                    f"download {path.name}, MB", file.tell() // _MEGABYTE, (start + length) // _MEGABYTE
+                )
+
+
+def _record_hash(url: str, path: Path) -> None:
+    """Also for a file that the user has put there or replaced."""
+    record, status = _beside(path, "sha256.json"), path.stat()
+    if record.is_file() and record.stat().st_mtime >= status.st_ctime:
+        return
+    with path.open("rb") as file, replacing(record) as temporary:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+        temporary.write_text(json.dumps({"url": url, "bytes": status.st_size, "sha256": digest}) + "\n")
+
+
+def _unpack(archive: Path, folder: Path, listener: Listener) -> None:
+    try:
+        with zipfile.ZipFile(archive) as opened:
+            members = opened.infolist()
+            for member in members:
+                name = PurePosixPath(member.filename.replace("\\", "/"))
+                if name.is_absolute() or ".." in name.parts:
+                    raise InputError(
+                        f"{archive} would write {member.filename!r} outside its folder: delete it"
+                    )
+            Source(archive).check_expansion(sum(member.file_size for member in members))
+            folder.mkdir()
+            for number, member in enumerate(members, 1):
+                opened.extract(member, folder)
+                listener.progress(f"unpack {archive.name}", number, len(members))
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise InputError(f"{archive} is damaged ({error}): delete it, and it is downloaded again") from None
+
+
+def _beside(path: Path, extension: str) -> Path:
+    """Hidden, so that a folder of downloaded images holds nothing else."""
+    return path.with_name(f".{path.name}.{extension}")
