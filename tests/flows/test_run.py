@@ -3,6 +3,7 @@ import shutil
 
 import duckdb
 import pytest
+from PIL import Image, ImageOps
 
 from support.command import Capscope
 
@@ -117,3 +118,23 @@ def test_a_prefect_server_that_is_down_is_named(tmp_path, scenes):
     assert (
         url in Capscope(tmp_path / "warehouse", PREFECT_API_URL=url)("run", *scenes.flags(), status=2).stderr
     )
+
+
+def test_mirroring_changes_nothing_of_a_symmetric_image(capscope, scenes, on_cluster):
+    with Image.open(scenes.images / "00.png") as image:
+        Image.blend(image, ImageOps.mirror(image), 0.5).save(scenes.images / "00.png")
+    with Image.open(scenes.images / "01.png") as image:
+        ImageOps.mirror(image).save(scenes.images / "02.png")
+    capscope("run", *scenes.flags(), "--limit", 3, "--mirror", *on_cluster)
+    tuples = [
+        set(map(tuple, capscope.column("select tuple from caption_tuples where image_id = ?", one)))
+        for one in ("01", "02")
+    ]
+    change = 1 - len(tuples[0] & tuples[1]) / len(tuples[0] | tuples[1])
+    assert change > 0
+    assert capscope.column("select tuple_change from mirror_images order by image_id") == pytest.approx(
+        [0, change, change]
+    )
+    assert capscope.column("select sum(only_original_count - only_mirrored_count) from mirror_objects") == [0]
+    [percent] = capscope.column("select value from findings where finding = 'mirror_tuple_change_percent'")
+    assert percent == pytest.approx(100 * 2 * change / 3)

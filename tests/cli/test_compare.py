@@ -1,0 +1,55 @@
+import gzip
+import json
+
+import pytest
+
+from capscope.metrics.standard.cider import cider_scores
+
+
+def test_a_run_against_itself_gives_zero(undisturbed):
+    result = undisturbed.json("compare", "scenes", "scenes")
+    assert len(result["metrics"]) > 30
+    assert {(row["difference"], row["low"], row["high"], row["p_value"]) for row in result["metrics"]} == {
+        (0, 0, 0, 1)
+    }
+    assert result["changed_images"] == []
+    assert "its runs: 'scenes'" in undisturbed("compare", "scenes", "other", status=2).stderr
+
+
+def test_two_real_systems_differ_in_cider_on_their_shared_images(capscope, data, on_cluster, tmp_path):
+    def load(path):
+        return json.loads(gzip.decompress(path.read_bytes()))
+
+    references = {}
+    for annotation in load(data / "coco" / "captions_val2014.json.gz")["annotations"]:
+        references.setdefault(annotation["image_id"], []).append(annotation["caption"])
+    ids = sorted(references)[:350]
+    (tmp_path / "references.json").write_text(json.dumps({image: references[image] for image in ids}))
+    captions = {}
+    for system, own_ids in (("dai2017", ids[:300]), ("nic", ids)):
+        results = {
+            one["image_id"]: one["caption"]
+            for one in load(data / "other-outputs" / f"{system}_val2014.json.gz")
+        }
+        captions[system] = [results[image] for image in ids[:300]]
+        (tmp_path / f"{system}.json").write_text(
+            json.dumps([{"image_id": one, "caption": results[one]} for one in own_ids])
+        )
+        capscope(
+            "import", tmp_path / f"{system}.json", "--references", tmp_path / "references.json", *on_cluster
+        )
+
+    result = capscope.json("compare", "dai2017", "nic")
+    [cider] = [row for row in result["metrics"] if row["metric"] == "cider"]
+    first, second = (
+        cider_scores(texts, [references[image] for image in ids[:300]]) for texts in captions.values()
+    )
+    assert result["shared_image_count"] == 300
+    assert cider["difference"] == pytest.approx((second - first).mean())
+    assert (cider["high"] - cider["low"]) / 2 == pytest.approx(
+        1.96 * (second - first).std() / 300**0.5, rel=0.15
+    )
+    assert cider["p_value"] < 0.01
+    assert result["changed_images"][0]["image_id"] == str(ids[abs(second - first).argmax()])
+    assert capscope.json("compare", "dai2017", "nic")["metrics"][0] == result["metrics"][0]
+    assert "CIDEr" in capscope("compare", "dai2017", "nic").stdout

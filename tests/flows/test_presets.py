@@ -1,0 +1,98 @@
+import json
+
+import pytest
+
+from capscope.flows.inputs import read_inputs
+from capscope.flows.requests import ImportRequest, RunRequest
+from capscope.formats.downloads import SILENT
+from support.command import Capscope
+from support.hosts import zipped
+
+GITHUB = "raw.githubusercontent.com"
+PHRASES = {
+    1: ["A man, a zyzzyva!", "a " * 16, *["The man"] * 13],
+    2: ["A man"],
+    3: ["not in any split: zyzzyva"] * 20,
+}
+
+
+@pytest.fixture
+def visual_genome(hosts):
+    box = {"x": 1, "y": 1, "width": 5, "height": 5}
+    regions = [
+        {"id": key, "regions": [box | {"phrase": text} for text in texts]} for key, texts in PHRASES.items()
+    ]
+    hosts.files |= {
+        "homes.cs.washington.edu/~ranjay/visualgenome/data/dataset/region_descriptions.json.zip": zipped(
+            {"region_descriptions.json": json.dumps(regions)}
+        ),
+        f"{GITHUB}/jcjohnson/densecap/master/info/densecap_splits.json": b'{"train": [1], "val": [2]}',
+    }
+
+
+def test_the_thesis_runs_from_names_alone(hosts, visual_genome, data, prefect_url, on_cluster, tmp_path):
+    photos = {f"cat/{path.name}": path for path in (data / "pascal50s" / "images").iterdir()}
+    page = "".join(f'<tr><td><img src="{link}"></td></tr>' for link in photos)
+    hosts.files |= {
+        f"vision.cs.uiuc.edu/pascal-sentences/{link}": path.read_bytes() for link, path in photos.items()
+    }
+    hosts.files |= {
+        "vision.cs.uiuc.edu/pascal-sentences/": page.encode(),
+        f"{GITHUB}/vrama91/cider-matlab/master/data/pascal50S.mat": (
+            data / "pascal50s" / "pascal50S.mat"
+        ).read_bytes(),
+        "cs.stanford.edu/people/jcjohns/densecap/densecap-pretrained-vgg16.t7.zip": zipped(
+            {"densecap-pretrained-vgg16.t7": (data / "densecap-golden" / "tiny.t7").read_bytes()}
+        ),
+    }
+    command = Capscope(tmp_path / "warehouse", PREFECT_API_URL=prefect_url)
+    done = command("run", "pascal50s", "--model", "densecap", "--limit", 3, *on_cluster)
+    assert "pascal50S.mat (1.0 MB)" in done.stderr
+    [run] = command.rows("select run, scored_count, rejected_count, training_size from runs")
+    assert run == {"run": "pascal50s", "scored_count": 3, "rejected_count": 0, "training_size": 14}
+    assert len(hosts.requests) == len(set(hosts.requests)) == 8
+
+    inputs = read_inputs(RunRequest(preset="pascal50s", model="densecap", limit=3), SILENT)
+    assert next(iter(inputs.training.captions)) == "a man a <UNK>"
+
+
+@pytest.mark.parametrize("year", ["2014", "2017"])
+def test_coco_is_read_from_its_archives(hosts, scenes, year):
+    name = "COCO_val2014_000000000042.jpg" if year == "2014" else "000000000042.jpg"
+    annotations = {
+        "images": [{"id": 42, "file_name": name}],
+        "annotations": [{"image_id": 42, "caption": "A dog."}],
+    }
+    hosts.files |= {
+        f"images.cocodataset.org/zips/val{year}.zip": zipped(
+            {f"val{year}/{name}": (scenes.images / "00.png").read_bytes()}
+        ),
+        f"images.cocodataset.org/annotations/annotations_trainval{year}.zip": zipped(
+            {
+                f"annotations/captions_val{year}.json": json.dumps(annotations),
+                f"annotations/captions_train{year}.json": "{}",
+            }
+        ),
+    }
+    [image] = read_inputs(RunRequest(preset=f"coco-val{year}", model=scenes.model), SILENT).dataset.images
+    assert (image.image_id, image.path.name, image.references[0].text) == ("42", name, "A dog.")
+
+
+def test_visual_genome_is_prepared_for_densecap_and_whole_for_others(visual_genome, tmp_path):
+    def corpus(predictions):
+        (tmp_path / "results.json").write_text(json.dumps(predictions))
+        request = ImportRequest(predictions=tmp_path / "results.json", training_captions="visual-genome")
+        return list(read_inputs(request, SILENT).training.captions)
+
+    assert corpus([{"img_name": "a.jpg", "captions": ["a"]}]) == [
+        "<UNK> man <UNK> <UNK>",
+        *["<UNK> man"] * 13,
+    ]
+    assert len(corpus([{"image_id": 1, "caption": "a"}])) == 36
+
+
+def test_a_missing_download_is_one_line(hosts, tmp_path, scenes):
+    command = Capscope(tmp_path / "warehouse")
+    [line] = command("run", "coco-val2017", "--model", scenes.model, status=2).stderr.splitlines()
+    assert str(tmp_path / "cache" / "downloads" / "annotations_trainval2017.zip") in line
+    assert "pascal50s" in command("run", "pascal", status=2).stderr

@@ -1,0 +1,67 @@
+import hashlib
+import json
+import random
+
+import pytest
+
+from capscope.formats import downloads
+from capscope.formats.downloads import SILENT, Listener, download_path, fetch, fetch_unpacked, fetch_zip
+from capscope.formats.errors import InputError
+from support.hosts import zipped
+
+URL, NAME = "https://host.invalid/file.zip", "file.zip"
+CONTENT = zipped({"inner/a.txt": random.Random(0).randbytes(10_000)})
+
+
+@pytest.fixture(autouse=True)
+def served(hosts, monkeypatch):
+    monkeypatch.setattr(downloads, "_RETRY_DELAYS_SECONDS", (0, 0, 0))
+    hosts.files["host.invalid/file.zip"] = CONTENT
+
+
+def test_a_download_says_its_size_is_recorded_and_happens_once(hosts):
+    said = []
+    path = fetch(URL, NAME, Listener(said.append))
+    assert path.read_bytes() == CONTENT
+    assert "(0.0 MB)" in said[0]
+    record = json.loads(path.with_name(".file.zip.sha256.json").read_text())
+    assert record["sha256"] == hashlib.sha256(CONTENT).hexdigest()
+    assert fetch(URL, NAME, SILENT) == path
+    assert len(hosts.requests) == 1
+
+
+def test_an_interrupted_download_is_not_taken_for_whole_and_resumes(hosts):
+    hosts.cuts = 4
+    with pytest.raises(InputError, match="cannot download"):
+        fetch(URL, NAME, SILENT)
+    assert not download_path(NAME).exists()
+    assert fetch(URL, NAME, SILENT).read_bytes() == CONTENT
+    assert [start for _, start in hosts.requests] == [0, 999, 1998, 2997, 3996]
+
+
+def test_a_file_that_changed_meanwhile_starts_again(hosts):
+    hosts.cuts = 4
+    with pytest.raises(InputError):
+        fetch(URL, NAME, SILENT)
+    hosts.files["host.invalid/file.zip"] = CONTENT[::-1]
+    assert fetch(URL, NAME, SILENT).read_bytes() == CONTENT[::-1]
+
+
+@pytest.mark.parametrize("content", [None, b"<html>Please sign in</html>"])
+def test_a_failure_says_what_to_get_and_where_to_put_it(hosts, content):
+    hosts.files["host.invalid/file.zip"] = content
+    with pytest.raises(InputError) as error:
+        fetch_zip(URL, NAME, SILENT)
+    [line] = str(error.value).splitlines()
+    assert "host.invalid/file.zip" in line
+    assert line.endswith(str(download_path(NAME)))
+    download_path(NAME).write_bytes(CONTENT)
+    assert (fetch_unpacked(URL, NAME, SILENT) / "inner" / "a.txt").stat().st_size == 10_000
+
+
+@pytest.mark.parametrize("name", ["../escaped.txt", "inner/../../escaped.txt", "..\\escaped.txt"])
+def test_an_archive_cannot_write_outside_its_folder(hosts, tmp_path, name):
+    hosts.files["host.invalid/file.zip"] = zipped({"fine.txt": "a", name: "b"})
+    with pytest.raises(InputError, match="outside its folder"):
+        fetch_unpacked(URL, NAME, SILENT)
+    assert not list(tmp_path.rglob("*.txt"))
