@@ -15,6 +15,7 @@ from capscope.cli import (
     results,
     running,
     scoring,
+    searching,
     serving,
     training,
 )
@@ -38,6 +39,7 @@ app.command()(managing.clean)
 app.command()(serving.serve)
 app.command(no_args_is_help=True)(captioning.caption)
 app.command(no_args_is_help=True)(scoring.score)
+app.command(no_args_is_help=True)(searching.search)
 app.command()(captioning.parse)
 app.add_typer(training.app, name="train")
 
