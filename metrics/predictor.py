@@ -69,15 +69,18 @@ def evaluate_svm(
         image_ids: each caption's image.
         seed: fixes the samples and the folds.
     """
+    is_complete = np.isfinite(features).all(axis=-1)
+    if not is_complete.any():
+        return Skipped("no scored caption has both a box and a score")
+    features, labels = features[is_complete], is_distinct[is_complete].astype(bool)
+    if reason := _shortage(labels, image_ids[is_complete]):
+        return Skipped(reason)
+    # Imported late: it takes seconds, and many runs end above.
     from sklearn.model_selection import GridSearchCV, StratifiedKFold
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
     from sklearn.svm import SVC
 
-    is_complete = np.isfinite(features).all(axis=-1)
-    if not is_complete.any():
-        return Skipped("no scored caption has both a box and a score")
-    features, labels = features[is_complete], is_distinct[is_complete].astype(bool)
     weighted = make_pipeline(StandardScaler(), SVC(gamma="auto", class_weight="balanced"))
     grouped = evaluate_grouped(
         weighted, features, labels, image_ids[is_complete], max_rows=MAX_ROWS, seed=seed
