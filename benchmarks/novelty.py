@@ -1,6 +1,5 @@
 """Distance and MSO of real captions against a corpus of Visual Genome's size, beside brute force."""
 
-import json
 import multiprocessing
 import random
 import resource
@@ -16,11 +15,11 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
+from benchmarks.phrases import drawn_phrases, real_captions
 from capscope.formats.text import words
 from capscope.metrics.novelty.index import CorpusIndex, build_index
 
 _PHRASES = 5_400_000
-_MAX_WORDS = 15
 _BASELINE_SAMPLE = 100
 _TARGET = 20
 _T = TypeVar("_T")
@@ -28,8 +27,7 @@ _T = TypeVar("_T")
 
 def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
     """Time building and querying the index, in CPU seconds. `scale` shrinks the corpus, not the queries."""
-    with (data / "densecap-outputs/val2014_top10.jsonl").open(encoding="utf-8") as lines:
-        captions = sorted({caption for line in lines for caption in json.loads(line)["captions"]})
+    captions = sorted({caption for captions in real_captions(data) for caption in captions})
     random.Random(0).shuffle(captions)
     size = round(_PHRASES * scale)
     with tempfile.TemporaryDirectory() as folder:
@@ -59,25 +57,8 @@ def _in_new_process(function: Callable[..., _T], *arguments: object) -> _T:
 
 
 def _draw_corpus(source: Path, size: int, corpus: Path) -> None:
-    """Write phrases drawn from the source's word-bigram frequencies. Word 0 marks a phrase's two ends."""
-    ids = {"": 0}
-    stream = [0]
-    for phrase in filter(None, map(words, source.read_text(encoding="utf-8").splitlines())):
-        stream += [*(ids.setdefault(word, len(ids)) for word in phrase), 0]
-    followers = np.array(stream[1:])[np.argsort(stream[:-1], kind="stable")]
-    counts = np.bincount(stream[:-1])
-    starts = np.cumsum(counts) - counts
-    vocabulary = np.array(list(ids), object)
-    draw = np.random.default_rng(0)
     with corpus.open("w", encoding="utf-8") as file:
-        for done in range(0, size, 100_000):
-            drawn = np.zeros((min(size - done, 100_000), _MAX_WORDS + 1), np.int64)
-            unfinished = np.arange(len(drawn))
-            for place in range(_MAX_WORDS):
-                last = drawn[unfinished, place]
-                drawn[unfinished, place + 1] = followers[starts[last] + draw.integers(counts[last])]
-                unfinished = unfinished[drawn[unfinished, place + 1] > 0]
-            file.writelines(" ".join(row).strip() + "\n" for row in vocabulary[drawn].tolist())
+        file.writelines(f"{phrase}\n" for phrase in drawn_phrases(source, size))
 
 
 def _brute_force(corpus: Path, captions: list[str]) -> tuple[list[int], float]:

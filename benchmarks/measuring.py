@@ -1,0 +1,53 @@
+"""Timing whole commands, and the shape of a result."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+
+CAPSCOPE = Path(sys.executable).with_name("capscope")
+_SAMPLE_SECONDS = 0.5
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_bytes: int
+
+
+def result(
+    work: str, baseline_seconds: float, seconds: float, target: float | None, note: str = ""
+) -> dict[str, Any]:
+    """The ratio is the baseline's time over ours, and should reach the target."""
+    times = {"baseline_seconds": baseline_seconds, "seconds": seconds, "ratio": baseline_seconds / seconds}
+    return {"work": work, **times, "target": target, "note": note}
+
+
+def cost_of(command: Sequence[object]) -> Cost:
+    """Wall time, and the peak of the summed resident memory of the command and all that it starts."""
+    start, peak = time.perf_counter(), 0
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
+        while process.returncode is None:
+            with suppress(psutil.Error):
+                root = psutil.Process(process.pid)
+                peak = max(peak, sum(one.memory_info().rss for one in [root, *root.children(recursive=True)]))
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_SAMPLE_SECONDS)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return Cost(time.perf_counter() - start, peak)
+
+
+def best_seconds(command: Sequence[object], repeats: int = 7) -> float:
+    """The least wall time of a quick command."""
+
+    def once() -> float:
+        start = time.perf_counter()
+        subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(repeats))
