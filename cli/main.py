@@ -12,6 +12,7 @@ from capscope.cli import (
     demo,
     managing,
     querying,
+    reporting,
     results,
     running,
     scoring,
@@ -30,6 +31,7 @@ app.command()(running.run)
 app.command("import")(running.import_predictions)
 app.command()(checking.check)
 app.command()(querying.sql)
+app.command()(reporting.report)
 app.command()(results.compare)
 app.command()(results.export)
 app.command()(managing.status)

@@ -1,0 +1,88 @@
+"""Finds a run's photos, and the frame in which their boxes are given."""
+
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+from PIL import Image
+
+from capscope.formats.densecap_frame import resized_size
+from capscope.formats.errors import InputError
+from capscope.formats.folders import index_files, list_images
+from capscope.formats.ids import ImageName
+from capscope.formats.images import read_image
+from capscope.formats.storage import hash_file
+from capscope.report.reader import Row
+from capscope.warehouse.runs import RunRecord
+
+_LONGER_SIDE = 720
+_DENSECAP_IMAGE_SIZE = 720
+_SAME_SHAPE = 0.02
+
+NOT_GIVEN = "the run was given no photo; --images DIR adds them"
+NOT_FOUND = "the photo was not found; --images DIR names the folder that has it"
+CHANGED = "the file has changed since the run"
+OTHER_SHAPE = "the photo has another shape than the one that the boxes were given for"
+UNREADABLE = "the photo cannot be read"
+
+
+class Scene(NamedTuple):
+    """What to draw an image's boxes on.
+
+    Attributes:
+        photo: reduced for display, or None, and then `problem` says why.
+        frame: the width and height that the boxes refer to; None with neither a photo nor a box.
+    """
+
+    photo: Image.Image | None
+    frame: tuple[float, float] | None
+    problem: str | None = None
+
+
+class Photos:
+    """The photos in `folder` if one is given, else where the run read them."""
+
+    def __init__(self, record: RunRecord, folder: Path | None) -> None:
+        self.image_size: int = record.settings.get("image_size") or _DENSECAP_IMAGE_SIZE
+        self._files = index_files(list_images(folder)) if folder else None
+
+    def scene(self, image: Row) -> Scene:
+        problems = []
+        for path in self._paths(image):
+            if isinstance(found := self._read(path, image), Scene):
+                return found
+            problems.append(found)
+        absence = NOT_FOUND if image["path"] or self._files else NOT_GIVEN
+        return Scene(None, _blank_frame(image), problems[0] if problems else absence)
+
+    def _paths(self, image: Row) -> list[Path]:
+        moved = self._files and self._files.find(ImageName(image["image_id"], image["file_name"]))
+        paths = [moved and moved.path, image["path"] and Path(image["path"])]
+        return [path for path in paths if path and path.is_file()]
+
+    def _read(self, path: Path, image: Row) -> Scene | str:
+        try:
+            if image["image_hash"] and hash_file(path) != image["image_hash"]:
+                return CHANGED
+            # The model's own pixels, without the EXIF rotation that a browser would apply to the file.
+            photo = Image.fromarray(read_image(path))
+        except (InputError, OSError):
+            return UNREADABLE
+        frame = photo.size
+        if image["box_frame"] == "resized":
+            frame = resized_size(*photo.size, self.image_size)
+        elif image["box_frame"] and image["width"] and image["height"]:
+            frame = image["width"], image["height"]
+            if not math.isclose(frame[0] / frame[1], photo.width / photo.height, rel_tol=_SAME_SHAPE):
+                return OTHER_SHAPE
+        photo.thumbnail((_LONGER_SIDE, _LONGER_SIDE))
+        return Scene(photo, frame)
+
+
+def _blank_frame(image: Row) -> tuple[float, float] | None:
+    boxes = [caption["box"] for caption in image["captions"] if caption["box"]]
+    if not boxes:
+        return None
+    if image["box_frame"] == "source" and image["width"] and image["height"]:
+        return image["width"], image["height"]
+    return max(1, *(x + w for x, _, w, _ in boxes)), max(1, *(y + h for _, y, _, h in boxes))

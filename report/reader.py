@@ -1,0 +1,64 @@
+"""One run's results, as the report and its figures read them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from capscope.warehouse.connection import Connection, connect, fetch
+from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.runs import RunRecord, load_run
+from capscope.warehouse.views import read_sql
+
+Row = dict[str, Any]
+
+
+@dataclass
+class RunReader:
+    warehouse: Warehouse
+    record: RunRecord
+    connection: Connection
+
+    def view(self, name: str) -> list[Row]:
+        """All of a view that is small however large the run."""
+        return fetch(self.connection, f"select * from {name}")
+
+    def query(self, name: str, *parameters: object) -> list[Row]:
+        return fetch(self.connection, read_sql(f"report/{name}"), parameters)
+
+    def images(self, image_ids: list[str]) -> Iterator[Row]:
+        """One at a time, so that a reader who stops early never holds the rest."""
+        with self.connection.cursor() as cursor:
+            cursor.execute(read_sql("report/image_details"), [image_ids])
+            names = [column[0] for column in cursor.description]
+            while row := cursor.fetchone():
+                yield dict(zip(names, row, strict=True))
+
+    @cached_property
+    def overview(self) -> Row:
+        return self.query("overview")[0]
+
+    @cached_property
+    def findings(self) -> dict[str, Row]:
+        return {row["finding"]: row for row in self.view("findings")}
+
+    def obstacle(self, *needs: str) -> str | None:
+        """Why a result cannot exist that needs `references`, `training` captions or `several` captions."""
+        if not self.overview["caption_count"]:
+            return "the run holds no captions"
+        if skipped := [self.record.skipped[need] for need in needs if need in self.record.skipped]:
+            return "; ".join(skipped)
+        if "several" in needs and self.overview["most_captions"] == 1:
+            return "it takes several captions of an image, and this run has one of each"
+        return None
+
+    def why_missing(self, *needs: str, otherwise: str = "no caption gives one") -> str:
+        is_complete = self.record.status == "complete"
+        return self.obstacle(*needs) or (otherwise if is_complete else "the run has not finished")
+
+
+@contextmanager
+def open_run(warehouse: Warehouse, run: str, relations: list[str] | None = None) -> Iterator[RunReader]:
+    with connect(warehouse, [run], relations=relations) as connection:
+        yield RunReader(warehouse, load_run(warehouse, run), connection)
