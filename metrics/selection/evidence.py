@@ -6,19 +6,20 @@ import numpy as np
 
 from capscope.formats.records import Caption
 
-EVIDENCE_COLUMNS = 4
-_RANK_OFFSET = 3.0
-
-
-def support(states: np.ndarray) -> np.ndarray:
-    """Each tuple's captions, counted so that the first is 1 and later ones ever less."""
-    return _RANK_OFFSET / (_RANK_OFFSET + np.arange(len(states))) @ states
+EVIDENCE_COLUMNS = 3
+_RANK_OFFSET = 4.0
 
 
 def tuple_evidence(captions: Sequence[Caption], states: np.ndarray) -> np.ndarray:
-    """A row for each tuple: its support, its first rank, and its captions' mean score and box area."""
-    means = np.column_stack([relative_scores(captions), relative_areas(captions)]).T @ states / states.sum(0)
-    return np.column_stack([np.log(support(states)), np.log(_RANK_OFFSET + states.argmax(axis=0)), *means])
+    """A row for each tuple: its support, and its captions' mean score and mean box area.
+
+    Support counts the captions that state the tuple, later ones ever less. A tuple that none states has 0s.
+    """
+    support = _RANK_OFFSET / (_RANK_OFFSET + np.arange(len(states))) @ states
+    # A long list repeats everything more, so part of its length is taken out.
+    support /= np.sqrt(np.linalg.norm(support))
+    means = np.array([relative_scores(captions), relative_areas(captions)]) @ states / states.sum(axis=0)
+    return np.column_stack([support, *means])
 
 
 def relative_scores(captions: Sequence[Caption]) -> np.ndarray:

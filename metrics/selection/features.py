@@ -8,6 +8,7 @@ import numpy as np
 from capscope.formats.records import Caption
 from capscope.metrics.selection.coverage import Coverage
 from capscope.metrics.selection.evidence import relative_areas, relative_scores
+from capscope.metrics.selection.network import kinds
 from capscope.metrics.selection.selector import Selector
 from capscope.metrics.spice.graph import SceneTuple
 
@@ -35,7 +36,6 @@ def caption_features(
     chances, states = selector.chances(captions, coverage), coverage.states
     supports, counts = states.sum(axis=0), states.sum(axis=1)
     own = states * (supports == 1)
-    kinds = np.array(list(map(len, coverage.tuples)))
     own_hits, total = own @ chances, len(chances) + selector.reference_size
     expected = 2 * chances.sum() / total
     columns = [
@@ -47,7 +47,7 @@ def caption_features(
         counts,
         states @ np.log(supports) / np.maximum(counts, 1),
         states @ chances,
-        own @ (kinds[:, None] == (1, 2, 3)),
+        own @ kinds(coverage.tuples),
         own_hits,
         (own * chances).max(axis=1, initial=0),
         np.full(len(captions), expected),

@@ -10,7 +10,7 @@ from capscope.metrics.spice.graph import SceneTuple
 
 ANY = ""
 PATTERNS = 7
-PRIOR_COLUMNS = 4 * PATTERNS
+PRIOR_COLUMNS = 5 * PATTERNS
 _SCENE_FLOOR = 0.01
 
 
@@ -52,18 +52,22 @@ class Priors(NamedTuple):
     decoder: np.ndarray  # how the scene vector shifts its frequency
     centre: np.ndarray  # the mean scene vector
 
-    def features(self, rows: np.ndarray, support: np.ndarray) -> np.ndarray:
-        """A row for each of one image's tuples."""
-        scene = scene_weights(support) @ self.encoder[_within(rows[:, 0], self.encoder)] - self.centre
+    def scene(self, rows: np.ndarray, support: np.ndarray) -> np.ndarray:
+        """The scene vector of an image whose tuples have these rows and this support."""
+        return scene_weights(support) @ self.encoder[_within(rows[:, 0], self.encoder)] - self.centre
+
+    def features(self, rows: np.ndarray, scene: np.ndarray) -> np.ndarray:
+        """`PRIOR_COLUMNS` numbers for each tuple."""
         frequency = self.frequency[rows]
-        in_scene = np.maximum(frequency + self.decoder[_within(rows, self.decoder)] @ scene, 0)
-        logarithms = np.log(frequency), np.log(in_scene + _SCENE_FLOOR)
-        return np.hstack([self.hit_odds[rows], self.familiarity[rows], *logarithms])
+        shifts = self.decoder[_within(rows.ravel(), self.decoder)] @ scene
+        in_scene = (frequency + shifts.reshape(rows.shape)).clip(0, 1) + _SCENE_FLOOR
+        scaled = np.log(frequency), np.log(in_scene), np.sqrt(in_scene)
+        return np.hstack([self.hit_odds[rows], self.familiarity[rows], *scaled])
 
 
 def scene_weights(support: np.ndarray) -> np.ndarray:
     """Tuples' weights in their image's scene. Of unit length, so that more captions do not weigh more."""
-    return np.sqrt(support / support.sum(), dtype=np.float32)
+    return (support / np.linalg.norm(support)).astype(np.float32)
 
 
 def _within(rows: np.ndarray, table: np.ndarray) -> np.ndarray:

@@ -13,8 +13,9 @@ from capscope.formats.errors import InputError
 from capscope.formats.records import Caption
 from capscope.formats.storage import replacing
 from capscope.metrics.selection.coverage import Coverage, Selection
-from capscope.metrics.selection.evidence import EVIDENCE_COLUMNS, support, tuple_evidence
-from capscope.metrics.selection.priors import PRIOR_COLUMNS, Priors, Vocabulary
+from capscope.metrics.selection.evidence import tuple_evidence
+from capscope.metrics.selection.network import INPUT_COLUMNS, Network, network_inputs
+from capscope.metrics.selection.priors import Priors, Vocabulary
 from capscope.metrics.selection.signature import VOCABULARY, read_tensors
 from capscope.metrics.spice.graph import SceneTuple
 
@@ -28,13 +29,12 @@ class Selector:
     """Estimates each tuple's chance of being in the references, and maximises the expected SPICE.
 
     Attributes:
-        weights: a logistic regression for each of objects, attributes and relations, the intercept last.
         reference_size: the mean number of tuples in the references that it was fitted on.
     """
 
     vocabulary: Vocabulary
     priors: Priors
-    weights: np.ndarray
+    network: Network
     reference_size: float
 
     @classmethod
@@ -47,8 +47,9 @@ class Selector:
                 name: np.frombuffer(t["data"], _TYPES[t["dtype"]]).reshape(t["shape"]).astype(np.float32)
                 for name, t in tensors.items()
             }
-            weights, size = arrays.pop("weights"), arrays.pop("reference_size")
-            selector = cls(Vocabulary(known), Priors(**arrays), weights, size.item())
+            priors = Priors(*(arrays[name] for name in Priors._fields))
+            network = Network(*(arrays[name] for name in Network._fields))
+            selector = cls(Vocabulary(known), priors, network, arrays["reference_size"].item())
             selector._check()
         except (KeyError, IndexError, TypeError, ValueError) as error:
             raise InputError(f"{path} is a damaged selector; capscope train selector writes one") from error
@@ -56,11 +57,11 @@ class Selector:
 
     def save(self, path: Path) -> None:
         known = json.dumps(self.vocabulary.known, separators=(",", ":")).encode()
-        tensors = self.priors._asdict() | {
+        tensors = self.priors._asdict() | self.network._asdict()
+        tensors |= {
             VOCABULARY: np.frombuffer(known, np.uint8),
             "encoder": self.priors.encoder.astype(np.float16),
             "decoder": self.priors.decoder.astype(np.float16),
-            "weights": self.weights.astype(np.float32),
             "reference_size": np.array([self.reference_size], np.float32),
         }
         with replacing(path) as temporary:
@@ -86,26 +87,22 @@ class Selector:
         """The probability that references hold each of `coverage.tuples`."""
         if not coverage.tuples:
             return np.zeros(0)
-        features = tuple_features(captions, coverage, self.vocabulary, self.priors)
-        weights = self.weights[[len(scene_tuple) - 1 for scene_tuple in coverage.tuples]]
-        log_odds = (features * weights[:, :-1]).sum(axis=1) + weights[:, -1]
-        return (1 + np.tanh(log_odds / 2)) / 2
+        rows, evidence = self.vocabulary.rows(coverage.tuples), tuple_evidence(captions, coverage.states)
+        learnt = self.priors.features(rows, self.priors.scene(rows, evidence[:, 0]))
+        return self.network.chances(network_inputs(coverage.tuples, learnt, evidence))
 
     def _check(self) -> None:
-        priors, rows, width = self.priors, (len(self.vocabulary.known) + 1,), self.priors.centre.shape
-        shapes = [table.shape for table in priors[:3]] + [priors.encoder.shape[1:], priors.decoder.shape[1:]]
-        if shapes != [rows] * 3 + [width] * 2 or self.weights.shape != (
-            3,
-            PRIOR_COLUMNS + EVIDENCE_COLUMNS + 1,
-        ):
+        priors, network = self.priors, self.network
+        patterns, (width,), (units,) = (
+            len(self.vocabulary.known) + 1,
+            priors.centre.shape,
+            network.output.shape,
+        )
+        shapes = [(patterns,)] * 3 + [
+            (max(len(table), 1), width) for table in (priors.encoder, priors.decoder)
+        ]
+        shapes += [(width,), (INPUT_COLUMNS, units), (units,), (units,), (1,)]
+        if [array.shape for array in (*priors, *network)] != shapes:
             raise ValueError("the tensors' shapes do not agree")
-        if not all(np.isfinite(array).all() for array in (*priors, self.weights, self.reference_size)):
+        if not all(np.isfinite(array).all() for array in (*priors, *network, self.reference_size)):
             raise ValueError("a weight is not finite")
-
-
-def tuple_features(
-    captions: Sequence[Caption], coverage: Coverage, vocabulary: Vocabulary, priors: Priors
-) -> np.ndarray:
-    """The regressions' inputs, a row for each of `coverage.tuples`."""
-    learnt = priors.features(vocabulary.rows(coverage.tuples), support(coverage.states))
-    return np.hstack([learnt, tuple_evidence(captions, coverage.states)])
