@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from capscope.formats.densecap_frame import to_densecap, to_source
+from capscope.formats.densecap_frame import resized_size, to_densecap, to_source
 from capscope.formats.records import Box, Caption
 from capscope.models.checkpoint import CheckpointInfo
 from capscope.models.decoding import decode
@@ -67,13 +67,13 @@ class DenseCap:
         # Cutting by score first changes nothing, since a box is only ever suppressed by a better one.
         usable = (scores > settings.min_score) & scores.isfinite() & boxes.isfinite().all(dim=1)
         codes, scores, boxes = codes[usable], scores[usable], boxes[usable]
+        size = settings.image_size or self.image_size
         if not network.layout.original_geometry:
-            boxes = _inside(boxes, features.width, features.height)
+            boxes = _inside(boxes, *resized_size(width, height, size))
         if settings.final_nms > 0:
             kept = suppress(boxes, scores, settings.final_nms, len(boxes))
         else:
             kept = scores.argsort(descending=True, stable=True)
-        size = settings.image_size or self.image_size
         regions = [to_source(xywh, width, height, size) for xywh in to_xywh(boxes[kept]).tolist()]
         return list(map(Caption, self._describe(codes[kept], settings), regions, scores[kept].tolist()))
 

@@ -10,7 +10,7 @@ from capscope.models.settings import check_image_size, check_range
 
 @dataclass(frozen=True)
 class DenseCapTraining:
-    """The defaults make the starter model. None means the recipe's own value.
+    """None means the recipe's own value.
 
     Attributes:
         recipe: "best", or "published" for the paper's sizes, sampler and optimiser.
