@@ -32,7 +32,7 @@ class Coverage:
         self.tuples = list(dict.fromkeys(stated))
         columns = dict(zip(self.tuples, range(len(self.tuples)), strict=True))
         self.states = np.zeros((len(captions), len(columns)))
-        rows = np.repeat(np.arange(len(captions)), list(map(len, captions))) if stated else []
+        rows = np.repeat(np.arange(len(captions)), np.array(list(map(len, captions)), dtype=int))
         self.states[rows, list(map(columns.__getitem__, stated))] = 1
 
     def choose(self, chances: np.ndarray, reference_size: float) -> Selection:
