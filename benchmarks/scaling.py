@@ -33,8 +33,9 @@ def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
         )
     seconds = tenth.seconds - start_up.seconds, whole.seconds - start_up.seconds
     note = (
-        f"{seconds[1] / seconds[0]:.1f} times the time; peak memory of all processes {whole.peak_bytes / 1e9:.2f} GB "
-        f"against {tenth.peak_bytes / 1e9:.2f}; {large:,} distinct captions against {small:,}; "
+        f"{seconds[1] / seconds[0]:.1f} times the time; peak memory of all processes "
+        f"{whole.peak_bytes / 1e9:.2f} GB against {tenth.peak_bytes / 1e9:.2f}; "
+        f"{large:,} distinct captions against {small:,}; "
         f"start-up {start_up.seconds:.0f} s and {start_up.peak_bytes / 1e9:.2f} GB"
     )
     rows = count * (_REAL_PER_IMAGE + _DRAWN_PER_IMAGE)

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from capscope.cli import options
-from capscope.cli.terminal import SummaryFormat, say_aside
+from capscope.cli.terminal import SummaryFormat, say, say_aside
+from capscope.warehouse.layout import Warehouse
 
 _DATA = Path(__file__).parent / "data"
 
@@ -15,6 +16,7 @@ def demo(
     """Run the whole job on six bundled photos, with the starter model."""
     from capscope.cli.jobs import run_job
     from capscope.flows.requests import RunRequest
+    from capscope.report.html import write_report
 
     say_aside("Captioning six bundled photos with the starter model. Their references are model-labelled.")
     request = RunRequest(
@@ -25,3 +27,6 @@ def demo(
         replace=True,
     )
     run_job(request, form)
+    report = request.warehouse / "demo-report.html"
+    write_report(Warehouse.open(request.warehouse), request.run, report)
+    (say_aside if form is SummaryFormat.JSON else say)(f"To see the boxes on the photos, open {report}")

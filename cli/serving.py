@@ -13,6 +13,7 @@ from capscope.formats.errors import InputError
 from capscope.warehouse.layout import Warehouse
 
 _ANY_DATA_SET = "dataset"
+_PRESET_DEPLOYMENTS = ("pascal50s", "coco")
 _POLL_SECONDS = 1
 
 
@@ -42,6 +43,7 @@ def serve(
     """Start the Prefect server, its UI and a worker, with capscope's deployments.
 
     --images and the flags of `run` that go with it fill in the deployment named dataset.
+    --model is also for pascal50s and coco.
     """
     flags = dict(locals())
     from capscope.cli.flags import request_from
@@ -55,6 +57,8 @@ def serve(
     opened = checked(request)[0] if images else Warehouse.create(warehouse)
     shared = request.model_dump(mode="json", include={"warehouse", "cluster"}, exclude_defaults=True)
     parameters = dict.fromkeys(deployment_specs(), shared | {"warehouse": str(opened.root)})
+    for preset in _PRESET_DEPLOYMENTS if model != "starter" else ():
+        parameters[preset] = parameters[preset] | {"model": request.model}
     if images:
         parameters[_ANY_DATA_SET] = request.model_dump(mode="json", exclude={"captioning", "analysis"})
 

@@ -1,7 +1,7 @@
 """What a run shows in the Prefect UI."""
 
 import base64
-import string
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -12,48 +12,52 @@ from capscope.warehouse.connection import connect, fetch
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.runs import RunRecord
 
-# Character references, since the UI's Markdown also renders HTML and turns bare addresses into links.
-_AS_TEXT = str.maketrans({character: f"&#{ord(character)};" for character in string.punctuation + "\r\n"})
-
 
 def show_findings(warehouse: Warehouse, record: RunRecord) -> None:
+    from capscope.report.figures import main_figure_png
+
     with connect(warehouse, [record.run], relations=["findings"]) as connection:
         findings = fetch(connection, "select * from findings where value is not null")
     rows = [
         (
-            row["label"],
+            row["label"].replace("*", "\\*"),
             format_value(row["value"], row["unit"]),
             format_interval(row),
             row["published_as"] or "",
         )
         for row in findings
     ]
-    notes = [_text(note) for note in [*record.warnings, *record.skipped.values()]]
-    title = f"# Findings of {_text(record.run)} ({record.status})"
+    notes = [as_text(note) for note in [*record.warnings, *record.skipped.values()]]
+    title = f"# Findings of {as_text(record.run)} ({record.status})"
     table = _table(("finding", "value", "95 % interval", "thesis"), rows)
     create_markdown_artifact("\n\n".join([title, *notes, table]), key="findings", description="Findings")
+    if figure := main_figure_png(warehouse, record.run):
+        show_image(figure, "The thesis's four-panel figure")
 
 
 def show_failed_shards(record: RunRecord) -> None:
-    rows = [
-        (shard["shard"], shard["error"], ", ".join(shard["image_ids"])) for shard in record.failed_shards()
-    ]
-    text = f"# Failed shards of {_text(record.run)}\n\nRetry recomputes these alone.\n\n"
-    table = _table(("shard", "cause", "images"), rows)
-    create_markdown_artifact(text + table, key="failed-shards", description="Failed shards")
+    """Not a table, whose cells would end at a bar in a file's name."""
+    sections = [f"# Failed shards of {as_text(record.run)}", "Retry recomputes these alone."]
+    for shard in record.failed_shards():
+        sections += [f"## {shard['shard']}", f"Cause: {as_text(shard['error'])}"]
+        if shard["image_ids"]:
+            sections.append(f"Images: {as_text(', '.join(shard['image_ids']))}")
+    create_markdown_artifact("\n\n".join(sections), key="failed-shards", description="Failed shards")
 
 
-def show_image(png: Path, description: str) -> None:
+def show_image(png: Path | bytes, description: str) -> None:
     """Embedded, since the UI cannot read the worker's files."""
+    content = png.read_bytes() if isinstance(png, Path) else png
     create_image_artifact(
-        f"data:image/png;base64,{base64.b64encode(png.read_bytes()).decode()}", description=description
+        f"data:image/png;base64,{base64.b64encode(content).decode()}", description=description
     )
 
 
+def as_text(text: str) -> str:
+    """A code span on one line, in which Markdown gives no meaning to HTML, links or emphasis."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {' '.join(text.split())} {fence}"
+
+
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [header, ["---"] * len(header), *([_text(cell) for cell in row] for row in rows)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def _text(text: str) -> str:
-    return text.translate(_AS_TEXT)
+    return "\n".join(f"| {' | '.join(line)} |" for line in [header, ["---"] * len(header), *rows])

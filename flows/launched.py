@@ -14,7 +14,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from capscope.flows.launcher import GRACE_SECONDS, Outcome
-from capscope.flows.server import private_server
+from capscope.flows.server import PRIVATE_VARIABLE, private_server
 from capscope.flows.serving import AUTH_VARIABLE, served_deployment
 from capscope.formats.errors import InputError
 
@@ -40,8 +40,9 @@ def _run(flow: str, parameters: dict[str, Any]) -> Outcome:
 
     with ExitStack() as stack:
         url, deployment = served_deployment(flow, PREFECT_API_URL.value()) or (PREFECT_API_URL.value(), None)
-        # Left to itself, Prefect would start a server in every Dask worker.
-        url = url or stack.enter_context(private_server(lambda: resolve_name(flow)))
+        if not url:  # left to itself, Prefect would start a server in every Dask worker
+            url = stack.enter_context(private_server(lambda: resolve_name(flow)))
+            os.environ[PRIVATE_VARIABLE] = "1"
         os.environ["PREFECT_API_URL"] = url
         stack.enter_context(temporary_settings({PREFECT_API_URL: url}))
         _check_server(url)

@@ -1,5 +1,6 @@
 """Bringing a run up to date. A first run, a rerun, a retry and a scheduled run are all this."""
 
+import os
 import shutil
 from contextlib import suppress
 
@@ -15,6 +16,7 @@ from capscope.flows.landing import land_inputs
 from capscope.flows.planning import plan_run
 from capscope.flows.progress import Progress
 from capscope.flows.requests import ImportRequest, Request, RunRequest
+from capscope.flows.server import PRIVATE_VARIABLE
 from capscope.formats.downloads import Listener
 from capscope.formats.storage import hash_file, hash_value
 from capscope.report.wording import counted
@@ -59,7 +61,8 @@ def bring_up_to_date(request: RunRequest | ImportRequest) -> None:
             raise
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
-        artifacts.show_findings(warehouse, record)
+        if not os.environ.get(PRIVATE_VARIABLE):  # a private server has no UI to show them in
+            artifacts.show_findings(warehouse, record)
     if failed := record.failed_shards():
         artifacts.show_failed_shards(record)
         raise ShardsFailedError(

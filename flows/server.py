@@ -17,6 +17,8 @@ from typing import IO
 from capscope.formats.storage import cache_folder, replacing
 
 LOOPBACK = "127.0.0.1"
+# Set while flows run on a server that nobody can look at.
+PRIVATE_VARIABLE = "_CAPSCOPE_PRIVATE_SERVER"
 NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -45,6 +47,7 @@ def running_server(
     own_origins = ",".join(f"http://{name}:{port}" for name in (LOOPBACK, "localhost"))
     environment = {
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": own_origins,
+        "PREFECT_SERVER_DATABASE_TIMEOUT": "60",  # the workers keep every core busy
         **os.environ,
         **NO_TELEMETRY,
         **settings,

@@ -71,32 +71,33 @@ def test_retry_in_the_browser_recomputes_only_the_failed_shard(
 
     [flow_run] = served.find("flow_runs", flow_runs={"state": {"type": {"any_": ["FAILED"]}}})
     [artifact] = served.find("artifacts", artifacts={"key": {"any_": ["failed-shards"]}})
-    page.goto(f"{served.url}/artifacts/artifact/{artifact['id']}")
-    page.get_by_role("cell", name="04, 05").wait_for()
-    assert "Input/output error" in page.get_by_role("table").inner_text()
+    page.goto(f"{served.url}/v2/artifacts/artifact/{artifact['id']}")
+    page.get_by_text("Images: 04, 05").wait_for()
+    assert "Input/output error" in page.inner_text("body")
     assert page.get_by_role("heading", name=f"Failed shards of {name}").count() == 1
 
     scenes.fault(5).unlink()
     scenes.opened()
-    page.goto(f"{served.url}/runs/flow-run/{flow_run['id']}")
-    page.get_by_role("button", name="Retry").click()
-    page.get_by_role("dialog").or_(page.get_by_role("alertdialog")).get_by_role(
-        "button", name="Retry"
-    ).click()
+    page.goto(f"{served.url}/v2/runs/flow-run/{flow_run['id']}")
+    page.get_by_role("button", name="Open menu").first.click()
+    page.get_by_role("menuitem", name="Retry").click()
+    page.get_by_role("alertdialog").get_by_role("button", name="Retry").click()
     wait_for(
         lambda: served.api("GET", f"flow_runs/{flow_run['id']}")["state_type"] == "COMPLETED", "the retry"
     )
     assert scenes.opened() == [4, 5]
     assert command.results(name) == undisturbed.results()
-    assert {"progress", "markdown"} <= {artifact["type"] for artifact in served.find("artifacts")}
+    assert {"progress", "markdown", "image"} <= {artifact["type"] for artifact in served.find("artifacts")}
     assert all(url.startswith((served.url, "data:", "blob:")) for url in page.requested)
 
 
 def test_a_schedule_fires_twice_and_takes_up_only_new_images(served):
     [deployment] = served.find("deployments", deployments={"name": {"any_": ["dataset"]}})
+    one_at_a_time = {"concurrency_limit": 1, "concurrency_options": {"collision_strategy": "CANCEL_NEW"}}
+    served.api("PATCH", f"deployments/{deployment['id']}", one_at_a_time)
     # As the UI adds one. Seconds, the sixth field, keep the test short.
     schedules = f"deployments/{deployment['id']}/schedules"
-    [schedule] = served.api("POST", schedules, [{"schedule": {"cron": "* * * * * */20"}, "active": True}])
+    [schedule] = served.api("POST", schedules, [{"schedule": {"cron": "* * * * * */5"}, "active": True}])
 
     def has_completed(image_count):
         return served.command.column("select image_count from runs where status = 'complete'") == [

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from capscope.flows.server import free_port, private_server
+from capscope.flows.server import PRIVATE_VARIABLE, free_port, private_server
 from support.command import BIN, Capscope, environment, family, kill
 from support.scenes import Scenes, write_random_model
 
@@ -46,7 +46,7 @@ def on_cluster(dask_address):
 
 @pytest.fixture
 def capscope(tmp_path, prefect_url):
-    return Capscope(tmp_path / "warehouse", PREFECT_API_URL=prefect_url)
+    return Capscope(tmp_path / "warehouse", PREFECT_API_URL=prefect_url, **{PRIVATE_VARIABLE: 1})
 
 
 @pytest.fixture
