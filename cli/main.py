@@ -17,6 +17,7 @@ from capscope.cli import (
     running,
     scoring,
     searching,
+    selecting,
     serving,
     training,
 )
@@ -43,6 +44,7 @@ app.command(no_args_is_help=True)(captioning.caption)
 app.command(no_args_is_help=True)(scoring.score)
 app.command(no_args_is_help=True)(searching.search)
 app.command()(captioning.parse)
+training.app.command()(selecting.selector)
 app.add_typer(training.app, name="train")
 
 

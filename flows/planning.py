@@ -8,6 +8,7 @@ from capscope.formats.storage import hash_input, hash_value
 from capscope.metrics.novelty import NOVELTY_SIGNATURE
 from capscope.metrics.overlap import OVERLAP_SIGNATURE
 from capscope.metrics.predictor import PREDICTOR_SIGNATURE
+from capscope.metrics.selection.predictor import CONTEXT_PREDICTOR_SIGNATURE
 from capscope.metrics.selection.signature import SUBSETS_SIGNATURE, selector_signature
 from capscope.metrics.spice.parser import parser_signature
 from capscope.metrics.spice.scoring import spice_signature
@@ -66,6 +67,7 @@ def _plan_scoring(request: Request, inputs: Inputs, paraphrases: Path | None) ->
         "overlap": OVERLAP_SIGNATURE,
         "spice": spice_signature(),
         "svm": PREDICTOR_SIGNATURE,
+        "context_predictor": f"{CONTEXT_PREDICTOR_SIGNATURE}|{selector_signature()}",
         "standard": statistics_signature(paraphrases),
         "cider": f"{CIDER_SIGNATURE}|corpus:{hash_input(corpus)[:12] if corpus else 'own'}",
     }
