@@ -7,7 +7,8 @@ from capscope.report.wording import counted
 
 # A few strays, such as an unknown-word token or another tokeniser's contractions, prove nothing.
 _FEWEST_WORDS, _SHARE_OF_WORDS = 5, 0.02
-_HABIT_IMAGES, _FEWEST_HABITS, _SHARE_OF_HABITS = 3, 20, 0.4
+# Models do compose long sentences. Of all captions, the thesis found 8 % outside the whole corpus.
+_HABIT_WORDS, _FEWEST_HABITS, _SHARE_OF_HABITS = 6, 20, 0.2
 _FEWEST_OF_VISUAL_GENOME = 2_000_000
 
 
@@ -40,11 +41,10 @@ def _unknown_words(reader: RunReader) -> str | None:
 
 
 def _absent_habits(reader: RunReader) -> str | None:
-    [habits] = reader.query("habitual_phrases", _HABIT_IMAGES)
-    absent, total = habits["absent_count"], habits["phrase_count"]
-    if total < _FEWEST_HABITS or absent < _SHARE_OF_HABITS * total:
+    [habits] = reader.query("habitual_phrases", _HABIT_WORDS)
+    if habits["phrase_count"] < _FEWEST_HABITS or habits["absent_share"] < _SHARE_OF_HABITS:
         return None
     return (
-        f"They lack {absent:,} of the {total:,} phrases that the model repeats for {_HABIT_IMAGES} images or "
-        f"more, such as “{habits['example']}”, and what a model repeats it has usually memorised."
+        f"They lack {100 * habits['absent_share']:.0f} % of the short captions that the model repeats from "
+        f"image to image, such as “{habits['example']}”, which a model has nearly always memorised."
     )

@@ -21,8 +21,8 @@ def example_figure(reader: RunReader, photos: Photos) -> Figure | None:
     distinct.sort(key=lambda caption: -caption["delta"])
     scene = photos.scene(image)
 
-    figure = Figure(figsize=(10.4, 5.6))
-    above, below = figure.subfigures(2, height_ratios=[3.6, 2])
+    figure = Figure(figsize=(10.4, 5.4))
+    above, below = figure.subfigures(2, height_ratios=[3.6, 1.8])
     if scene.frame:
         picture, deltas = above.subplots(1, 2, width_ratios=[2, 3])
         _draw_scene(picture, scene, distinct[:_LINES])

@@ -80,6 +80,7 @@ def _contents(reader: RunReader) -> dict[str, Any]:
     headlines = _HEADLINES["dense" if reader.overview["most_captions"] > 1 else "single"]
     return {
         "record": reader.record,
+        "model": Path(reader.record.model).name,
         "overview": reader.overview,
         "why_missing": reader.why_missing,
         "obstacle": reader.obstacle,
@@ -101,9 +102,9 @@ def _gallery_notes(gallery: Gallery, asked: int, photos: Photos, max_bytes: int)
     ]
     if gallery.resized_count:
         notes.append(
-            f"The boxes of {wording.counted(gallery.resized_count, 'image')} are in DenseCap's resized frame, "
-            f"taken to be {photos.image_size} pixels on its longer side. An import with --images places them "
-            "without that assumption."
+            f"The boxes of {wording.counted(gallery.resized_count, 'image')} are in DenseCap's resized "
+            f"frame, taken to be {photos.image_size} pixels on its longer side. An import with --images "
+            "places them without that assumption."
         )
     if len(gallery.entries) < asked:
         notes.append(

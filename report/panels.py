@@ -1,4 +1,4 @@
-"""The thesis's four-panel figure. A run without references or training captions gets the panels that it can."""
+"""The thesis's four-panel figure. Without references or training captions, some of its panels."""
 
 from collections.abc import Callable
 from functools import partial

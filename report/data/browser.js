@@ -19,7 +19,8 @@
 
   const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
   const percent = (part, whole) => `${(100 * part) / whole}%`;
-  const signed = (delta) => (delta > 0 ? "+" : delta < 0 ? "−" : "") + Math.abs(delta).toFixed(delta ? 4 : 0);
+  const magnitude = (size) => (size < 1e-4 ? size.toExponential(0) : size.toFixed(4));
+  const signed = (delta) => (delta ? (delta > 0 ? "+" : "−") + magnitude(Math.abs(delta)) : "0");
 
   function applyFilters() {
     const flags = FLAGS.filter((flag) => viewer.querySelector(`[name=${flag}]`).checked);
@@ -44,7 +45,7 @@
   function addTile(image) {
     const tile = (image.tile = add(byId("strip"), "button", "tile"));
     Object.assign(tile, { title: image.name, tabIndex: -1, onclick: () => show(image) });
-    if (image.photo) Object.assign(add(tile, "img"), { loading: "lazy", alt: image.name, src: image.photo });
+    if (image.photo) Object.assign(add(tile, "img"), { decoding: "async", alt: image.name, src: image.photo });
     else add(tile, "span", "name", image.id);
     if ("sampled" in viewer.dataset) add(tile, "span", `group ${image.group}`, image.group);
     add(tile, "span", "count");
@@ -131,7 +132,7 @@
       add(line, "span", "", text);
     };
     if ("training" in caption) {
-      addNearest("training", caption.distance ? `${caption.training} (${counted(caption.distance, "edit")})` : "word for word");
+      addNearest("training", `${caption.training} (${caption.distance ? counted(caption.distance, "edit") : "the same"})`);
     }
     if ("delta" in caption) addNearest("reference", caption.reference ?? "none shares a word");
     return row;

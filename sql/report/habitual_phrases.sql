@@ -1,4 +1,5 @@
--- Of the phrases that the model says of at least $1 images, those that the training captions lack.
+-- The phrases of at most $1 words that the model says of several images, and the share of their uses that
+-- the training captions lack. A share of the phrases themselves would grow with the run, as its tail does.
 
 with habitual as (
     select
@@ -8,11 +9,11 @@ with habitual as (
     from caption_analysis
     where is_creative is not null
     group by caption
-    having image_count >= $1
+    having image_count > 1 and len(string_split(trim(caption), ' ')) <= $1 and trim(caption) != ''
 )
 
 select
     count(*) as phrase_count,
-    count(*) filter (is_absent) as absent_count,
+    coalesce(sum(image_count) filter (is_absent), 0) / sum(image_count) as absent_share,
     first(caption order by image_count desc, caption) filter (is_absent) as example
 from habitual

@@ -14,7 +14,7 @@ listed_captions as (
             'text': caption,
             'box': if(x is null, null, [round(x, 2), round(y, 2), round(w, 2), round(h, 2)]),
             'score': round(score, 2),
-            'delta': round(spice_delta, 6),
+            'delta': round(spice_delta, 8),
             'distance': levenshtein,
             'training': nearest_training_caption,
             'reference': nearest_reference,
