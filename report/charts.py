@@ -2,7 +2,7 @@
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from capscope.report.reader import RunReader
 from capscope.report.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, label
@@ -83,7 +83,7 @@ def mirror_figure(reader: RunReader) -> Figure | None:
     starts, counts = ([row[column] for row in bins] for column in ("bin_start", "image_count"))
     by_image.bar(starts, counts, 10, align="edge", color=BLUE, edgecolor="white")
     by_image.set(title="By image", xlabel="tuples changed by mirroring", ylabel="images", xlim=(0, 100))
-    by_image.xaxis.set_major_formatter(PercentFormatter())
+    by_image.xaxis.set_major_formatter("{x:g} %")
     by_image.yaxis.set_major_locator(MaxNLocator(integer=True))
     objects = reader.query("mirrored_objects")
     names = [f"{label(row['object'], 24)} ({row['image_count']:,})" for row in objects]

@@ -22,7 +22,8 @@ def example_figure(reader: RunReader, photos: Photos) -> Figure | None:
     scene = photos.scene(image)
 
     figure = Figure(figsize=(10.4, 5.4))
-    above, below = figure.subfigures(2, height_ratios=[3.6, 1.8])
+    grid = figure.add_gridspec(2, height_ratios=[2, 1])
+    above, below = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     if scene.frame:
         picture, deltas = above.subplots(1, 2, width_ratios=[2, 3])
         _draw_scene(picture, scene, distinct[:_LINES])

@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, NullLocator
 
 from capscope.report.reader import Row, RunReader
 from capscope.report.style import BLUE, GREY, ORANGE
@@ -64,7 +64,7 @@ def _joint(cells: list[Row], name: str, width: float, axes: Axes) -> None:
     )
     bar = axes.figure.colorbar(mesh, label="captions", ticks=LogLocator(), format="{x:,.0f}", pad=0.02)
     bar.ax.yaxis.set_minor_locator(NullLocator())
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     axes.set(xlabel=name, ylabel="MSO against training")
 
 
@@ -93,5 +93,5 @@ def _spice_histograms(bins: list[Row], axes: Axes) -> None:
 
 def _as_shares(axes: Axes) -> None:
     axes.set_ylabel("share of captions")
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g} %")
     axes.grid(axis="y")
