@@ -6,7 +6,7 @@ import numpy as np
 
 from capscope.metrics.predictor import Skipped, evaluate_svm
 from capscope.metrics.selection.features import caption_features
-from capscope.metrics.selection.predictor import evaluate_context_predictor
+from capscope.metrics.selection.predictor import MAX_ROWS, evaluate_context_predictor
 from capscope.tasks.analysis import stored_parses
 from capscope.tasks.plan import Plan, Row
 from capscope.tasks.selection import source_size
@@ -22,7 +22,6 @@ from caption_analysis
 where is_distinct is not null and x is not null and score is not null
 order by image_id, rank
 """
-_CONTEXT_ROWS = 60_000
 # Whole images, in an order that their ids fix, until there are enough captions.
 _CONTEXT_IMAGES = f"""
 with sized as (
@@ -30,7 +29,7 @@ with sized as (
         sum(len(captions)) over () as rows_available
     from staging.stg_images where score_item is not null and len(captions) > 0
 ),
-chosen as (select * from sized where rows_before < {_CONTEXT_ROWS})
+chosen as (select * from sized where rows_before < {MAX_ROWS})
 select images.width, images.height, images.box_frame, images.captions, chosen.rows_available,
     list_transform(images.captions, lambda kept: kept.caption) as texts,
     list_transform(scored.caption_scores, lambda one: one.spice_delta > 0) as is_distinct
@@ -90,7 +89,7 @@ def _context_predictor(plan: Plan) -> Row:
     return {
         "predictor": "context",
         "rows_available": images[0]["rows_available"],
-        "rows_used": len(is_distinct),
+        "rows_used": min(len(is_distinct), MAX_ROWS),
         "balanced_accuracy": result.balanced_accuracy,
         "roc_auc": result.roc_auc,
         "roc": list(result.roc_curve),

@@ -4,8 +4,8 @@ import numpy as np
 
 from capscope.metrics.predictor import GroupedResult, Skipped, evaluate_grouped
 
-_MAX_ROWS = 20_000
-CONTEXT_PREDICTOR_SIGNATURE = f"context-predictor|logistic|splines:4|max-rows:{_MAX_ROWS}|version:1"
+MAX_ROWS = 20_000
+CONTEXT_PREDICTOR_SIGNATURE = f"context-predictor|logistic|splines:4|max-rows:{MAX_ROWS}|version:1"
 
 
 def evaluate_context_predictor(
@@ -21,4 +21,4 @@ def evaluate_context_predictor(
         LogisticRegression(C=0.3, class_weight="balanced", solver="newton-cholesky"),
     )
     rows = np.asarray(features, dtype=float)
-    return evaluate_grouped(classifier, rows, is_distinct, image_ids, max_rows=_MAX_ROWS, seed=seed)
+    return evaluate_grouped(classifier, rows, is_distinct, image_ids, max_rows=MAX_ROWS, seed=seed)
