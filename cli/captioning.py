@@ -30,6 +30,7 @@ def caption(
     image_size: options.ImageSize = None,
     beams: options.Beams = None,
     length_penalty: options.LengthPenalty = DEFAULTS.length_penalty,
+    precision: options.Precision = DEFAULTS.precision,
     boxes: Annotated[
         list[str] | None,
         Option("--box", metavar="X,Y,W,H", help="Caption this box, in 0-based pixels. Repeatable."),
@@ -45,7 +46,7 @@ def caption(
     """Caption images and print the captions."""
     from capscope.cli.direct_captions import caption_files, selecting
 
-    settings = CaptionSettings(proposals, min_score, final_nms, image_size, beams, length_penalty)
+    settings = CaptionSettings(proposals, min_score, final_nms, image_size, beams, length_penalty, precision)
     choose = selecting(selector) if selected or selector else None
     caption_files(images, model, settings, boxes or [], choose, device, form)
 

@@ -85,6 +85,7 @@ Beams = Annotated[int | None, Option(help="Width of the beam search; 1 is greedy
 LengthPenalty = Annotated[
     float, Option(help="Beams rank by log-probability / length ** this; 0 turns it off.")
 ]
+Precision = Annotated[str, Option(help="float32; or, faster, int8 on a CPU or bfloat16 on a GPU.")]
 Device = Annotated[DeviceName | None, Option(case_sensitive=False, help="By default a GPU, if there is one.")]
 
 

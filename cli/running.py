@@ -28,6 +28,7 @@ def run(
     image_size: options.ImageSize = None,
     beams: options.Beams = None,
     length_penalty: options.LengthPenalty = DEFAULTS.length_penalty,
+    precision: options.Precision = DEFAULTS.precision,
     reference_boxes: Annotated[
         bool, Option("--reference-boxes", help="Caption the references' boxes, not the model's own.")
     ] = False,

@@ -47,6 +47,9 @@ class Captioning(_Strict):
     )
     beams: int | None = Field(None, description="Width of the beam search; else the model's own.")
     length_penalty: float = Field(_DEFAULTS.length_penalty, description="For beam search; 0 turns it off.")
+    precision: str = Field(
+        _DEFAULTS.precision, description="float32; or, faster, int8 on CPU or bfloat16 on GPU."
+    )
     reference_boxes: bool = Field(False, description="Caption the references' boxes, not the model's own.")
 
     def settings(self) -> CaptionSettings:

@@ -25,6 +25,7 @@ _SETTINGS: dict[str, dict[str, type]] = {
         "image_size": int,
         "beams": int,
         "length_penalty": float,
+        "precision": str,
     },
 }
 

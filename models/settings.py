@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from capscope.formats.errors import InputError
 
+PRECISIONS = ("float32", "int8", "bfloat16")
+
 
 def check_range(name: str, value: float | None, low: float, high: float, *, whole: bool = False) -> None:
     """Refuse a value outside [low, high]. None stands for a default, and passes."""
@@ -30,6 +32,7 @@ class CaptionSettings:
         image_size: The longer side to which images are resized.
         beams: The width of the beam search. 1 is greedy decoding.
         length_penalty: Beams are ranked by log-probability / length ** length_penalty. 0 turns it off.
+        precision: DenseCap's arithmetic: float32, or for speed int8 on a CPU and bfloat16 on a GPU.
     """
 
     proposals: int = 300
@@ -38,6 +41,7 @@ class CaptionSettings:
     image_size: int | None = None
     beams: int | None = None
     length_penalty: float = 1.0
+    precision: str = "float32"
 
     def __post_init__(self) -> None:
         check_range("the number of proposals", self.proposals, 1, 5000, whole=True)
@@ -47,3 +51,5 @@ class CaptionSettings:
         check_image_size(self.image_size)
         check_range("the number of beams", self.beams, 1, 100, whole=True)
         check_range("the length penalty", self.length_penalty, 0, 5)
+        if self.precision not in PRECISIONS:
+            raise InputError(f"the precision must be one of {', '.join(PRECISIONS)}, not {self.precision!r}")
