@@ -46,5 +46,5 @@ def _absent_habits(reader: RunReader) -> str | None:
         return None
     return (
         f"They lack {100 * habits['absent_share']:.0f} % of the short captions that the model repeats from "
-        f"image to image, such as “{habits['example']}”, which a model has nearly always memorised."
+        f"image to image, such as “{habits['example']}”. A model's stock phrases are nearly all memorised."
     )
