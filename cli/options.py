@@ -38,7 +38,7 @@ Selector = Annotated[Path | None, Option(metavar="FILE", help="A caption selecto
 Selected = Annotated[bool, Option("--selected", help="Only the captions that the selector picks.")]
 Paraphrases = Annotated[
     Path | None,
-    Option(metavar="FILE", help="METEOR's paraphrase table. By default that of capscope[meteor]."),
+    Option(metavar="FILE", help="METEOR's paraphrase table. By default the meteor extra's."),
 ]
 Split = Annotated[str | None, Option(help="The split of the references to use, as in Karpathy's files.")]
 TrainingSplit = Annotated[str | None, Option(help="The split of the training captions to use.")]

@@ -35,7 +35,7 @@ def score(
     ] = None,
     paraphrases: Annotated[
         Path | None,
-        Option(metavar="FILE", help="METEOR's paraphrase-en.gz. By default that of capscope[meteor]."),
+        Option(metavar="FILE", help="METEOR's paraphrase-en.gz. By default the meteor extra's."),
     ] = None,
     tuples: Annotated[
         bool, Option("--tuples", help="List SPICE's matched, wrong and missed tuples.")

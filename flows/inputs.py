@@ -120,6 +120,8 @@ def _import_inputs(request: ImportRequest, listener: Listener) -> Inputs:
         request, None, listener, is_original_densecap=predictions.layout == DENSECAP
     )
     settings = request.layout.model_dump(exclude_defaults=True) | {"min_score": predictions.min_score}
+    if predictions.layout == DENSECAP:
+        settings["image_size"] = predictions.image_size
     record = _record(request, str(request.predictions), hash_input(request.predictions), settings)
     return Inputs(record, dataset, training, predictions=predictions)
 

@@ -76,7 +76,7 @@ class Analysis(_Strict):
         None, description="References for CIDEr's document frequencies."
     )
     paraphrases: AbsolutePath | None = Field(
-        None, description="METEOR's table; else that of capscope[meteor]."
+        None, description="METEOR's table; else the meteor extra's."
     )
     selector: AbsolutePath | None = Field(
         None, description="A fitted caption selector; else the shipped one."

@@ -93,7 +93,7 @@ class Predictions:
             # Our own files state the cut that they were made with, which may be none.
             stated = self._reading.densecap_options.get("min_score", DENSECAP_MIN_SCORE)
             self.min_score = stated if isinstance(stated, int | float | None) else DENSECAP_MIN_SCORE
-        self._image_size = options.image_size or self._reading.densecap_image_size or DENSECAP_IMAGE_SIZE
+        self.image_size = options.image_size or self._reading.densecap_image_size or DENSECAP_IMAGE_SIZE
         self.below_min_score = 0
         self.rejected: list[Rejection] = list(self._reading.rejected)
         self.warnings: list[str] = list(self._reading.warnings)
@@ -104,7 +104,7 @@ class Predictions:
     def __iter__(self) -> Iterator[PredictedImage]:
         self.below_min_score = 0
         self.rejected, self.warnings = list(self._reading.rejected), list(self._reading.warnings)
-        fit, notes = FitCheck(self._image_size), Counter[str]()
+        fit, notes = FitCheck(self.image_size), Counter[str]()
         for image in self._images.values():
             captions = self._kept([caption for place in image.spooled for caption in self._spool.get(place)])
             entry = self._measured(image.entry) if any(caption[1] for caption in captions) else image.entry
@@ -218,7 +218,7 @@ class Predictions:
         if not given:
             return [None] * len(captions), None
         numbers = np.array(given)
-        xywh = to_xywh(numbers, box_format, size, self._image_size)
+        xywh = to_xywh(numbers, box_format, size, self.image_size)
         fit.add(entry.image_id, numbers, box_format, xywh, size)
         is_resized = size is None and box_format == "densecap"
         if is_resized:

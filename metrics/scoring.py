@@ -139,7 +139,7 @@ def _meteor(names: set[str], paraphrases: Path | None) -> Meteor:
         return Meteor(None)
     if (table := signatures.find_paraphrases(paraphrases)) is None:
         _warn(
-            f"without its paraphrase table METEOR is {_THREE_STAGES}; install capscope[meteor] for the table"
+            f"without its paraphrase table METEOR is {_THREE_STAGES}; the meteor extra has the table"
         )
     return Meteor(table)
 

@@ -39,7 +39,7 @@ class Detector:
         try:
             import transformers
         except ImportError:
-            raise InputError("a detector needs an extra: pip install 'capscope[detector]'") from None
+            raise InputError("a detector needs the detector extra: pip install transformers") from None
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:

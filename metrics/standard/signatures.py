@@ -16,7 +16,7 @@ CIDER_SIGNATURE = "cider-d:1|sigma:6"
 
 
 def find_paraphrases(path: Path | None = None) -> Path | None:
-    """METEOR's paraphrase table: the given file, else the environment's, else that of `capscope[meteor]`."""
+    """METEOR's paraphrase table: the given file, else the environment's, else the meteor extra's."""
     if named := path or os.environ.get(PARAPHRASES_VARIABLE):
         table = Path(named).expanduser().absolute()
         if not table.is_file():
