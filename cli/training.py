@@ -61,6 +61,40 @@ def densecap(
     train_captioner("train_densecap", DenseCapTraining, flags)
 
 
+def _whole_image_command(kind: str, summary: str) -> None:
+    @app.command(kind, help=f"{summary}\n\nRun again after an interruption, it goes on where it stopped.")
+    def command(
+        images: Images,
+        references: References,
+        out: Out,
+        recipe: Recipe = "best",
+        encoder: Encoder = None,
+        glove: Annotated[
+            Path | None, Option(metavar="FILE", help="Word vectors to start from, in GloVe's text format.")
+        ] = None,
+        epochs: Epochs = None,
+        learning_rate: LearningRate = None,
+        min_word_count: MinWordCount = None,
+        validation_share: ValidationShare = 0.05,
+        limit: options.Limit = None,
+        split: options.Split = None,
+        reference_columns: options.ReferenceColumns = None,
+        seed: Seed = 0,
+        dask_address: options.DaskAddress = None,
+        workers: options.WorkerCount = None,
+        device: options.Device = None,
+        form: options.Format = SummaryFormat.TABLE,
+    ) -> None:
+        flags = dict(locals())
+        from capscope.cli.training_jobs import train_whole_image
+
+        train_whole_image(f"train_{kind}", flags)
+
+
+_whole_image_command("nic", "Train NIC, an LSTM that writes one caption for a whole image.")
+_whole_image_command("retrieval", "Train a joint embedding that gives an image one of its training captions.")
+
+
 @app.command()
 def parser(
     factual: Annotated[Path, Option(metavar="DIR", help="The folder with FACTUAL's train.csv and dev.csv.")],

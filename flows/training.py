@@ -1,19 +1,31 @@
 """The flows that train models."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from distributed import as_completed
 from prefect import flow
 
 from capscope.flows.artifacts import show_image
+from capscope.flows.cluster import workers_for
 from capscope.flows.launcher import training_progress_file
 from capscope.flows.progress import Progress
-from capscope.flows.requests import TrainingData
+from capscope.flows.requests import Cluster, TrainingData
 from capscope.formats.records import Dataset
 from capscope.models.curves import curves_path
 from capscope.models.densecap.options import DenseCapTraining
+from capscope.models.image_codes import ImageFile
+from capscope.models.nic import training as nic
+from capscope.models.retrieval import training as retrieval
+from capscope.models.training_options import WholeImageTraining
+from capscope.tasks.features import extract_codes
+
+_MAX_SHARD_SIZE = 128
 
 
 @flow(name="capscope-train-parser", log_prints=True)
@@ -44,6 +56,53 @@ def train_densecap(data: TrainingData, out: Path, options: DenseCapTraining) -> 
     dataset = data.load()
     with _progress(out) as progress:
         return _reported(training.train_densecap(dataset, out, options, progress.update), dataset, out)
+
+
+@flow(name="capscope-train-nic", log_prints=True)
+def train_nic(
+    data: TrainingData, out: Path, options: WholeImageTraining, cluster: Cluster = Cluster()
+) -> dict[str, Any]:
+    """Train NIC. Run again after an interruption, it goes on where it stopped."""
+    return _train_on_codes(nic.train_nic, data, out, options, cluster)
+
+
+@flow(name="capscope-train-retrieval", log_prints=True)
+def train_retrieval(
+    data: TrainingData, out: Path, options: WholeImageTraining, cluster: Cluster = Cluster()
+) -> dict[str, Any]:
+    """Train the retrieval captioner. Run again after an interruption, it goes on where it stopped."""
+    return _train_on_codes(retrieval.train_retrieval, data, out, options, cluster)
+
+
+def _train_on_codes(
+    train: Callable[..., dict[str, float]],
+    data: TrainingData,
+    out: Path,
+    options: WholeImageTraining,
+    cluster: Cluster,
+) -> dict[str, Any]:
+    dataset = data.load()
+    with _progress(out) as progress:
+        return _reported(
+            train(dataset, out, options, progress.update, partial(_extract, cluster)), dataset, out
+        )
+
+
+def _extract(
+    cluster: Cluster, encoder: str, files: Sequence[ImageFile]
+) -> Iterator[tuple[ImageFile, np.ndarray | str]]:
+    """The cluster is let go before training starts, which then has its cores and GPUs."""
+    with workers_for(cluster, runs_model=True) as workers:
+        size = min(_MAX_SHARD_SIZE, math.ceil(len(files) / workers.count()))
+        shards = {}
+        for start in range(0, len(files), size):
+            shard = files[start : start + size]
+            parameters = {"encoder": encoder, "device": cluster.device, "files": shard}
+            future: Any = workers.runner.submit(extract_codes, parameters)
+            shards[future.wrapped_future] = shard, future
+        for finished in as_completed(list(shards), loop=workers.runner.client.loop):
+            shard, future = shards.pop(finished)
+            yield from zip(shard, future.result(), strict=True)
 
 
 def _reported(figures: dict[str, float], dataset: Dataset, out: Path) -> dict[str, Any]:

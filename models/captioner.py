@@ -1,6 +1,6 @@
 """The one interface to every captioning model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -22,5 +22,12 @@ def load_captioner(model: str | Path, device: str | None = None) -> Captioner:
     # Imported late, so that a bad checkpoint is refused before torch has taken its seconds to load.
     from capscope.models.densecap.captioner import DenseCap
     from capscope.models.device import find_device
+    from capscope.models.nic.captioner import Nic
+    from capscope.models.retrieval.captioner import Retrieval
 
-    return DenseCap.load(checkpoint, find_device(device))
+    loaders: dict[str, Callable[..., Captioner]] = {
+        "densecap": DenseCap.load,
+        "nic": Nic.load,
+        "retrieval": Retrieval.load,
+    }
+    return loaders[checkpoint.kind](checkpoint, find_device(device))

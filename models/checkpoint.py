@@ -27,6 +27,8 @@ _SETTINGS: dict[str, dict[str, type]] = {
         "length_penalty": float,
         "precision": str,
     },
+    "nic": {"beams": int, "length_penalty": float},
+    "retrieval": {},
 }
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -99,18 +100,34 @@ class _Transformer(_TimmEncoder):
 
 def load_encoder(name: str, *, pretrained: bool = True) -> Encoder:
     """A timm model (resnet50, timm/resnet50.a1_in1k, local-dir:FOLDER), or facebook/dinov2-small."""
-    for library in ("timm", "huggingface_hub"):  # they warn of layers that we leave out, and of tokens
-        logging.getLogger(library).setLevel(logging.ERROR)
-    try:
+    with loading_encoder(name):
         encoder = (_dinov2 if name in _DINOV2 else _timm_model)(name, pretrained).eval()
         with torch.no_grad():
             probe = encoder(torch.zeros(1, 3, 2 * encoder.stride, 3 * encoder.stride))
         if probe.shape[1:] != (encoder.channels, 2, 3):
             raise ValueError("it gives no regular feature map")
+    return encoder
+
+
+def load_backbone(name: str) -> Any:
+    """The whole pretrained timm model of such a name, without its classifier."""
+    import timm
+
+    if name in _DINOV2:
+        return _dinov2(name, pretrained=True).backbone
+    return timm.create_model(name.removeprefix("timm/"), pretrained=True, num_classes=0)
+
+
+@contextmanager
+def loading_encoder(name: str) -> Iterator[None]:
+    """Report whatever goes wrong as bad input."""
+    for library in ("timm", "huggingface_hub"):  # they warn of layers that we leave out, and of tokens
+        logging.getLogger(library).setLevel(logging.ERROR)
+    try:
+        yield
     except Exception as error:  # timm and the hub's client share no base class for theirs
         reason = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise InputError(f"cannot load the encoder {name}: {reason}") from error
-    return encoder
 
 
 def vgg_classifier(name: str) -> list[dict[str, Tensor]]:

@@ -28,9 +28,12 @@ class FeatureCache:
         weights = [zlib.crc32(weight.cpu().numpy().tobytes()) for weight in encoder.state_dict().values()]
         self._folder = cache_folder(f"features/{hash_value([weights, image_size])}")
 
+    def has(self, image_hash: str) -> bool:
+        return self._path(image_hash).exists()
+
     def features(self, image: Path, image_hash: str) -> torch.Tensor:
         """1 x channels x rows x columns, on the encoder's device."""
-        path = self._folder / f"{image_hash}.npy"
+        path = self._path(image_hash)
         cells = None
         with suppress(FileNotFoundError, ValueError, EOFError):
             cells = np.load(path)
@@ -40,6 +43,9 @@ class FeatureCache:
                 with replacing(path) as temporary, temporary.open("wb") as file:
                     np.save(file, cells)
         return torch.from_numpy(cells).to(self._device).float()[None].permute(0, 3, 1, 2)
+
+    def _path(self, image_hash: str) -> Path:
+        return self._folder / f"{image_hash}.npy"
 
     @torch.no_grad()
     def _encode(self, image: Path) -> np.ndarray:

@@ -13,7 +13,7 @@ from capscope.formats.errors import InputError
 from capscope.formats.images import UnreadableImageError
 from capscope.formats.records import Dataset, ImageEntry, Rejection
 from capscope.formats.storage import hash_file
-from capscope.models.encoders import Encoder
+from capscope.models.encoders import Encoder, load_backbone, loading_encoder
 from capscope.models.feature_cache import FeatureCache
 from capscope.models.resize import resize
 from capscope.models.training_loop import Progress
@@ -66,9 +66,9 @@ class WholeImageEncoder(Encoder):
 
 
 def load_whole_image_encoder(name: str, device: torch.device) -> WholeImageEncoder:
-    import timm
-
-    return WholeImageEncoder(timm.create_model(name, True, num_classes=0)).to(device)
+    with loading_encoder(name):
+        encoder = WholeImageEncoder(load_backbone(name))
+    return encoder.to(device)
 
 
 class CodeScaler(nn.Module):
@@ -131,11 +131,7 @@ class CodeReader:
         """
         files = _hashed(dataset, progress)
         distinct = {file.image_hash: file for _, file in files}
-        missing = [
-            file
-            for key, file in distinct.items()
-            if extract and not (self._cache._folder / f"{key}.npy").exists()
-        ]
+        missing = [file for key, file in distinct.items() if extract and not self._cache.has(key)]
         found: dict[str, np.ndarray | str] = {}
         for file, code in extract(self._name, missing) if extract and missing else ():
             found[file.image_hash] = code

@@ -60,6 +60,14 @@ class History:
     validation: dict[float, dict[str, float]] = field(default_factory=dict)
     best_epoch: int = 0
 
+    def figures(self) -> dict[str, float]:
+        """The epoch that was kept, with its measures, and the loss at the end."""
+        measures = {f"validation_{name}": value for name, value in self.validation[self.best_epoch].items()}
+        return {
+            "best_epoch": self.best_epoch,
+            "final_loss": sum(self.losses[max(self.losses)].values()),
+        } | measures
+
 
 @contextmanager
 def training_state(out: Path) -> Iterator[Path]:

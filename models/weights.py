@@ -22,8 +22,12 @@ def own_weights(network: nn.Module, *, with_encoder: bool) -> dict[str, Tensor]:
 
 def load_weights(network: nn.Module, path: Path, *, with_encoder: bool) -> None:
     """Give the network, which may be on the meta device, the file's weights in its own precision."""
+    assign_weights(network, load_file(path), with_encoder=with_encoder)
+
+
+def assign_weights(network: nn.Module, stored: dict[str, Tensor], *, with_encoder: bool) -> None:
+    """The same, for weights that have been read already."""
     expected = own_weights(network, with_encoder=with_encoder)
-    stored = load_file(path)
     if stored.keys() - {CAPTIONS_TENSOR} != expected.keys():
         raise ValueError("the layers differ")
     weights = {name: stored[name].to(weight.dtype) for name, weight in expected.items()}

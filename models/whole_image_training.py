@@ -1,5 +1,6 @@
 """What NIC and the retrieval captioner share in training: everything but the network and its loss."""
 
+import math
 import zlib
 from collections import Counter
 from collections.abc import Callable
@@ -30,6 +31,7 @@ RESNET_50 = "resnet50.a1_in1k"
 _MIN_SHARE_OF_WORDS_KNOWN = 0.9
 _MIN_STEPS_PER_EPOCH = 16
 _MIN_BATCH_SIZE = 8
+_MIN_STEPS = 150
 
 
 @dataclass(frozen=True)
@@ -116,13 +118,13 @@ def train_whole_image_model(
         )
         learner.network.to(device)
 
-        record: dict[str, Any] = asdict(options) | asdict(recipe)
+        schedule = _schedule(recipe, options, learner.example_count)
+        record: dict[str, Any] = asdict(options) | asdict(recipe) | asdict(schedule)
         record["glove"] = _glove_hash(vectors)
         del record["device"]
         fingerprint = hash_value(
             [learner.kind, record, coded.hashes, training.references, validation.references]
         )
-        schedule = _schedule(recipe, options.seed, learner.example_count)
         loop = TrainingLoop(learner.network, learner.optimizer(), schedule, state_path, fingerprint)
         history = loop.run(learner, progress)
 
@@ -171,8 +173,9 @@ def _vocabulary(captions: list[str], recipe: Recipe, *, is_fixed: bool) -> Vocab
     return vocabulary
 
 
-def _schedule(recipe: Recipe, seed: int, example_count: int) -> Schedule:
-    batch_size = recipe.batch_size
+def _schedule(recipe: Recipe, options: WholeImageTraining, example_count: int) -> Schedule:
+    batch_size, epochs = recipe.batch_size, recipe.epochs
     if not recipe.original:  # or a small data set would get a handful of steps
         batch_size = min(batch_size, max(_MIN_BATCH_SIZE, example_count // _MIN_STEPS_PER_EPOCH))
-    return Schedule(recipe.epochs, seed, batch_size, annealed=not recipe.original, max_gradient_norm=5)
+        epochs = options.epochs or max(epochs, _MIN_STEPS // math.ceil(example_count / batch_size))
+    return Schedule(epochs, options.seed, batch_size, annealed=not recipe.original, max_gradient_norm=5)

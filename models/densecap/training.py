@@ -1,7 +1,6 @@
 """Trains DenseCap, from a data set to a checkpoint."""
 
-import random
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +25,6 @@ from capscope.models.training_loop import Progress, Schedule, TrainingLoop, trai
 from capscope.models.vocabulary import UNKNOWN, Vocabulary
 from capscope.models.weights import own_weights
 
-_MAX_VALIDATION_IMAGES = 500
 _INPUTS_AT_FULL_RATE = 200
 _ENCODER_RATE_SHARE = 0.005
 _NEVER = -1e4
@@ -40,11 +38,11 @@ def train_densecap(
     A call that was killed goes on where it stopped. Whatever is left out of training is added to
     `dataset.rejected` and `dataset.warnings`. The stages are "regions", "features" and "training".
     """
-    recipe, device = _recipe(options), find_device(options.device)
+    recipe, device = options.recipe_from(RECIPES), find_device(options.device)
     with training_state(out) as state_path:
         encoder = load_encoder(recipe.encoder).to(device)
         examples = list_examples(dataset, options, device, progress, crop=not recipe.original)
-        training, validation = _split(examples, options)
+        training, validation = ([examples[place] for place in part] for part in options.split(len(examples)))
         captions = [region.text for example in training for region in example.regions]
         model = _untrained(recipe, options, encoder, examples if recipe.original else training)
         model.network.to(device)
@@ -78,21 +76,7 @@ def train_densecap(
         "validation_images": len(validation),
         "training_captions": len(captions),
         "words": len(header.vocabulary),
-        "best_epoch": history.best_epoch,
-        "final_loss": sum(history.losses[recipe.epochs].values()),
-    } | {f"validation_{name}": value for name, value in history.validation[history.best_epoch].items()}
-
-
-def _recipe(options: DenseCapTraining) -> Recipe:
-    chosen = {field.name: getattr(options, field.name, None) for field in fields(Recipe)}
-    return replace(RECIPES[options.recipe], **{name: v for name, v in chosen.items() if v is not None})
-
-
-def _split(examples: list[Example], options: DenseCapTraining) -> tuple[list[Example], list[Example]]:
-    count = min(int(len(examples) * options.validation_share), _MAX_VALIDATION_IMAGES)
-    held_out = set(random.Random(options.seed).sample(range(len(examples)), count))
-    training = [example for index, example in enumerate(examples) if index not in held_out]
-    return training, [examples[index] for index in sorted(held_out)]
+    } | history.figures()
 
 
 def _filled_cache(

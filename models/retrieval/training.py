@@ -37,9 +37,9 @@ RECIPES = {
     "best": RetrievalRecipe(
         original=False,
         encoder=RESNET_50,
-        epochs=12,
+        epochs=10,
         batch_size=256,
-        learning_rate=2e-3,
+        learning_rate=3e-3,
         min_word_count=2,
         embedding_width=256,
         max_words=200,

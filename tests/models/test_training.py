@@ -3,10 +3,9 @@ import random
 from dataclasses import replace
 
 import pytest
-import timm
 import torch
 from PIL import Image, ImageDraw
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from torchvision.ops import box_convert, box_iou
 
 from capscope.formats.datasets import load_dataset
@@ -20,6 +19,7 @@ from capscope.models.densecap.options import DenseCapTraining
 from capscope.models.densecap.recipes import RECIPES
 from capscope.models.densecap.training import train_densecap
 from capscope.models.settings import CaptionSettings
+from support.encoders import saved_encoder
 
 
 @pytest.fixture(autouse=True)
@@ -29,16 +29,6 @@ def narrow_recipes(monkeypatch):
         monkeypatch.setitem(
             RECIPES, name, replace(recipe, code_width=48, decoder_width=32, proposal_width=16)
         )
-
-
-def saved_encoder(architecture, folder):
-    """The name of a tiny encoder with random weights, saved as timm saves its own."""
-    torch.manual_seed(0)
-    encoder = timm.create_model(architecture)
-    save_file(encoder.state_dict(), folder / "model.safetensors")
-    config = {"architecture": architecture, "pretrained_cfg": encoder.pretrained_cfg}
-    (folder / "config.json").write_text(json.dumps(config))
-    return f"local-dir:{folder}"
 
 
 @pytest.fixture(scope="module")

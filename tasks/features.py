@@ -1,0 +1,33 @@
+"""The Prefect task that encodes one shard of a training set's images on a Dask worker."""
+
+import threading
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+
+from capscope.models.device import find_device
+from capscope.models.image_codes import CodeReader, ImageFile
+
+_loading = threading.Lock()
+
+
+@task(
+    name="features",
+    retries=2,
+    retry_delay_seconds=1,
+    cache_policy=NO_CACHE,
+    persist_result=False,
+)
+def extract_codes(encoder: str, device: str | None, files: Sequence[ImageFile]) -> list[np.ndarray | str]:
+    """The codes are returned as well as cached, since the flow may not see this worker's cache."""
+    with _loading:
+        reader = _loaded(encoder, device)
+    return [reader.read(file) for file in files]
+
+
+@lru_cache(maxsize=1)
+def _loaded(encoder: str, device: str | None) -> CodeReader:
+    return CodeReader(encoder, find_device(device))

@@ -1,0 +1,26 @@
+from capscope.formats.text import normalise
+from support.scenes import SENTENCES
+
+
+def test_nic_and_retrieval_are_trained_by_flows_and_then_run(capscope, scenes, on_cluster, tmp_path):
+    data = ["--images", scenes.images, "--references", scenes.references]
+    (scenes.images / "11.png").write_bytes(b"cut short")
+    for kind in ("retrieval", "nic"):
+        model = tmp_path / f"{kind}.safetensors"
+        figures = capscope.json("train", kind, *data, "--encoder", "resnet18", "--out", model, *on_cluster)
+        assert figures["training_images"] == 11
+        assert "not an image" in (tmp_path / f"{kind}.rejected.csv").read_text()
+        assert model.with_suffix(".curves.png").is_file()
+        # Workers encode the images for the first model, and the second finds them cached.
+        assert scenes.opened() == (list(range(12)) if kind == "retrieval" else [11])
+
+        capscope(
+            "run", "--images", scenes.images, "--model", model, "--name", kind, "--min-score=99", *on_cluster
+        )
+        scenes.opened()
+        rows = capscope.rows("select caption, levenshtein from caption_analysis where run = ?", kind)
+        assert len(rows) == 11
+        assert all(row["levenshtein"] is not None for row in rows)
+    retrieved = capscope.rows("select caption, levenshtein from caption_analysis where run = 'retrieval'")
+    assert {row["levenshtein"] for row in retrieved} == {0}
+    assert {normalise(row["caption"]) for row in retrieved} <= set(map(normalise, SENTENCES))
