@@ -1,12 +1,16 @@
 """Dense captioning with a trained network."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors import safe_open
 from torch import Tensor
 
 from capscope.formats.densecap_frame import resized_size, to_densecap, to_source
+from capscope.formats.errors import InputError
 from capscope.formats.records import Box, Caption
 from capscope.models.checkpoint import CheckpointInfo
 from capscope.models.decoding import decode
@@ -19,39 +23,56 @@ from capscope.models.settings import CaptionSettings
 from capscope.models.vocabulary import Vocabulary
 from capscope.models.weights import load_weights, refusing_misfits
 
-_BOXES_AT_ONCE = 1000
+_BOXES_AT_ONCE = 500
+_ENCODER_BATCH = 4
+# A smaller network would not win back the seconds that compiling the kernels takes.
+_WEIGHTS_WORTH_KERNELS = 50_000_000
+_WEIGHTS_WORTH_A_MAPPING = 1_000_000
 
 
 class DenseCap:
     """Finds and describes regions. Images are height x width x 3 RGB bytes; boxes are in their pixels."""
 
-    def __init__(self, network: Network, vocabulary: Vocabulary, image_size: int) -> None:
+    def __init__(
+        self,
+        network: Network,
+        vocabulary: Vocabulary,
+        image_size: int,
+        checkpoint: CheckpointInfo | None = None,
+    ) -> None:
+        """A network that comes with its `checkpoint` has finished training, and may be rebuilt for speed."""
         self.network = network
         self.vocabulary = vocabulary
         self.image_size = image_size
+        self._checkpoint = checkpoint
+        self._kernel_precision: str | None = None
 
     @classmethod
     def load(cls, checkpoint: CheckpointInfo, device: torch.device) -> "DenseCap":
-        with refusing_misfits(checkpoint.path):
-            layout = Layout.model_validate(checkpoint.header.layout)
-            if isinstance(layout.encoder, str):
-                encoder = load_encoder(layout.encoder, pretrained=not layout.encoder_stored)
-            with torch.device("meta"):  # no memory and no time go to weights that the file replaces
-                if not isinstance(layout.encoder, str):
-                    encoder = OriginalVgg16(layout.encoder)
-                network = Network(layout, encoder, len(checkpoint.vocabulary))
-            load_weights(network, checkpoint.path, with_encoder=layout.encoder_stored)
-        network.to(device).eval()
-        for part in (network.encoder, network.proposer):
-            part.to(memory_format=torch.channels_last)
-        return cls(network, Vocabulary(checkpoint.vocabulary), checkpoint.header.defaults["image_size"])
+        image_size = checkpoint.header.defaults["image_size"]
+        return cls(
+            load_network(checkpoint, device), Vocabulary(checkpoint.vocabulary), image_size, checkpoint
+        )
+
+    @property
+    def batch_size(self) -> int:
+        """How many images are worth passing to `caption` at once."""
+        return 1 if self._device.type == "cpu" else 4 * _ENCODER_BATCH
+
+    @property
+    def _device(self) -> torch.device:
+        return self.network.proposer.logits.weight.device
 
     def caption(self, images: Sequence[np.ndarray], settings: CaptionSettings) -> list[list[Caption]]:
         """Each image's captions, best first."""
-        return [
-            self.caption_features(self._features(image, settings), image.shape[1], image.shape[0], settings)
-            for image in images
-        ]
+        self._prepare(settings.precision)
+        captions: list[list[Caption]] = [[] for _ in images]
+        for batch in _batches(images, _ENCODER_BATCH if settings.precision == "bfloat16" else 1):
+            encoded = self._encode([images[index] for index in batch], settings)
+            for index, features in zip(batch, encoded, strict=True):
+                height, width = images[index].shape[:2]
+                captions[index] = self.caption_features(features, width, height, settings)
+        return captions
 
     @torch.inference_mode()
     def caption_features(
@@ -61,7 +82,7 @@ class DenseCap:
         network = self.network
         candidates = network.proposer(features.values)
         proposals = candidates.best(settings.proposals, features.width, features.height)
-        codes = network.codes(features, proposals)
+        codes = self._codes(features, proposals, settings)
         scores = network.score(codes)[:, 0]
         boxes = apply_deltas(proposals, network.deltas(codes))
         # Cutting by score first changes nothing, since a box is only ever suppressed by a better one.
@@ -82,25 +103,109 @@ class DenseCap:
         self, image: np.ndarray, boxes: Sequence[Box], settings: CaptionSettings
     ) -> list[Caption]:
         """A caption and a score for each of the given boxes, in their order. None is moved or dropped."""
-        features = self._features(image, settings)
+        self._prepare(settings.precision)
+        (features,) = self._encode([image], settings)
         frame = (image.shape[1], image.shape[0], settings.image_size or self.image_size)
         captions: list[Caption] = []
         for start in range(0, len(boxes), _BOXES_AT_ONCE):
             batch = boxes[start : start + _BOXES_AT_ONCE]
             xywh = features.values.new_tensor([to_densecap(box, *frame) for box in batch])
-            codes = self.network.codes(features, from_xywh(xywh))
+            codes = self._codes(features, from_xywh(xywh), settings)
             scores = self.network.score(codes)[:, 0].tolist()
             captions += map(Caption, self._describe(codes, settings), batch, scores)
         return captions
 
+    def _prepare(self, precision: str) -> None:
+        """Give the network the layers that are fastest in this precision."""
+        _check_precision(precision, self._device)
+        if self._checkpoint is None or self._device.type != "cpu" or self._kernel_precision == precision:
+            return
+        if self._kernel_precision is not None:  # kernels do not keep the weights that they were made from
+            self.network, self._kernel_precision = load_network(self._checkpoint, self._device), None
+        if precision == "int8" or sum(map(torch.numel, self.network.parameters())) >= _WEIGHTS_WORTH_KERNELS:
+            from capscope.models.kernels.swap import swap_in_kernels
+
+            self._kernel_precision = precision
+            swap_in_kernels(self.network, int8=precision == "int8")
+
     @torch.inference_mode()
-    def _features(self, image: np.ndarray, settings: CaptionSettings) -> FeatureMap:
-        pixels = resize(image, settings.image_size or self.image_size).to(self.network.score.weight.device)
-        return self.network.feature_map(self.network.encoder(pixels), pixels.shape[3], pixels.shape[2])
+    def _encode(self, images: Sequence[np.ndarray], settings: CaptionSettings) -> list[FeatureMap]:
+        """The features of images of one size."""
+        batch = [resize(image, settings.image_size or self.image_size).to(self._device) for image in images]
+        if settings.precision == "bfloat16":
+            # A GPU picks its algorithms by shape, so a short batch would round differently.
+            batch += batch[:1] * (_ENCODER_BATCH - len(batch))
+        pixels = torch.cat(batch)
+        with self._autocast(settings):
+            encoded = self.network.encoder(pixels)[: len(images)]
+        return [
+            self.network.feature_map(one, pixels.shape[3], pixels.shape[2])
+            for one in encoded.float().split(1)
+        ]
+
+    def _codes(self, features: FeatureMap, boxes: Tensor, settings: CaptionSettings) -> Tensor:
+        with self._autocast(settings):
+            return torch.cat(
+                [self.network.codes(features, some) for some in boxes.split(_BOXES_AT_ONCE)]
+            ).float()
 
     def _describe(self, codes: Tensor, settings: CaptionSettings) -> list[str]:
-        tokens = decode(self.network.decoder, codes, settings.beams or 1, settings.length_penalty)
+        with self._autocast(settings):
+            tokens = decode(self.network.decoder, codes, settings.beams or 1, settings.length_penalty)
         return [self.vocabulary.text(row) for row in tokens]
+
+    def _autocast(self, settings: CaptionSettings) -> torch.autocast:
+        """Not for boxes and scores: bfloat16 would put a coordinate on a multiple of four pixels."""
+        return torch.autocast(self._device.type, torch.bfloat16, enabled=settings.precision == "bfloat16")
+
+
+def load_network(checkpoint: CheckpointInfo, device: torch.device) -> Network:
+    """The checkpoint's network, with PyTorch's own layers."""
+    with refusing_misfits(checkpoint.path):
+        layout = Layout.model_validate(checkpoint.header.layout)
+        if isinstance(layout.encoder, str):
+            encoder = load_encoder(layout.encoder, pretrained=not layout.encoder_stored)
+        with torch.device("meta"):  # no memory and no time go to weights that the file replaces
+            if not isinstance(layout.encoder, str):
+                encoder = OriginalVgg16(layout.encoder)
+            network = Network(layout, encoder, len(checkpoint.vocabulary))
+        load_weights(network, checkpoint.path, with_encoder=layout.encoder_stored)
+    _map_separately(network, checkpoint.path)
+    if device.type == "cuda":
+        torch.backends.cudnn.allow_tf32 = False  # or float32 convolutions would keep only 10 bits
+    network.to(device).eval()
+    for part in (network.encoder, network.proposer):
+        part.to(memory_format=torch.channels_last)
+    return network
+
+
+def _map_separately(network: Network, path: Path) -> None:
+    """Give each large weight its own mapping of the file, whose pages go when a kernel replaces it."""
+    for name, weight in network.named_parameters():
+        if weight.numel() < _WEIGHTS_WORTH_A_MAPPING:
+            continue
+        with safe_open(path, "pt") as file:
+            if name in file.keys():  # noqa: SIM118 (the file is no mapping)
+                weight.data = file.get_tensor(name).to(weight.dtype)
+
+
+def _check_precision(precision: str, device: torch.device) -> None:
+    if precision == "int8" and device.type != "cpu":
+        raise InputError("the precision int8 needs the CPU: on a GPU, choose bfloat16 or float32")
+    if precision == "bfloat16" and device.type == "cpu":
+        raise InputError("the precision bfloat16 needs a GPU: on the CPU, choose int8 or float32")
+    if precision == "bfloat16" and torch.cuda.get_device_capability(device) < (8, 0):
+        raise InputError(f"the GPU {torch.cuda.get_device_name(device)} lacks bfloat16: choose float32")
+
+
+def _batches(images: Sequence[np.ndarray], size: int) -> Iterator[list[int]]:
+    """The images' indices, in batches of one shape."""
+    by_shape = defaultdict(list)
+    for index, image in enumerate(images):
+        by_shape[image.shape].append(index)
+    for indices in by_shape.values():
+        for start in range(0, len(indices), size):
+            yield indices[start : start + size]
 
 
 def _inside(boxes: Tensor, width: int, height: int) -> Tensor:

@@ -23,6 +23,17 @@ class FeatureMap(NamedTuple):
     height: int
 
 
+class Sampler(nn.Module):
+    """Reads one image's features at each box's points, giving boxes x channels x points."""
+
+    def __init__(self, align_corners: bool) -> None:
+        super().__init__()
+        self.align_corners = align_corners
+
+    def forward(self, values: Tensor, grid: Tensor) -> Tensor:
+        return functional.grid_sample(values, grid[None], align_corners=self.align_corners)[0].transpose(0, 1)
+
+
 class Network(nn.Module):
     def __init__(self, layout: Layout, encoder: Encoder, word_count: int, dropout: float = 0.0) -> None:
         super().__init__()
@@ -31,6 +42,7 @@ class Network(nn.Module):
         channels = layout.reduced_channels or encoder.channels
         self.reduction = nn.Linear(encoder.channels, channels) if layout.reduced_channels else None
         self.proposer = Proposer(channels, layout.proposal_width, layout.anchors, encoder.stride)
+        self.sampler = Sampler(align_corners=layout.original_geometry)
         self.fc6 = nn.Linear(channels * layout.grid**2, layout.fc6_width)
         self.fc7 = nn.Linear(layout.fc6_width, layout.code_width)
         self.dropout = nn.Dropout(dropout)
@@ -53,11 +65,11 @@ class Network(nn.Module):
     def codes(self, features: FeatureMap, boxes: Tensor) -> Tensor:
         """One vector for each box, from which its score, final box and caption are predicted."""
         grid = self._grid(features, boxes, torch.linspace(-1, 1, self.layout.grid, device=boxes.device))
-        hidden = self.dropout(self.fc6(self._sample(features.values, grid).flatten(1)).relu())
+        hidden = self.dropout(self.fc6(self.sampler(features.values, grid).flatten(1)).relu())
         codes = self.fc7(hidden).relu()
         if self.layout.shortcuts:
             interior = self._grid(features, boxes, boxes.new_tensor(_INTERIOR))
-            codes = torch.cat([codes, self._sample(features.unreduced, interior).mean(dim=2)], dim=1)
+            codes = torch.cat([codes, self.sampler(features.unreduced, interior).mean(dim=2)], dim=1)
         return self.dropout(codes)
 
     def _grid(self, features: FeatureMap, boxes: Tensor, steps: Tensor) -> Tensor:
@@ -69,8 +81,3 @@ class Network(nn.Module):
             return points * (sizes / image) + (2 * centres - image - 1) / (image - 1)
         covered = boxes.new_tensor(features.values.shape[:1:-1]) * self.encoder.stride
         return (points * sizes + 2 * centres - 1) / covered - 1
-
-    def _sample(self, values: Tensor, grid: Tensor) -> Tensor:
-        """Boxes x channels x points."""
-        samples = functional.grid_sample(values, grid[None], align_corners=self.layout.original_geometry)
-        return samples[0].transpose(0, 1)

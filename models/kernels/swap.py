@@ -1,0 +1,87 @@
+"""Swaps a loaded network's layers for the kernels. It can then only infer, and only on the CPU."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from capscope.models.decoder import Decoder
+from capscope.models.densecap.network import Sampler
+from capscope.models.encoders import OriginalVgg16
+from capscope.models.kernels.linear import SparseLinear
+from capscope.models.kernels.sampling import CellSampler
+from capscope.models.kernels.winograd import WinogradConvolution
+
+_WEIGHTS_WORTH_A_KERNEL = 2**15
+
+
+def swap_in_kernels(network: nn.Module, *, int8: bool) -> None:
+    """With `int8`, their products are of integers."""
+
+    def faster(layer: nn.Module, parent: nn.Module) -> nn.Module:
+        if isinstance(layer, Sampler):
+            return CellSampler(layer.align_corners)
+        if type(layer) is Decoder:
+            return _Decoder(layer, int8)
+        if (
+            type(layer) is nn.Linear
+            and layer.weight.numel() >= _WEIGHTS_WORTH_A_KERNEL
+            and _only_calls_layers(parent)
+        ):
+            return SparseLinear(layer.weight, layer.bias, int8=int8)
+        if isinstance(layer, OriginalVgg16):
+            return _Vgg16(layer, int8)
+        if (
+            isinstance(layer, nn.Conv2d)
+            and WinogradConvolution.suits(layer)
+            and layer.weight.numel() >= _WEIGHTS_WORTH_A_KERNEL
+        ):
+            return WinogradConvolution(layer, integers=int8)
+        return layer
+
+    _replace(network, faster)
+
+
+def _replace(parent: nn.Module, choose: Callable[[nn.Module, nn.Module], nn.Module]) -> None:
+    """One layer at a time, and the largest first, so that the old and the new take little memory together."""
+    sizes = {name: sum(map(torch.numel, child.parameters())) for name, child in parent.named_children()}
+    for name in sorted(sizes, key=sizes.__getitem__, reverse=True):
+        setattr(parent, name, choose(getattr(parent, name), parent))
+        _replace(getattr(parent, name), choose)
+
+
+def _only_calls_layers(module: nn.Module) -> bool:
+    """Some of timm's blocks read their linear layers' weights, which a kernel does not have."""
+    return type(module).__module__.startswith(("capscope.", "timm.layers.mlp", "timm.layers.attention"))
+
+
+class _Vgg16(OriginalVgg16):
+    """Each ReLU and pool happens as its convolution's output is written."""
+
+    def __init__(self, plain: OriginalVgg16, int8: bool) -> None:
+        nn.Module.__init__(self)
+        self.channels = plain.channels
+        self.convolutions = nn.ModuleList(
+            WinogradConvolution(layer, relu=True, pool=index in self._POOLED, integers=int8)  # type: ignore[arg-type]
+            for index, layer in enumerate(plain.convolutions)
+        )
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        features = pixels.flip(1) * 255 - pixels.new_tensor(self._BGR_MEAN)[:, None, None]
+        for convolution in self.convolutions:
+            features = convolution(features)
+        return features
+
+
+class _Decoder(Decoder):
+    """The LSTM's two products become one linear layer."""
+
+    def __init__(self, plain: Decoder, int8: bool) -> None:
+        vars(self).update(vars(plain))
+        of_inputs, of_state, *biases = self.lstm.parameters()
+        self.gates = SparseLinear(torch.cat([of_inputs, of_state], dim=1), biases[0] + biases[1], int8=int8)
+
+    def _advance(self, inputs: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
+        admit, keep, candidate, show = self.gates(torch.cat([inputs, hidden], dim=1)).chunk(4, dim=1)
+        cell = keep.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
+        return show.sigmoid() * cell.tanh(), cell
