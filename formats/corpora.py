@@ -8,6 +8,8 @@ from capscope.formats.reading import Reading
 from capscope.formats.records import Rejection
 from capscope.formats.sources import open_sources
 
+__all__ = ["read_corpus"]
+
 
 class Corpus:
     """Captions as written. Each iteration reads the file again and renews `rejected` and `warnings`."""

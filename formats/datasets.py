@@ -17,6 +17,8 @@ from capscope.formats.limits import check_caption_count
 from capscope.formats.reading import ImageRecord, Reading
 from capscope.formats.records import Box, Caption, Dataset, ImageEntry, Rejection
 
+__all__ = ["load_dataset"]
+
 
 def load_dataset(
     images: Path | None,

@@ -14,6 +14,8 @@ from PIL import Image, UnidentifiedImageError
 from capscope.formats.errors import InputError
 from capscope.formats.limits import FREE_PIXELS, MAX_PIXELS, MAX_PIXELS_PER_BYTE
 
+__all__ = ["read_image"]
+
 # Naming the decoders keeps out those that start other programs, such as EPS.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF")
 _TOO_LARGE = f"the image has more than the limit of {MAX_PIXELS:,} pixels"

@@ -20,6 +20,8 @@ from capscope.formats.reading import ImageRecord, RawCaption, Reading
 from capscope.formats.records import Box, Caption, Dataset, ImageEntry, Rejection
 from capscope.formats.spool import Spool
 
+__all__ = ["PredictionOptions", "open_predictions"]
+
 DENSECAP_MIN_SCORE = -4.0
 DENSECAP_IMAGE_SIZE = 720
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+__all__ = ["Box", "Caption", "Dataset", "ImageEntry", "Rejection"]
+
 
 class Box(NamedTuple):
     """Left edge, top edge, width and height, in 0-based pixels. It may reach beyond its image."""

@@ -10,6 +10,8 @@ from capscope.formats.densecap_frame import to_densecap
 from capscope.formats.records import Box, Caption
 from capscope.formats.text import words
 
+__all__ = ["match_image", "mean_average_precision"]
+
 IOU_THRESHOLDS = (0.3, 0.4, 0.5, 0.6, 0.7)
 TEXT_THRESHOLDS = (0, 0.05, 0.1, 0.15, 0.2, 0.25)
 MAX_WORDS = 15

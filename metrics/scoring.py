@@ -20,6 +20,8 @@ from capscope.metrics.standard.pairing import checked_corpus, pair
 from capscope.metrics.standard.rouge import rouge_l
 from capscope.metrics.standard.statistics import as_rows
 
+__all__ = ["Scores", "ScoringWarning", "score"]
+
 METRICS = ("bleu_1", "bleu_2", "bleu_3", "bleu_4", "meteor", "rouge_l", "cider", "spice")
 _BLEUS = METRICS[:4]
 _THREE_STAGES = signatures.meteor_name(None)
@@ -138,9 +140,7 @@ def _meteor(names: set[str], paraphrases: Path | None) -> Meteor:
     if _THREE_STAGES in names:
         return Meteor(None)
     if (table := signatures.find_paraphrases(paraphrases)) is None:
-        _warn(
-            f"without its paraphrase table METEOR is {_THREE_STAGES}; the meteor extra has the table"
-        )
+        _warn(f"without its paraphrase table METEOR is {_THREE_STAGES}; the meteor extra has the table")
     return Meteor(table)
 
 

@@ -16,6 +16,8 @@ from capscope.formats.text import words
 from capscope.metrics.novelty.table import Table, map_array
 from capscope.metrics.overlap import STOP_WORDS
 
+__all__ = ["CorpusIndex", "Novelty", "build_index"]
+
 _CONTENTS = "index.json"
 _BATCH = 20_000  # bounds the memory that a query's word lists take
 _UNKNOWN = -1

@@ -8,6 +8,8 @@ from capscope.metrics.spice.ablation import Ablation
 from capscope.metrics.spice.graph import Fact, Graph, SceneTuple, Senses, pool, senses
 from capscope.metrics.spice.parser import parser_signature
 
+__all__ = ["References"]
+
 _VERSION = 1
 _KINDS = ("object", "attribute", "relation")
 _ATTRIBUTE_KINDS = {
