@@ -23,9 +23,13 @@ _loading = threading.Lock()
 )
 def extract_codes(encoder: str, device: str | None, files: Sequence[ImageFile]) -> list[np.ndarray | str]:
     """The codes are returned as well as cached, since the flow may not see this worker's cache."""
+    return list(map(_shared_reader(encoder, device).read, files))
+
+
+def _shared_reader(encoder: str, device: str | None) -> CodeReader:
+    # Not in the task itself, which is sent to workers with its globals: a lock cannot be pickled.
     with _loading:
-        reader = _loaded(encoder, device)
-    return [reader.read(file) for file in files]
+        return _loaded(encoder, device)
 
 
 @lru_cache(maxsize=1)
