@@ -9,7 +9,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from capscope.cli.terminal import say_aside
+from capscope.cli.terminal import interrupt_on_stop_signals, say_aside
 from capscope.flows.launcher import Outcome, launch
 from capscope.formats.errors import InputError
 
@@ -18,6 +18,7 @@ _SECONDS_BETWEEN_LINES = 30
 
 def run_flow(flow: str, parameters: Mapping[str, Any], *, log: Path, progress_file: Path) -> Outcome:
     """Bad input is raised; any other outcome is the caller's to report."""
+    interrupt_on_stop_signals()
     with StageDisplay() as display:
         display.show("start Prefect", 0, 0)
         outcome = launch(flow, parameters, log=log, progress_file=progress_file, on_progress=display.show)

@@ -1,6 +1,5 @@
 """`capscope serve`."""
 
-import signal
 import time
 from typing import Annotated
 
@@ -8,7 +7,7 @@ import typer
 from typer import Option
 
 from capscope.cli import options
-from capscope.cli.terminal import FAILED, say, say_aside, say_error
+from capscope.cli.terminal import FAILED, interrupt_on_stop_signals, say, say_aside, say_error
 from capscope.formats.errors import InputError
 from capscope.warehouse.layout import Warehouse
 
@@ -64,8 +63,7 @@ def serve(
 
     log_file = opened.root / "logs" / "serve.log"
     log_file.parent.mkdir(exist_ok=True)
-    for stop_signal in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(stop_signal, signal.default_int_handler)
+    interrupt_on_stop_signals()
     say_aside("Starting Prefect")
     try:
         with log_file.open("ab") as log, serving(host, port, parameters, crons, timezone, log) as service:

@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import signal
 import sys
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
@@ -25,6 +26,12 @@ class RowFormat(StrEnum):
 class SummaryFormat(StrEnum):
     TABLE = "table"
     JSON = "json"
+
+
+def interrupt_on_stop_signals() -> None:
+    """Treat `kill` as Ctrl-C, also in a script's background job, which inherits Ctrl-C ignored."""
+    for stop_signal in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop_signal, signal.default_int_handler)
 
 
 def plain(text: str) -> str:

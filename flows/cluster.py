@@ -24,6 +24,11 @@ _DASK_SETTINGS = {
     # By default a worker that takes over 15 s to restart is dropped for good, and the flow hangs.
     "distributed.deploy.lost-worker-timeout": "10m",
     "distributed.scheduler.allowed-failures": 1,
+    # Dask's watch on itself would take a twentieth of a core in every process.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "5s",
+    "distributed.worker.memory.monitor-interval": "10s",
 }
 
 

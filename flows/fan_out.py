@@ -17,7 +17,7 @@ from capscope.warehouse.parts import commit
 from capscope.warehouse.runs import RunRecord
 from capscope.warehouse.work import table_of
 
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.2
 _MAX_ERROR_LENGTH = 500
 _KILLS_WORKER = "it killed its worker every time, also when captioned alone (a crash, or out of memory)"
 

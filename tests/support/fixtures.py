@@ -24,9 +24,12 @@ def dask_address(private_cache, tmp_path_factory):
     address = f"tcp://127.0.0.1:{port}"
     loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     worker = ["worker", address, "--nthreads", "1", "--memory-limit", "0"]
+    quiet = environment(
+        DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED=False, DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL="1s"
+    )
     with (folder / "dask.log").open("w") as log:
         processes = [
-            subprocess.Popen([BIN / "dask", *command, *loopback], env=environment(), cwd=folder, stderr=log)
+            subprocess.Popen([BIN / "dask", *command, *loopback], env=quiet, cwd=folder, stderr=log)
             for command in (["scheduler", "--port", str(port)], worker, worker)
         ]
     try:
