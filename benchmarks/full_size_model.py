@@ -52,4 +52,4 @@ def _end_captions(decoder: Decoder) -> None:
     gates = slice(None, None, decoder.lstm.hidden_size)
     of_inputs[gates] = of_state[gates] = 0
     bias[gates] = torch.tensor([10, 10, math.atanh(0.1), 10])
-    decoder.logits.weight[decoder.end, 0] = 2
+    decoder.logits.weight[decoder.end, 0] = 1.85

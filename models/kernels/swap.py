@@ -1,13 +1,11 @@
 """Swaps a loaded network's layers for the kernels. It can then only infer, and only on the CPU."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor, nn
 
 from capscope.models.decoder import Decoder
 from capscope.models.densecap.network import Sampler
-from capscope.models.encoders import OriginalVgg16
+from capscope.models.encoders import Encoder, OriginalVgg16
 from capscope.models.kernels.linear import SparseLinear
 from capscope.models.kernels.sampling import CellSampler
 from capscope.models.kernels.winograd import WinogradConvolution
@@ -15,44 +13,32 @@ from capscope.models.kernels.winograd import WinogradConvolution
 _WEIGHTS_WORTH_A_KERNEL = 2**15
 
 
-def swap_in_kernels(network: nn.Module, *, int8: bool) -> None:
-    """With `int8`, their products are of integers."""
+def swap_in_kernels(module: nn.Module, *, int8: bool, in_encoder: bool = False) -> None:
+    """With `int8`, the kernels multiply integers. An encoder keeps its linear layers, whose inputs are dense.
 
-    def faster(layer: nn.Module, parent: nn.Module) -> nn.Module:
-        if isinstance(layer, Sampler):
-            return CellSampler(layer.align_corners)
-        if type(layer) is Decoder:
-            return _Decoder(layer, int8)
-        if (
-            type(layer) is nn.Linear
-            and layer.weight.numel() >= _WEIGHTS_WORTH_A_KERNEL
-            and _only_calls_layers(parent)
-        ):
-            return SparseLinear(layer.weight, layer.bias, int8=int8)
-        if isinstance(layer, OriginalVgg16):
-            return _Vgg16(layer, int8)
-        if (
-            isinstance(layer, nn.Conv2d)
-            and WinogradConvolution.suits(layer)
-            and layer.weight.numel() >= _WEIGHTS_WORTH_A_KERNEL
-        ):
-            return WinogradConvolution(layer, integers=int8)
-        return layer
-
-    _replace(network, faster)
-
-
-def _replace(parent: nn.Module, choose: Callable[[nn.Module, nn.Module], nn.Module]) -> None:
-    """One layer at a time, and the largest first, so that the old and the new take little memory together."""
-    sizes = {name: sum(map(torch.numel, child.parameters())) for name, child in parent.named_children()}
+    The largest layer goes first, so that the old and the new take little memory together.
+    """
+    in_encoder = in_encoder or isinstance(module, Encoder)
+    sizes = {name: sum(map(torch.numel, child.parameters())) for name, child in module.named_children()}
     for name in sorted(sizes, key=sizes.__getitem__, reverse=True):
-        setattr(parent, name, choose(getattr(parent, name), parent))
-        _replace(getattr(parent, name), choose)
+        setattr(module, name, _faster(getattr(module, name), int8, in_encoder))
+        swap_in_kernels(getattr(module, name), int8=int8, in_encoder=in_encoder)
 
 
-def _only_calls_layers(module: nn.Module) -> bool:
-    """Some of timm's blocks read their linear layers' weights, which a kernel does not have."""
-    return type(module).__module__.startswith(("capscope.", "timm.layers.mlp", "timm.layers.attention"))
+def _faster(layer: nn.Module, int8: bool, in_encoder: bool) -> nn.Module:
+    if isinstance(layer, Sampler):
+        return CellSampler(layer.align_corners)
+    if isinstance(layer, Decoder):
+        return _Decoder(layer, int8)
+    if isinstance(layer, OriginalVgg16):
+        return _Vgg16(layer, int8)
+    if sum(map(torch.numel, layer.parameters())) < _WEIGHTS_WORTH_A_KERNEL:
+        return layer
+    if isinstance(layer, nn.Linear) and not in_encoder:
+        return SparseLinear(layer.weight, layer.bias, int8=int8)
+    if isinstance(layer, nn.Conv2d) and WinogradConvolution.suits(layer):
+        return WinogradConvolution(layer, integers=int8)
+    return layer
 
 
 class _Vgg16(OriginalVgg16):

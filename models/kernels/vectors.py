@@ -9,12 +9,13 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 LANES = 16
 _INT32 = ir.IntType(32)
+intrinsic: Any = extending.intrinsic  # its stubs do not know that callers leave out the first argument
 
 
 class _Vector(types.Type):

@@ -6,6 +6,7 @@ from torch import nn
 from torch.nn import functional
 
 from capscope.models.densecap.network import Sampler
+from capscope.models.encoders import load_encoder
 from capscope.models.kernels.linear import SparseLinear
 from capscope.models.kernels.sampling import CellSampler
 from capscope.models.kernels.swap import swap_in_kernels
@@ -90,19 +91,9 @@ def test_sampling_is_pytorchs_inside_and_outside_the_map(align_corners, size):
     assert_near(found, Sampler(align_corners)(values, grid), 1e-5)
 
 
-@pytest.mark.parametrize(
-    ("name", "options", "kernel"),
-    [
-        ("resnet10t", {}, WinogradConvolution),
-        ("vit_tiny_patch16_224", {"depth": 1, "img_size": 64}, SparseLinear),
-        ("beit_base_patch16_224", {"depth": 1, "img_size": 64}, SparseLinear),  # it reads a layer's weight
-    ],
-)
-def test_timm_models_survive_the_swap(name, options, kernel):
-    import timm
-
-    plain, pixels = timm.create_model(name, **options).eval(), torch.rand(1, 3, 64, 64)
+def test_a_timm_encoder_survives_the_swap():
+    plain, pixels = load_encoder("resnet10t", pretrained=False), torch.rand(1, 3, 70, 50)
     fast = copy.deepcopy(plain)
     swap_in_kernels(fast, int8=False)
-    assert any(isinstance(layer, kernel) for layer in fast.modules())
-    assert_near(fast.forward_features(pixels), plain.forward_features(pixels), 1e-4)
+    assert any(isinstance(layer, WinogradConvolution) for layer in fast.modules())
+    assert_near(fast(pixels), plain(pixels), 1e-5)
