@@ -4,10 +4,11 @@ from support.scenes import SENTENCES
 
 def test_nic_and_retrieval_are_trained_by_flows_and_then_run(capscope, scenes, on_cluster, tmp_path):
     data = ["--images", scenes.images, "--references", scenes.references]
+    small = ["--encoder", "resnet18", "--epochs", 1]
     (scenes.images / "11.png").write_bytes(b"cut short")
     for kind in ("retrieval", "nic"):
         model = tmp_path / f"{kind}.safetensors"
-        figures = capscope.json("train", kind, *data, "--encoder", "resnet18", "--out", model, *on_cluster)
+        figures = capscope.json("train", kind, *data, *small, "--out", model, *on_cluster)
         assert figures["training_images"] == 11
         assert "not an image" in (tmp_path / f"{kind}.rejected.csv").read_text()
         assert model.with_suffix(".curves.png").is_file()
