@@ -66,7 +66,7 @@ def _vector(values: list[str], place: str) -> np.ndarray:
         with np.errstate(over="ignore"):
             vector = np.array(values, np.float32)
     except ValueError:
-        vector = np.zeros(0)
+        vector = np.zeros(0, np.float32)
     if not len(vector) or not np.isfinite(vector).all():
         raise InputError(
             f"{place}: expected a word and then numbers, separated by spaces, as in GloVe's files"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -111,7 +111,7 @@ class _Learner:
         if self._recipe.original:
             return torch.optim.SGD(network.parameters(), rate)
         # Adam moves every weight about as far, so the layer with thousands of inputs needs a lower rate.
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": network.decoder.parameters()},
             {"params": network.narrow.parameters(), "lr": rate * _NARROWING_RATE_SHARE},
         ]
