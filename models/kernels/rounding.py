@@ -15,7 +15,7 @@ def round_rows(rows: np.ndarray, levels: int, rounded: np.ndarray, scales: np.nd
         largest = np.int32(0)
         for column in range(width):
             largest = max(largest, np.int32(bits[row, column] & 0x7FFFFFFF))
-        scales[row] = max(np.int32(largest).view(np.float32), 1e-30) / levels
+        scales[row] = max(float(np.int32(largest).view(np.float32)), 1e-30) / levels
         factor = np.float32(1) / scales[row]
         for column in range(width):
             rounded[row, column] = np.int32(np.rint(rows[row, column] * factor))
