@@ -17,7 +17,7 @@ from capscope.formats.errors import InputError
 from capscope.formats.images import UnreadableImageError, read_image
 from capscope.formats.predictions import DENSECAP_IMAGE_SIZE
 from capscope.formats.records import Box, Caption
-from capscope.models.captioner import load_captioner
+from capscope.models.captioner import RegionCaptioner, load_captioner
 from capscope.models.checkpoint import CheckpointInfo
 from capscope.models.settings import CaptionSettings
 
@@ -53,7 +53,7 @@ def caption_files(
             continue
         captions = (
             captioner.caption_boxes(pixels, given, settings)
-            if given
+            if given and isinstance(captioner, RegionCaptioner)
             else captioner.caption([pixels], settings)[0]
         )
         size = pixels.shape[1], pixels.shape[0]

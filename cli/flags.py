@@ -13,7 +13,7 @@ _Model = TypeVar("_Model", bound=BaseModel)
 
 def request_from(kind: type[_Model], flags: Mapping[str, Any]) -> _Model:
     """Flags are flat and named like the request's fields, however those are grouped."""
-    values = {}
+    values: dict[str, Any] = {}
     for name, field in kind.model_fields.items():
         if isinstance(field.default, BaseModel):
             values[name] = request_from(type(field.default), flags)

@@ -37,7 +37,8 @@ def train_captioner(flow: str, options_type: type, flags: Mapping[str, Any], **p
     options = options_type(
         **{field.name: flags[field.name] for field in fields(options_type) if field.name in flags}
     )
-    data = request_from(TrainingData, flags)
+    # Options with a limit of their own choose which images it keeps.
+    data = request_from(TrainingData, {**flags, "limit": None} if hasattr(options, "limit") else flags)
     data.load()  # refuses bad input before Prefect starts
     parameters |= {"data": data.model_dump(mode="json"), "options": asdict(options)}
     train(flow, parameters, flags["out"], flags["form"])

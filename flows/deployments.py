@@ -39,7 +39,9 @@ def register(parameters: Mapping[str, Mapping[str, Any]], schedules: Mapping[str
             flow = resolve_name(spec["entrypoint"])
             old = _find(client, f"{flow.name}/{name}")
             kept = [
-                DeploymentScheduleCreate.from_schedule(schedule)
+                DeploymentScheduleCreate(
+                    **schedule.model_dump(include=set(DeploymentScheduleCreate.model_fields))
+                )
                 for schedule in (old.schedules if old else [])
                 if schedule.slug != _FLAG_SCHEDULE
             ]

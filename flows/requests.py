@@ -39,18 +39,26 @@ class _Strict(BaseModel):
 class Captioning(_Strict):
     """How the model captions. A run keeps these for good."""
 
-    proposals: int = Field(_DEFAULTS.proposals, description="Regions that the proposal network passes on.")
-    min_score: float = Field(_DEFAULTS.min_score, description="Keep the regions that score above this.")
-    final_nms: float = Field(_DEFAULTS.final_nms, description="IoU of the final NMS; 0 turns it off.")
+    proposals: int = Field(
+        default=_DEFAULTS.proposals, description="Regions that the proposal network passes on."
+    )
+    min_score: float = Field(
+        default=_DEFAULTS.min_score, description="Keep the regions that score above this."
+    )
+    final_nms: float = Field(default=_DEFAULTS.final_nms, description="IoU of the final NMS; 0 turns it off.")
     image_size: int | None = Field(
-        None, description="Longer side of the resized image; else the model's own."
+        default=None, description="Longer side of the resized image; else the model's own."
     )
-    beams: int | None = Field(None, description="Width of the beam search; else the model's own.")
-    length_penalty: float = Field(_DEFAULTS.length_penalty, description="For beam search; 0 turns it off.")
+    beams: int | None = Field(default=None, description="Width of the beam search; else the model's own.")
+    length_penalty: float = Field(
+        default=_DEFAULTS.length_penalty, description="For beam search; 0 turns it off."
+    )
     precision: str = Field(
-        _DEFAULTS.precision, description="float32; or, faster, int8 on CPU or bfloat16 on GPU."
+        default=_DEFAULTS.precision, description="float32; or, faster, int8 on CPU or bfloat16 on GPU."
     )
-    reference_boxes: bool = Field(False, description="Caption the references' boxes, not the model's own.")
+    reference_boxes: bool = Field(
+        default=False, description="Caption the references' boxes, not the model's own."
+    )
 
     def settings(self) -> CaptionSettings:
         return CaptionSettings(**self.model_dump(exclude={"reference_boxes"}))
@@ -59,38 +67,58 @@ class Captioning(_Strict):
 class PredictionLayout(_Strict):
     """What a file of predictions does not say of itself."""
 
-    min_score: float | None = Field(None, description="Keep scores above this; else only DenseCap's are cut.")
-    box_format: str | None = Field(None, description="Such as xywh or xyxy; else the layout's own.")
-    image_size: int | None = Field(None, description="Longer side that DenseCap resized to; else the file's.")
-    image_id: str | None = Field(None, description="The image, for a file that describes a single one.")
-    columns: dict[str, str] = Field({}, description="The column for a role, where its name is not usual.")
+    min_score: float | None = Field(
+        default=None, description="Keep scores above this; else only DenseCap's are cut."
+    )
+    box_format: str | None = Field(default=None, description="Such as xywh or xyxy; else the layout's own.")
+    image_size: int | None = Field(
+        default=None, description="Longer side that DenseCap resized to; else the file's."
+    )
+    image_id: str | None = Field(
+        default=None, description="The image, for a file that describes a single one."
+    )
+    columns: dict[str, str] = Field(
+        default={}, description="The column for a role, where its name is not usual."
+    )
 
 
 class Analysis(_Strict):
     """How references and training captions are read and used. Changing these never repeats inference."""
 
-    max_references: PositiveInt | None = Field(None, description="Use a seeded sample of each image's.")
-    split: str | None = Field(None, description="The split of the references to use, as in Karpathy's files.")
-    training_split: str | None = Field(None, description="The split of the training captions to use.")
+    max_references: PositiveInt | None = Field(
+        default=None, description="Use a seeded sample of each image's."
+    )
+    split: str | None = Field(
+        default=None, description="The split of the references to use, as in Karpathy's files."
+    )
+    training_split: str | None = Field(default=None, description="The split of the training captions to use.")
     cider_corpus: AbsolutePath | None = Field(
-        None, description="References for CIDEr's document frequencies."
+        default=None, description="References for CIDEr's document frequencies."
     )
     paraphrases: AbsolutePath | None = Field(
-        None, description="METEOR's table; else the meteor extra's."
+        default=None, description="METEOR's table; else the meteor extra's."
     )
     selector: AbsolutePath | None = Field(
-        None, description="A fitted caption selector; else the shipped one."
+        default=None, description="A fitted caption selector; else the shipped one."
     )
-    reference_columns: dict[str, str] = Field({}, description="The references' column for a role.")
-    training_columns: dict[str, str] = Field({}, description="The training captions' column for a role.")
+    reference_columns: dict[str, str] = Field(default={}, description="The references' column for a role.")
+    training_columns: dict[str, str] = Field(
+        default={}, description="The training captions' column for a role."
+    )
 
 
 class Cluster(_Strict):
     """Where the work is done. It does not change the results."""
 
-    dask_address: str | None = Field(None, description="An existing Dask scheduler; else a local cluster.")
-    workers: PositiveInt | None = Field(None, description="Local workers; else from cores, memory and GPUs.")
-    device: Literal["cpu", "cuda"] | None = Field(None, description="By default a GPU, if there is one.")
+    dask_address: str | None = Field(
+        default=None, description="An existing Dask scheduler; else a local cluster."
+    )
+    workers: PositiveInt | None = Field(
+        default=None, description="Local workers; else from cores, memory and GPUs."
+    )
+    device: Literal["cpu", "cuda"] | None = Field(
+        default=None, description="By default a GPU, if there is one."
+    )
 
 
 class Request(_Strict):

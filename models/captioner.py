@@ -2,18 +2,28 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from capscope.formats.records import Caption
+from capscope.formats.records import Box, Caption
 from capscope.models.checkpoint import inspect_checkpoint
 from capscope.models.settings import CaptionSettings
+
+__all__ = ["Captioner", "RegionCaptioner", "load_captioner"]
 
 
 class Captioner(Protocol):
     def caption(self, images: Sequence[np.ndarray], settings: CaptionSettings) -> list[list[Caption]]:
         """Captions for height x width x 3 RGB bytes: best first, with boxes in 0-based source pixels."""
+
+
+@runtime_checkable
+class RegionCaptioner(Captioner, Protocol):
+    def caption_boxes(
+        self, image: np.ndarray, boxes: Sequence[Box], settings: CaptionSettings
+    ) -> list[Caption]:
+        """A caption and a score for each of the given boxes, in their order."""
 
 
 def load_captioner(model: str | Path, device: str | None = None) -> Captioner:

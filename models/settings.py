@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from capscope.formats.errors import InputError
 
+__all__ = ["CaptionSettings"]
+
 PRECISIONS = ("float32", "int8", "bfloat16")
 
 

@@ -9,14 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from capscope.formats.images import UnreadableImageError, read_image
-from capscope.formats.records import Caption
+from capscope.formats.records import Box, Caption
 from capscope.formats.storage import hash_file
-from capscope.models.captioner import Captioner, load_captioner
+from capscope.models.captioner import Captioner, RegionCaptioner, load_captioner
 from capscope.models.settings import CaptionSettings
 from capscope.tasks import outcomes
 from capscope.tasks.plan import Advance, Model, Plan, Row
 from capscope.warehouse.captions import stored_caption
 
+_MAX_DECODING_THREADS = 4
 _loading = threading.Lock()
 Decoded = np.ndarray | UnreadableImageError
 
@@ -27,14 +28,22 @@ def caption_images(plan: Plan, rows: list[Row], advance: Advance, *, mirrored: b
     with _loading:
         captioner = _loaded(model.path, model.model_hash, model.device)
     results = []
-    for row, pixels in _decoded_ahead(rows):
-        if isinstance(pixels, UnreadableImageError):
-            results.append(outcomes.rejected(row["item"], pixels.reason))
-        else:
-            captions = _caption(captioner, model, row, pixels[:, ::-1].copy() if mirrored else pixels)
+    # A GPU takes several images at once; on a CPU that gains nothing.
+    for batch in _decoded_ahead(rows, getattr(captioner, "batch_size", 1)):
+        results += [
+            outcomes.rejected(row["item"], one.reason)
+            for row, one in batch
+            if isinstance(one, UnreadableImageError)
+        ]
+        readable = [
+            (row, one[:, ::-1].copy() if mirrored else one)
+            for row, one in batch
+            if isinstance(one, np.ndarray)
+        ]
+        for (row, pixels), captions in zip(readable, _caption(captioner, model, readable), strict=True):
             frame = "source" if any(caption.box for caption in captions) else None
             results.append(outcomes.captioned(row["item"], captions, pixels.shape[1], pixels.shape[0], frame))
-        advance(1)
+        advance(len(batch))
     return results
 
 
@@ -47,23 +56,26 @@ def _loaded(path: Path, model_hash: str, device: str | None) -> Captioner:
     return load_captioner(path, device)
 
 
-def _caption(captioner: Captioner, model: Model, row: Row, pixels: np.ndarray) -> list[Caption]:
+def _caption(captioner: Captioner, model: Model, images: list[tuple[Row, np.ndarray]]) -> list[list[Caption]]:
     settings = CaptionSettings(**model.settings)
     if not model.on_reference_boxes:
-        return captioner.caption([pixels], settings)[0]
-    boxes = [box for reference in row["reference_list"] if (box := stored_caption(reference).box)]
-    return captioner.caption_boxes(pixels, boxes, settings) if boxes else []
+        return captioner.caption([pixels for _, pixels in images], settings) if images else []
+    assert isinstance(captioner, RegionCaptioner)
+    return [captioner.caption_boxes(pixels, _reference_boxes(row), settings) for row, pixels in images]
 
 
-def _decoded_ahead(rows: list[Row]) -> Iterator[tuple[Row, Decoded]]:
-    """Decode the next image while the model works on this one."""
-    with ThreadPoolExecutor(1) as pool:
-        upcoming = pool.submit(_decode, rows[0])
-        for number, row in enumerate(rows, 1):
-            decoded = upcoming.result()
-            if number < len(rows):
-                upcoming = pool.submit(_decode, rows[number])
-            yield row, decoded
+def _reference_boxes(row: Row) -> list[Box]:
+    return [box for reference in row["reference_list"] if (box := stored_caption(reference).box)]
+
+
+def _decoded_ahead(rows: list[Row], size: int) -> Iterator[list[tuple[Row, Decoded]]]:
+    """Batches of images. The next is decoded while the model works on this one."""
+    batches = [rows[start : start + size] for start in range(0, len(rows), size)]
+    with ThreadPoolExecutor(min(size, _MAX_DECODING_THREADS)) as pool:
+        upcoming = pool.map(_decode, batches[0])
+        for batch, following in zip(batches, [*batches[1:], []], strict=True):
+            decoded, upcoming = list(upcoming), pool.map(_decode, following)
+            yield list(zip(batch, decoded, strict=True))
 
 
 def _decode(row: Row) -> Decoded:

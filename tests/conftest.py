@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from capscope.flows.server import NO_TELEMETRY
+
+os.environ.update(NO_TELEMETRY)
 pytest_plugins = ["support.fixtures", "support.browser", "support.hosts"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)

@@ -133,3 +133,24 @@ def test_prefect_deploy_registers_the_same_deployments(prefect_url):
 )
 def test_serve_refuses(offline, flags, cause):
     assert cause in offline("serve", "--port", free_port(), *flags, status=2).stderr
+
+
+def test_registering_again_keeps_what_was_set_in_the_ui(prefect_url):
+    from prefect.client.schemas.schedules import CronSchedule
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    from capscope.flows.deployments import register
+
+    def read():
+        return httpx.get(f"{prefect_url}/deployments/name/capscope-run/coco", timeout=60).json()
+
+    with temporary_settings({PREFECT_API_URL: prefect_url}):
+        register({name: {} for name in DEPLOYMENTS}, {"coco": CronSchedule(cron=NEW_YEAR)})
+        url = f"{prefect_url}/deployments/{read()['id']}"
+        httpx.post(
+            f"{url}/schedules", json=[{"schedule": {"cron": "0 0 2 2 *"}, "active": False}]
+        ).raise_for_status()
+        httpx.patch(url, json={"parameters": {"limit": 5}}).raise_for_status()
+        register({name: {"warehouse": "elsewhere"} for name in DEPLOYMENTS}, {})
+    assert [(one["schedule"]["cron"], one["active"]) for one in read()["schedules"]] == [("0 0 2 2 *", False)]
+    assert read()["parameters"] == {"preset": "coco-val2014", "limit": 5, "warehouse": "elsewhere"}
