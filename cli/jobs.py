@@ -49,10 +49,11 @@ def run_job(request: RunRequest | ImportRequest, form: SummaryFormat) -> None:
 def checked(request: RunRequest | ImportRequest) -> tuple[Warehouse, InputReport]:
     """Refuse bad input before Prefect starts, and before a warehouse is made for it."""
     inputs = read_with_progress(request)
-    if request.cluster.device == "cuda" and not request.cluster.dask_address:
-        from capscope.models.device import find_device
+    device, precision = request.cluster.device, inputs.record.settings.get("precision", "float32")
+    if (device == "cuda" or precision != "float32") and not request.cluster.dask_address:
+        from capscope.models.device import check_precision, find_device
 
-        find_device("cuda")
+        check_precision(precision, find_device(device))
     warehouse = Warehouse.create(request.warehouse)
     if not request.replace:
         refuse_other_settings(warehouse, inputs.record)

@@ -8,6 +8,7 @@ from prefect.futures import PrefectFuture
 
 from capscope.flows.cluster import Workers
 from capscope.flows.progress import Progress
+from capscope.formats.errors import InputError
 from capscope.tasks import outcomes
 from capscope.tasks.plan import Plan, Shard
 from capscope.tasks.shard import compute_shard, progress_topic
@@ -47,6 +48,8 @@ class FanOut:
             time.sleep(_POLL_SECONDS)
             for shard in [shard for shard, future in running.items() if future.wrapped_future.done()]:
                 error = _error_of(running.pop(shard))
+                if isinstance(error, InputError) and stage.runs_model:
+                    raise error  # the model cannot be loaded, so every shard would fail alike
                 if isinstance(error, KilledWorker) and stage.runs_model:
                     killers.append(shard)
                 else:

@@ -16,3 +16,12 @@ def find_device(name: str | None) -> torch.device:
     if name != "cpu" and int(match[1] or 0) >= torch.cuda.device_count():
         raise InputError(f"the device {name} was asked for, but PyTorch finds no such GPU")
     return torch.device(name)
+
+
+def check_precision(precision: str, device: torch.device) -> None:
+    if precision == "int8" and device.type != "cpu":
+        raise InputError("the precision int8 needs the CPU: on a GPU, choose bfloat16 or float32")
+    if precision == "bfloat16" and device.type == "cpu":
+        raise InputError("the precision bfloat16 needs a GPU: on the CPU, choose int8 or float32")
+    if precision == "bfloat16" and torch.cuda.get_device_capability(device) < (8, 0):
+        raise InputError(f"the GPU {torch.cuda.get_device_name(device)} lacks bfloat16: choose float32")

@@ -6,7 +6,9 @@ import pyarrow.parquet as pq
 from distributed import get_worker
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
+from prefect.states import State
 
+from capscope.formats.errors import InputError
 from capscope.tasks.plan import Plan, Shard
 from capscope.tasks.stages import STAGES
 from capscope.warehouse.parts import commit, without_committed
@@ -20,11 +22,16 @@ def progress_topic(plan: Plan) -> str:
     return f"capscope:{plan.warehouse.scratch_folder(plan.run)}"
 
 
+def _may_pass(task: object, task_run: object, state: State) -> bool:
+    return not isinstance(state.data, InputError)
+
+
 @task(
     name="shard",
     task_run_name="{shard.name}",
     retries=len(_RETRY_DELAYS_SECONDS),
     retry_delay_seconds=_RETRY_DELAYS_SECONDS,
+    retry_condition_fn=_may_pass,
     cache_policy=NO_CACHE,
     persist_result=False,
 )

@@ -10,13 +10,13 @@ from safetensors import safe_open
 from torch import Tensor
 
 from capscope.formats.densecap_frame import resized_size, to_densecap, to_source
-from capscope.formats.errors import InputError
 from capscope.formats.records import Box, Caption
 from capscope.models.checkpoint import CheckpointInfo
 from capscope.models.decoding import decode
 from capscope.models.densecap.boxes import apply_deltas, from_xywh, suppress, to_xywh
 from capscope.models.densecap.layout import Layout
 from capscope.models.densecap.network import FeatureMap, Network
+from capscope.models.device import check_precision
 from capscope.models.encoders import OriginalVgg16, load_encoder
 from capscope.models.resize import resize
 from capscope.models.settings import CaptionSettings
@@ -117,7 +117,7 @@ class DenseCap:
 
     def _prepare(self, precision: str) -> None:
         """Give the network the layers that are fastest in this precision."""
-        _check_precision(precision, self._device)
+        check_precision(precision, self._device)
         if self._checkpoint is None or self._device.type != "cpu" or self._kernel_precision == precision:
             return
         if self._kernel_precision is not None:  # kernels do not keep the weights that they were made from
@@ -187,15 +187,6 @@ def _map_separately(network: Network, path: Path) -> None:
         with safe_open(path, "pt") as file:
             if name in file.keys():  # noqa: SIM118 (the file is no mapping)
                 weight.data = file.get_tensor(name).to(weight.dtype)
-
-
-def _check_precision(precision: str, device: torch.device) -> None:
-    if precision == "int8" and device.type != "cpu":
-        raise InputError("the precision int8 needs the CPU: on a GPU, choose bfloat16 or float32")
-    if precision == "bfloat16" and device.type == "cpu":
-        raise InputError("the precision bfloat16 needs a GPU: on the CPU, choose int8 or float32")
-    if precision == "bfloat16" and torch.cuda.get_device_capability(device) < (8, 0):
-        raise InputError(f"the GPU {torch.cuda.get_device_name(device)} lacks bfloat16: choose float32")
 
 
 def _batches(images: Sequence[np.ndarray], size: int) -> Iterator[list[int]]:

@@ -5,6 +5,9 @@ import duckdb
 import pytest
 from PIL import Image, ImageOps
 
+from capscope.flows.server import free_port
+from capscope.models.checkpoint import inspect_checkpoint
+from capscope.models.checkpoint_file import write_checkpoint
 from support.command import Capscope
 
 
@@ -103,6 +106,7 @@ def test_a_bare_folder_says_what_was_skipped(capscope, scenes, on_cluster):
         ("--training-captions", "missing.txt", "missing.txt"),
         ("--images", "missing-folder", "missing-folder"),
         ("--proposals", "0", "proposals"),
+        ("--precision", "int4", "precision"),
     ],
 )
 def test_bad_input_stops_at_once_with_one_line(offline, scenes, flag, value, cause):
@@ -112,8 +116,6 @@ def test_bad_input_stops_at_once_with_one_line(offline, scenes, flag, value, cau
 
 
 def test_a_prefect_server_that_is_down_is_named(tmp_path, scenes):
-    from capscope.flows.server import free_port
-
     url = f"http://127.0.0.1:{free_port()}/api"
     assert (
         url in Capscope(tmp_path / "warehouse", PREFECT_API_URL=url)("run", *scenes.flags(), status=2).stderr
@@ -138,3 +140,13 @@ def test_mirroring_changes_nothing_of_a_symmetric_image(capscope, scenes, on_clu
     assert capscope.column("select sum(only_original_count - only_mirrored_count) from mirror_objects") == [0]
     [percent] = capscope.column("select value from findings where finding = 'mirror_tuple_change_percent'")
     assert percent == pytest.approx(100 * 2 * change / 3)
+
+
+def test_a_model_that_workers_cannot_load_stops_the_run_with_one_line(capscope, scenes, on_cluster, tmp_path):
+    header = inspect_checkpoint(scenes.model).header
+    write_checkpoint(tmp_path / "hollow.safetensors", header, {})
+    flags = ["--model", tmp_path / "hollow.safetensors", "--shard-size", 2]
+    assert (
+        "do not fit"
+        in capscope("run", *scenes.flags(), *flags, *on_cluster, status=2).stderr.splitlines()[-1]
+    )
