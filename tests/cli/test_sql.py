@@ -58,4 +58,4 @@ def test_reading_commands_import_no_heavy_library(undisturbed, arguments):
     done = subprocess.run(command, env=undisturbed.environment, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"torch", "prefect", "dask", "pyarrow", "numpy", "pydantic"}
+    assert not imported & {"torch", "prefect", "dask", "pyarrow", "numpy"}

@@ -85,7 +85,7 @@ def test_int8_is_close_to_float32_and_leaves_no_trace(path, images, kernels_ever
 
 
 def test_the_gpus_batches_keep_each_image_to_itself(path, images, monkeypatch):
-    monkeypatch.setattr(captioner, "_check_precision", lambda *_: None)
+    monkeypatch.setattr(captioner, "check_precision", lambda *_: None)
     model, settings = load_captioner(path, "cpu"), replace(EVERY_REGION, precision="bfloat16")
     batches = []
     model.network.encoder.register_forward_hook(
@@ -104,4 +104,4 @@ def test_a_precision_that_the_device_lacks_is_refused(path, images):
     with pytest.raises(InputError, match="bfloat16 needs a GPU"):
         model.caption(images, CaptionSettings(precision="bfloat16"))
     with pytest.raises(InputError, match="int8 needs the CPU"):
-        captioner._check_precision("int8", torch.device("cuda"))
+        captioner.check_precision("int8", torch.device("cuda"))
