@@ -91,6 +91,8 @@ if __name__ == "__main__":
     try:
         main(Path(sys.argv[1]))
     finally:
-        # Also when the command is gone and cannot see to it. It spares the libraries' slow exit handlers too.
+        # Also when the command is gone and cannot see to it. It spares the libraries' slow exit handlers
+        # too, while multiprocessing's tracker, which ignores this signal, still removes the semaphores.
         sys.stdout.flush()
-        os.killpg(0, signal.SIGKILL)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        os.killpg(0, signal.SIGTERM)

@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -84,6 +85,7 @@ def _end_group(process: subprocess.Popen[bytes]) -> None:
     try:
         process.stdin.close()  # asks it to stop, as the death of this process would
         _ended_within(process, GRACE_SECONDS)
+        time.sleep(_POLL_SECONDS)  # for the rest of the group to heed its last signal
     finally:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
