@@ -58,7 +58,7 @@ def _svm(plan: Plan) -> Row:
         "rows_available": result.rows_available,
         "rows_used": result.rows_used,
         "accuracy": result.accuracy,
-        "accuracy_std": result.accuracy_std,
+        "accuracy_std": round(result.accuracy_std, 12),
         "majority_share": result.majority_baseline,
         "balanced_accuracy": result.balanced_accuracy,
         "roc_auc": result.roc_auc,

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 import torch
 
+from capscope.formats.datasets import load_dataset
 from capscope.formats.images import read_image
 from capscope.formats.text import normalise
+from capscope.metrics.overlap import nearest_references
 from capscope.models.captioner import load_captioner
 from capscope.models.checkpoint import inspect_checkpoint
 from capscope.models.detector import Detector
@@ -53,3 +55,17 @@ def test_the_detector_finds_the_elephant_once(golden, monkeypatch):
     assert any(name == "elephant" and box.h > 200 and score > 0.9 for name, box, score in found)
     monkeypatch.delattr(Detector, "_run")
     assert detector.detect(photo) == found
+
+
+def test_its_captions_fit_their_own_references_on_unseen_photos(starter, data):
+    images = load_dataset(data / "pascal50s" / "images", data / "pascal50s" / "pascal50S.mat").images[::50]
+    described = starter.caption([read_image(image.path) for image in images], CaptionSettings())
+    best = [[caption.text for caption in captions[:10]] for captions in described]
+    references = [[reference.text for reference in image.references] for image in images]
+
+    def mean_overlap(references):
+        return np.mean(
+            [mso for pair in zip(best, references, strict=True) for mso, _ in nearest_references(*pair)]
+        )
+
+    assert mean_overlap(references) >= max(0.14, 2.5 * mean_overlap(references[7:] + references[:7]))
