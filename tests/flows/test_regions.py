@@ -34,7 +34,9 @@ def test_a_trained_densecap_brings_its_captions_and_warns_on_its_images(
     assert any("was trained on" in warning for warning in summary["warnings"])
     assert summary["training_size"] > 0
     boxes = capscope.rows("select x, y, w, h from captions where image_id = '00' order by rank")
-    assert boxes == capscope.rows("select x, y, w, h from reference_captions where image_id = '00'")
+    assert boxes == capscope.rows(
+        "select x, y, w, h from reference_captions where image_id = '00' order by x"
+    )
     found = {row["finding"]: row["value"] for row in summary["findings"]}
     assert found["detection_map_percent"] == pytest.approx(100)
     assert 0 <= found["dense_map_percent"] <= 100
