@@ -42,6 +42,7 @@ def caption(
         CaptionFormat,
         Option("--format", case_sensitive=False, help="densecap is the original's results.json."),
     ] = CaptionFormat.TABLE,
+    warehouse: options.UnusedWarehouse = None,
 ) -> None:
     """Caption images and print the captions."""
     from capscope.cli.direct_captions import caption_files, selecting
@@ -51,7 +52,10 @@ def caption(
     caption_files(images, model, settings, boxes or [], choose, device, form)
 
 
-def parse(file: Annotated[Path, Argument(help="One caption a line; - reads standard input.")]) -> None:
+def parse(
+    file: Annotated[Path, Argument(help="One caption a line; - reads standard input.")],
+    warehouse: options.UnusedWarehouse = None,
+) -> None:
     """Print each caption's scene-graph tuples, as JSON Lines."""
     from capscope.metrics.spice.parser import parse_captions
 

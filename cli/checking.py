@@ -1,6 +1,5 @@
 """`capscope check`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -29,10 +28,10 @@ def check(
     reference_columns: options.ReferenceColumns = None,
     training_columns: options.TrainingColumns = None,
     form: options.Format = SummaryFormat.TABLE,
-    warehouse: Annotated[
-        Path | None, Option(hidden=True)
-    ] = None,  # so that a run's command line can be reused
+    cider_corpus: options.CiderCorpus = None,
+    selector: options.Selector = None,
     name: Annotated[str | None, Option(hidden=True)] = None,
+    warehouse: options.UnusedWarehouse = None,
 ) -> None:
     """Read a run's inputs and report counts, unmatched ids and bad records, running nothing."""
     flags = dict(locals())

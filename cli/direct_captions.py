@@ -92,11 +92,13 @@ def _image_files(paths: list[Path]) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise InputError(f"{path} does not exist")
-        files += (
-            [image.path for image in load_dataset(path, None).images if image.path]
-            if path.is_dir()
-            else [path]
-        )
+        if not path.is_dir():
+            files.append(path)
+            continue
+        listed = load_dataset(path, None)
+        files += [image.path for image in listed.images if image.path]
+        for warning in [*listed.warnings, *(f"{one.record}: {one.reason}" for one in listed.rejected)]:
+            say_aside(f"Warning: {warning}.")
     return files
 
 

@@ -23,6 +23,8 @@ class DeviceName(StrEnum):
 WarehouseFolder = Annotated[
     Path, Option("--warehouse", envvar=FOLDER_VARIABLE, metavar="DIR", help="The warehouse folder.")
 ]
+# Every subcommand takes the flag, so that a script can pass it to all.
+UnusedWarehouse = Annotated[Path | None, Option("--warehouse", hidden=True)]
 Format = Annotated[SummaryFormat, Option("--format", case_sensitive=False, help="How to print the result.")]
 
 Images = Annotated[Path | None, Option(metavar="DIR", help="The folder of images.")]

@@ -11,6 +11,7 @@ from typer import Argument, Option
 from capscope.cli import options
 from capscope.cli.querying import reading
 from capscope.cli.terminal import SummaryFormat, print_json, print_table, say, say_aside
+from capscope.formats.errors import InputError
 from capscope.report.wording import counted, format_interval, format_value
 from capscope.warehouse.layout import Warehouse
 
@@ -94,6 +95,12 @@ def export(
         counts = "select max(len(captions)) > 1, count_if(len(captions) = 0) from staging.stg_images"
         [(is_dense, empty_count)] = connection.sql(counts).fetchall()
         form = form or _format_of(out, is_dense)
+        if count := writers.unconvertible_count(connection, to_resized=form is ExportFormat.DENSECAP):
+            frame = "source pixels" if form is ExportFormat.DENSECAP else "DenseCap's resized frame"
+            say_aside(
+                f"Warning: the boxes of {counted(count, 'image')} stay in {frame}, "
+                "since their size is unknown: import with --images."
+            )
         if out.is_dir() or not out.suffix:
             out /= _file_name(run, form, split or writers.coco_split(connection, record) or "val2014")
         if form is ExportFormat.COCO:
@@ -112,6 +119,8 @@ def export(
 
 
 def _format_of(out: Path, is_dense: bool) -> ExportFormat:
+    if out.suffix.lower() not in ("", ".json", ".csv", ".parquet") and not out.is_dir():
+        raise InputError(f"{out.suffix} names no format: use .json, .csv or .parquet, or pass --format")
     by_extension = {".csv": ExportFormat.CSV, ".parquet": ExportFormat.PARQUET}
     return by_extension.get(out.suffix.lower(), ExportFormat.DENSECAP if is_dense else ExportFormat.COCO)
 

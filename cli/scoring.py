@@ -49,6 +49,7 @@ def score(
     split: options.Split = None,
     reference_columns: options.ReferenceColumns = None,
     form: options.Format = SummaryFormat.TABLE,
+    warehouse: options.UnusedWarehouse = None,
 ) -> None:
     """Score one caption per image by BLEU, METEOR, ROUGE-L, CIDEr and SPICE."""
     from capscope.formats.datasets import load_dataset

@@ -26,6 +26,7 @@ def search(
     reference_columns: options.ReferenceColumns = None,
     device: options.Device = None,
     form: options.Format = SummaryFormat.TABLE,
+    warehouse: options.UnusedWarehouse = None,
 ) -> None:
     """Find images for a text or captions for an image, or measure recall both ways."""
     if text is not None and not text.strip():

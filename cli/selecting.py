@@ -46,6 +46,7 @@ def selector(
     split: options.Split = None,
     reference_columns: options.ReferenceColumns = None,
     form: options.Format = SummaryFormat.TABLE,
+    warehouse: options.UnusedWarehouse = None,
 ) -> None:
     """Fit a caption selector, and compare it with simpler ways to choose on images that it has not seen."""
     from capscope.formats.datasets import load_dataset

@@ -13,6 +13,7 @@ from capscope.warehouse.layout import Warehouse
 
 _ANY_DATA_SET = "dataset"
 _PRESET_DEPLOYMENTS = ("pascal50s", "coco")
+_DATA_SET_PARAMETERS = {"images", "references", "model", "training_captions", "name", "shard_size"}
 _POLL_SECONDS = 1
 
 
@@ -29,7 +30,7 @@ def serve(
     timezone: Annotated[str | None, Option(help="The schedules' time zone. By default UTC.")] = None,
     images: options.Images = None,
     references: options.References = None,
-    model: options.Model = "starter",
+    model: Annotated[str | None, Option(metavar="M", help="As for run.")] = None,
     training_captions: options.TrainingCaptions = None,
     name: options.Name = None,
     shard_size: options.ShardSize = None,
@@ -54,12 +55,13 @@ def serve(
     crons = _crons(schedules or [], list(deployment_specs()), has_images=images is not None)
     request = request_from(RunRequest, flags)
     opened = checked(request)[0] if images else Warehouse.create(warehouse)
-    shared = request.model_dump(mode="json", include={"warehouse", "cluster"}, exclude_defaults=True)
-    parameters = dict.fromkeys(deployment_specs(), shared | {"warehouse": str(opened.root)})
-    for preset in _PRESET_DEPLOYMENTS if model != "starter" else ():
-        parameters[preset] = parameters[preset] | {"model": request.model}
+    # These hold for this start alone. Other parameters keep what the UI or an earlier start gave them.
+    shared = request.model_dump(mode="json", include={"warehouse", "cluster"})
+    parameters = {deployment: dict(shared) for deployment in deployment_specs()}
+    for preset in _PRESET_DEPLOYMENTS if model else ():
+        parameters[preset]["model"] = request.model
     if images:
-        parameters[_ANY_DATA_SET] = request.model_dump(mode="json", exclude={"captioning", "analysis"})
+        parameters[_ANY_DATA_SET] |= request.model_dump(mode="json", include=_DATA_SET_PARAMETERS)
 
     log_file = opened.root / "logs" / "serve.log"
     log_file.parent.mkdir(exist_ok=True)

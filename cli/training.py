@@ -49,6 +49,7 @@ def densecap(
     seed: Seed = 0,
     device: options.Device = None,
     form: options.Format = SummaryFormat.TABLE,
+    warehouse: options.UnusedWarehouse = None,
 ) -> None:
     """Train a DenseCap on region descriptions, or on whole-image captions and object boxes.
 
@@ -84,6 +85,7 @@ def _whole_image_command(kind: str, summary: str) -> None:
         workers: options.WorkerCount = None,
         device: options.Device = None,
         form: options.Format = SummaryFormat.TABLE,
+        warehouse: options.UnusedWarehouse = None,
     ) -> None:
         flags = dict(locals())
         from capscope.cli.training_jobs import train_whole_image
@@ -105,6 +107,7 @@ def parser(
     epochs: Epochs = None,
     seed: Seed = 0,
     form: options.Format = SummaryFormat.TABLE,
+    warehouse: options.UnusedWarehouse = None,
 ) -> None:
     """Train SPICE's scene-graph parser. CAPSCOPE_PARSER names the result for other commands."""
     from capscope.cli.training_jobs import train

@@ -24,7 +24,7 @@ _FLAG_SCHEDULE = "capscope-serve"
 _POLL_SECONDS = 0.5
 _REFUSAL = f"{InputError.__name__}: "
 # What changes a run's results or its hardware must reach the worker as the command had it.
-_FORWARDED_PREFIXES = ("CAPSCOPE_", "CUDA_VISIBLE_DEVICES")
+_FORWARDED_PREFIXES = ("CAPSCOPE_", "CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS")
 
 
 def register(parameters: Mapping[str, Mapping[str, Any]], schedules: Mapping[str, CronSchedule]) -> None:

@@ -16,7 +16,7 @@ from capscope.tasks.sharding import plan_shards, shard_rows, single_items
 from capscope.tasks.stages import STAGES
 from capscope.warehouse.parts import commit
 from capscope.warehouse.runs import RunRecord
-from capscope.warehouse.work import table_of
+from capscope.warehouse.work import connect_run, table_of
 
 _POLL_SECONDS = 0.2
 _MAX_ERROR_LENGTH = 500
@@ -79,11 +79,17 @@ class FanOut:
         singles = single_items(self._plan, shard)
         errors = {single: _error_of(self._submit(single)) for single in singles}
         fatal = [single for single, error in errors.items() if isinstance(error, KilledWorker)]
-        if len(fatal) == len(singles) > 1:  # then the fault is the model's or the machine's, not an image's
+        # A rejection is for good, so it takes proof that the fault is not the model's or the machine's.
+        if fatal and (len(fatal) == len(singles) > 1 or not self._has_captioned(shard.work)):
             return errors[fatal[0]]
         rows = [outcomes.rejected(shard_rows(single)[0]["item"], _KILLS_WORKER) for single in fatal]
         commit(self._plan.warehouse, table_of(shard.work), self._plan.bases[shard.work], rows)
         return next((error for single, error in errors.items() if error and single not in fatal), None)
+
+    def _has_captioned(self, work: str) -> bool:
+        query = "select 1 from parts.outcomes where basis = ? and reason is null limit 1"
+        with connect_run(self._plan.warehouse, self._plan.run, query) as connection:
+            return bool(connection.execute(query, [self._plan.bases[work]]).fetchall())
 
 
 def _error_of(future: PrefectFuture[None]) -> Exception | None:

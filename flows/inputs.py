@@ -8,7 +8,6 @@ from typing import Any
 from capscope.flows.corpus_choice import TrainingCaptions, choose_training_captions
 from capscope.flows.requests import AUTHORS_MODEL, ImportRequest, Request, RunRequest
 from capscope.formats import presets
-from capscope.formats.corpora import read_corpus
 from capscope.formats.datasets import load_dataset
 from capscope.formats.downloads import Listener
 from capscope.formats.errors import InputError
@@ -17,6 +16,7 @@ from capscope.formats.predictions import PredictionOptions, Predictions, open_pr
 from capscope.formats.records import Dataset
 from capscope.formats.storage import hash_input
 from capscope.metrics.selection.signature import selector_signature
+from capscope.metrics.spice.parser import parser_signature
 from capscope.metrics.standard.signatures import find_paraphrases
 from capscope.models.checkpoint import CheckpointInfo, inspect_checkpoint
 from capscope.warehouse.layout import Warehouse
@@ -38,9 +38,10 @@ def read_inputs(
     request: RunRequest | ImportRequest, listener: Listener, *, needs_images: bool = True
 ) -> Inputs:
     find_paraphrases(request.analysis.paraphrases)
+    parser_signature()
     selector_signature(request.analysis.selector)
     if request.analysis.cider_corpus:
-        next(iter(read_corpus(request.analysis.cider_corpus)), None)
+        load_dataset(None, request.analysis.cider_corpus)
     if isinstance(request, ImportRequest):
         return _import_inputs(request, listener)
     if needs_images and request.images is None and request.preset is None:
@@ -62,6 +63,13 @@ def refuse_other_settings(warehouse: Warehouse, new: RunRecord) -> None:
         difference = (
             "an earlier version of that model" if old.model == new.model else f"the model {old.model}"
         )
+    elif (
+        not new.request["name"]
+        and not new.request.get("preset")
+        and old.request["images"] != new.request["images"]
+        and not is_same_import
+    ):
+        difference = f"the images of {old.request['images']}"  # two folders of one name are not one run
     elif differing := [
         key for key in old.settings | new.settings if old.settings.get(key) != new.settings.get(key)
     ]:
@@ -94,8 +102,10 @@ def _run_dataset(request: RunRequest, listener: Listener) -> Dataset:
         references = references or presets.preset_references(request.preset, listener)
         images = images or presets.preset_images(request.preset, references, request.limit, listener)
     dataset = _dataset(request, images, references)
-    if request.preset and not request.images and request.limit and len(dataset.images) >= request.limit:
-        dataset.rejected.clear()  # photos past the limit were not fetched, and are not missed
+    if request.preset == "pascal50s" and not request.images and request.limit:
+        # Photos past the limit were not fetched, and are not missed.
+        unwanted = {image.image_id for image in _dataset(request, None, references).images[request.limit :]}
+        dataset.rejected = [one for one in dataset.rejected if one.record not in unwanted]
     return replace(dataset, images=dataset.images[: request.limit])
 
 

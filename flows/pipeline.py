@@ -4,6 +4,7 @@ import os
 import shutil
 from contextlib import suppress
 
+import pyarrow.parquet as pq
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 from prefect.context import FlowRunContext
@@ -47,11 +48,14 @@ def bring_up_to_date(request: RunRequest | ImportRequest) -> None:
     with holding(warehouse, record.run):
         if not request.replace:
             refuse_other_settings(warehouse, record)
+        plan = plan_run(warehouse, request, inputs)
+        for part in discard_damaged_parts(warehouse):
+            get_run_logger().warning("Discarded the damaged part %s; its work counts as missing", part)
         scratch = warehouse.scratch_folder(record.run)
         shutil.rmtree(scratch, ignore_errors=True)
         progress = Progress(warehouse.progress_file(record.run))
         try:
-            _compute(warehouse, request, inputs, progress)
+            _compute(plan, request, inputs, progress)
             progress.update("publish the database")
             publish(warehouse)
         except BaseException:
@@ -76,12 +80,10 @@ def _is_scheduled() -> bool:
     return bool(context and context.flow_run and context.flow_run.auto_scheduled)
 
 
-def _compute(warehouse: Warehouse, request: Request, inputs: Inputs, progress: Progress) -> None:
-    record = inputs.record
-    for part in discard_damaged_parts(warehouse):
-        get_run_logger().warning("Discarded the damaged part %s; its work counts as missing", part)
+def _compute(plan: Plan, request: Request, inputs: Inputs, progress: Progress) -> None:
+    warehouse, record = plan.warehouse, inputs.record
     previous = find_run(warehouse, record.run)
-    plan = plan_run(warehouse, request, inputs)
+    listed_before = _listed_count(plan)
     record.save(warehouse)
     try:
         land_inputs(plan, request, inputs, progress)
@@ -89,6 +91,11 @@ def _compute(warehouse: Warehouse, request: Request, inputs: Inputs, progress: P
         _drop_results(plan)
         raise
 
+    if (listed := _listed_count(plan)) < listed_before:
+        record.warnings.append(
+            f"the run had {listed_before:,} images and now has {listed:,}; "
+            "the others' work stays in the warehouse until `capscope clean` or `delete`"
+        )
     results_hash = _results_hash(plan, record)
     is_current = previous is not None and previous.results_hash == results_hash and _has_results(plan)
     if not is_current:
@@ -124,6 +131,11 @@ def _summarise(plan: Plan) -> dict[str, str]:
     return skipped
 
 
+def _listed_count(plan: Plan) -> int:
+    manifest = plan.warehouse.run_table(plan.run, "manifest")
+    return pq.read_metadata(manifest).num_rows if manifest.is_file() else 0
+
+
 def _results_hash(plan: Plan, record: RunRecord) -> str:
     manifest = hash_file(plan.warehouse.run_table(plan.run, "manifest"))
     return hash_value([manifest, record.bases, record.signatures, record.package_version])
@@ -135,5 +147,6 @@ def _has_results(plan: Plan) -> bool:
 
 def _drop_results(plan: Plan) -> None:
     """Figures of other images or settings must not stand beside the new rows, even for a while."""
-    for table in _RESULT_TABLES:
-        plan.warehouse.run_table(plan.run, table).unlink(missing_ok=True)
+    with plan.warehouse.lock("publish"):  # another run may be copying them
+        for table in _RESULT_TABLES:
+            plan.warehouse.run_table(plan.run, table).unlink(missing_ok=True)

@@ -107,25 +107,31 @@ class Predictions:
         self.below_min_score = 0
         self.rejected, self.warnings = list(self._reading.rejected), list(self._reading.warnings)
         fit, notes = FitCheck(self.image_size), Counter[str]()
-        for image in self._images.values():
-            captions = self._kept([caption for place in image.spooled for caption in self._spool.get(place)])
-            entry = self._measured(image.entry) if any(caption[1] for caption in captions) else image.entry
-            boxes, frame = self._boxes(
-                entry, captions, self._options.box_format or image.box_format, fit, notes
-            )
-            if not all(caption[0].strip() for caption in captions):
-                notes["have an empty caption, which was kept"] += 1
-            if image.whole_records > 1:
-                notes["are listed more than once; their captions were put together"] += 1
-            texts_and_boxes = zip(captions, boxes, strict=True)
-            yield PredictedImage(
-                entry, tuple([Caption(c[0], box, c[2]) for c, box in texts_and_boxes]), frame
-            )
-        self.warnings += [
-            f"{self._path}: {count:,} of {len(self):,} images {note}" for note, count in notes.items()
-        ]
-        if warning := fit.warning():
-            self.warnings.append(f"{self._path}: {warning}")
+        try:
+            for image in self._images.values():
+                captions = self._kept(
+                    [caption for place in image.spooled for caption in self._spool.get(place)]
+                )
+                entry = (
+                    self._measured(image.entry) if any(caption[1] for caption in captions) else image.entry
+                )
+                boxes, frame = self._boxes(
+                    entry, captions, self._options.box_format or image.box_format, fit, notes
+                )
+                if not all(caption[0].strip() for caption in captions):
+                    notes["have an empty caption, which was kept"] += 1
+                if image.whole_records > 1:
+                    notes["are listed more than once; their captions were put together"] += 1
+                texts_and_boxes = zip(captions, boxes, strict=True)
+                yield PredictedImage(
+                    entry, tuple([Caption(c[0], box, c[2]) for c, box in texts_and_boxes]), frame
+                )
+        finally:  # also when the caller stops early
+            self.warnings += [
+                f"{self._path}: {count:,} of {len(self):,} images {note}" for note, count in notes.items()
+            ]
+            if warning := fit.warning():
+                self.warnings.append(f"{self._path}: {warning}")
 
     def _read(self, matcher: Matcher) -> set[str]:
         layouts: set[str] = set()

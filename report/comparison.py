@@ -56,6 +56,8 @@ def compare_runs(
                 _rescore_cider(side, shared)
         metrics = _paired_differences(first, second, len(shared), resamples, seed)
         by = by or ("cider" if any(metric["metric"] == "cider" for metric in metrics) else "caption_count")
+        if not all(side.sql(f"from image_terms where {by} is not null limit 1").fetchall() for side in sides):
+            raise InputError(f"--by {by}: the runs do not both have it, since it needs references")
         changed = _most_changed(first, second, by, top)
     return Comparison(a, b, len(shared), resamples, seed, warnings, metrics, by, changed)
 

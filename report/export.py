@@ -46,6 +46,12 @@ def coco_split(connection: Connection, record: RunRecord) -> str | None:
     )
 
 
+def unconvertible_count(connection: Connection, *, to_resized: bool) -> int:
+    """Images whose boxes are in the other frame, and cannot leave it for want of a size."""
+    condition = "box_frame = 'source' and width is null" if to_resized else "box_frame = 'resized'"
+    return int(connection.sql(f"select count(*) from staging.stg_images where {condition}").fetchall()[0][0])
+
+
 def write_coco(connection: Connection, path: Path, selected: bool) -> None:
     """The evaluation server wants exactly one caption for every image: the best, or an empty one."""
     results = []

@@ -62,9 +62,8 @@ class Warehouse:
     def database(self) -> Path:
         return self.root / "warehouse.duckdb"
 
-    def parts(self, table: str, basis: str | None = None) -> list[Path]:
-        """The committed parts of a shared table: all, or those of one basis."""
-        return sorted((self.root / "parts" / table).glob(f"{basis or '*'}/*.parquet"))
+    def parts(self, table: str, basis: str) -> list[Path]:
+        return sorted(self.parts_folder(table, basis).glob("*.parquet"))
 
     def parts_folder(self, table: str, basis: str) -> Path:
         return self.root / "parts" / table / basis

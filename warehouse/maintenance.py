@@ -12,9 +12,13 @@ from capscope.warehouse.publish import publish
 from capscope.warehouse.runs import holding, is_held, load_run, load_runs
 from capscope.warehouse.work import connect_run, is_missing_work, needed_query, table_of
 
+# Only names that capscope makes: the folder may hold the user's own files too.
+_HEX = "[0-9a-f]"
+_PARTS = f"parts/*/*/{_HEX * 32}.parquet"
+
 
 def damaged_parts(warehouse: Warehouse) -> list[Path]:
-    files = [*warehouse.root.glob("parts/*/*/*.parquet"), *warehouse.root.glob("runs/*/*.parquet")]
+    files = [*warehouse.root.glob(_PARTS), *warehouse.root.glob(f"runs/*-{_HEX * 10}/*.parquet")]
     return [file for file in sorted(files) if is_damaged(file)]
 
 
@@ -57,13 +61,13 @@ def clear_orphans(warehouse: Warehouse) -> int | None:
         discard_damaged_parts(warehouse)
         bases = {record.bases.get("novelty") for record in load_runs(warehouse)}
         orphans = [
-            *(set(warehouse.root.glob("parts/*/*/*.parquet")) - _used_parts(warehouse)),
-            *(path for path in warehouse.root.glob("indexes/*") if path.name not in bases),
-            *warehouse.root.glob("scratch/*"),
+            *(set(warehouse.root.glob(_PARTS)) - _used_parts(warehouse)),
+            *(path for path in warehouse.root.glob(f"indexes/{_HEX * 32}") if path.name not in bases),
+            *warehouse.root.glob(f"scratch/*-{_HEX * 10}"),
             *(
                 path
                 for folder in (".", "parts/*/*", "runs/*")
-                for path in warehouse.root.glob(f"{folder}/.{'[0-9a-f]' * 32}{TEMPORARY_SUFFIX}*")
+                for path in warehouse.root.glob(f"{folder}/.{_HEX * 32}{TEMPORARY_SUFFIX}*")
             ),
         ]
         return sum(_remove(path) for path in orphans)

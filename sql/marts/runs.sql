@@ -12,10 +12,17 @@ captioned as (
     select
         run,
         count(*) as image_count,
-        count(score_item) as scored_count,
         sum(len(captions))::bigint as caption_count,
         if(min(box_frame) = max(box_frame), min(box_frame), if(count(box_frame) > 0, 'mixed', null)) as box_frame
     from staging.stg_images
+    group by run
+),
+
+scored as (
+    select
+        run,
+        count(*) as scored_count
+    from staging.stg_image_scores
     group by run
 ),
 
@@ -34,7 +41,7 @@ select
     records.status,
     coalesce(listed.listed_count, 0) as listed_count,
     coalesce(captioned.image_count, 0) as image_count,
-    coalesce(captioned.scored_count, 0) as scored_count,
+    coalesce(scored.scored_count, 0) as scored_count,
     coalesce(captioned.caption_count, 0) as caption_count,
     coalesce(left_out.rejected_count, 0) as rejected_count,
     captioned.box_frame,
@@ -51,5 +58,6 @@ select
 from parts.run_records as records
 left join listed on records.run = listed.run
 left join captioned on records.run = captioned.run
+left join scored on records.run = scored.run
 left join left_out on records.run = left_out.run
 order by records.run

@@ -30,3 +30,12 @@ def test_no_matching_id_shows_one_from_each_side(offline, scenes, tmp_path):
         ).stderr.splitlines()
         assert "777" in line
         assert "00" in line
+
+
+def test_a_limit_keeps_the_warnings_on_boxes(offline, scenes, tmp_path):
+    rows = [{"image_id": f"0{number}", "caption": "a", "bbox": [500, 500, 900, 900]} for number in range(3)]
+    (tmp_path / "output.json").write_text(json.dumps(rows))
+    assert (
+        "do not fit"
+        in offline("check", tmp_path / "output.json", "--images", scenes.images, "--limit", 2).stdout
+    )

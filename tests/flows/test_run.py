@@ -150,3 +150,21 @@ def test_a_model_that_workers_cannot_load_stops_the_run_with_one_line(capscope, 
         "do not fit"
         in capscope("run", *scenes.flags(), *flags, *on_cluster, status=2).stderr.splitlines()[-1]
     )
+
+
+def test_a_folder_of_the_same_name_does_not_take_over_a_run(undisturbed, offline, scenes):
+    shutil.copytree(undisturbed.warehouse, offline.warehouse)
+    assert (
+        "the images of" in offline("run", "--images", scenes.images, "--model", scenes.model, status=2).stderr
+    )
+
+
+def test_cleaning_leaves_the_users_own_files(undisturbed, offline):
+    shutil.copytree(undisturbed.warehouse, offline.warehouse)
+    own = [offline.warehouse / folder / "mine" / "notes.parquet" for folder in ("scratch", "indexes", "runs")]
+    for file in own:
+        file.parent.mkdir(parents=True)
+        file.write_text("mine")
+    offline("clean")
+    assert all(file.is_file() for file in own)
+    assert offline.results() == undisturbed.results()
