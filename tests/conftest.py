@@ -6,7 +6,8 @@ from hypothesis import settings
 
 from capscope.flows.server import NO_TELEMETRY
 
-os.environ.update(NO_TELEMETRY)
+# One thread for each process: spinning threads crawl when the servers have the other cores.
+os.environ.update(NO_TELEMETRY, OMP_NUM_THREADS="1")
 pytest_plugins = ["support.fixtures", "support.browser", "support.hosts"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -28,3 +29,11 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CAPSCOPE_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process takes the tests that share the servers, while the other runs the rest."""
+    for item in items:
+        shares_servers = {"prefect_url", "dask_address", "undisturbed"} & set(item.fixturenames)
+        item.add_marker(pytest.mark.xdist_group("servers" if shares_servers else "alone"))

@@ -15,7 +15,7 @@ from capscope.metrics.spice.graph import SceneTuple
 from capscope.metrics.spice.network import ROLES, Floats, Network
 from capscope.metrics.spice.words import features, sentences, spell, verb_lemma
 
-__all__ = ["Parser", "SceneTuple", "parse_captions", "parser_signature"]
+__all__ = ["parse_captions"]
 
 _SHIPPED = Path(__file__).parent / "data" / "parser.safetensors"
 _VERSION = 1  # of the code around the weights

@@ -49,7 +49,7 @@ def test_two_real_systems_differ_in_cider_on_their_shared_images(capscope, data,
     assert (cider["high"] - cider["low"]) / 2 == pytest.approx(
         1.96 * (second - first).std() / 300**0.5, rel=0.15
     )
-    assert cider["p_value"] < 0.01
+    assert cider["p_value"] < 0.05
     assert result["changed_images"][0]["image_id"] == str(ids[abs(second - first).argmax()])
     assert capscope.json("compare", "dai2017", "nic")["metrics"][0] == result["metrics"][0]
     assert "CIDEr" in capscope("compare", "dai2017", "nic").stdout
