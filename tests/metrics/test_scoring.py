@@ -68,7 +68,7 @@ def test_references_are_sampled_as_in_the_warehouse():
 def test_meteor_without_its_table_is_named_differently(monkeypatch):
     monkeypatch.delenv(signatures.PARAPHRASES_VARIABLE, raising=False)
     monkeypatch.setattr(signatures, "find_spec", lambda name: None)
-    with pytest.warns(ScoringWarning, match=r"capscope\[meteor\]"):
+    with pytest.warns(ScoringWarning, match="the meteor extra"):
         result = score(CANDIDATES, REFERENCES, metrics="meteor")
     assert list(result.scores) == list(result.images[4]) == ["meteor_no_paraphrase"]
 

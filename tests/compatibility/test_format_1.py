@@ -1,0 +1,52 @@
+"""What release 0.1.0 stored must open, whole, in every later release. Never regenerate these files."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from capscope.formats.images import read_image
+from capscope.models.captioner import load_captioner
+from capscope.models.checkpoint import inspect_checkpoint
+from capscope.models.settings import CaptionSettings
+from support.scenes import Scenes
+
+FOLDER = Path(__file__).parent / "format_1"
+EXPECTED = json.loads((FOLDER / "expected.json").read_text())
+
+
+@pytest.fixture
+def stored(offline):
+    shutil.unpack_archive(FOLDER / "warehouse.zip", offline.warehouse)
+    return offline
+
+
+@pytest.mark.parametrize("view", EXPECTED)
+def test_every_view_keeps_its_columns_and_rows(stored, view):
+    """Later releases may add columns, and rows to `findings`."""
+    columns = ", ".join(f'"{column}"' for column in EXPECTED[view][0])
+    rows = json.loads(
+        json.dumps(stored.rows(f"select {columns} from {view}"), default=str), parse_float=rounded
+    )
+    missing = [row for row in json.loads(json.dumps(EXPECTED[view]), parse_float=rounded) if row not in rows]
+    assert missing == []
+
+
+def rounded(text):
+    return round(float(text), 9)
+
+
+def test_the_checkpoint_gives_the_captions_that_it_gave(tmp_path):
+    image = read_image(Scenes(tmp_path, None).add([0]).images / "00.png")
+    [captions] = load_captioner(FOLDER / "densecap.safetensors", "cpu").caption(
+        [image], CaptionSettings(proposals=6)
+    )
+    expected = sorted(
+        (row for row in EXPECTED["captions"] if row["image_id"] == "00"), key=lambda row: row["rank"]
+    )
+    assert [caption.text for caption in captions] == [row["caption"] for row in expected]
+    assert [caption.score for caption in captions] == pytest.approx(
+        [row["score"] for row in expected], abs=1e-3
+    )
+    assert "a red dog" in inspect_checkpoint(FOLDER / "densecap.safetensors").training_captions()
