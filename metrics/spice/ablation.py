@@ -30,7 +30,7 @@ class Ablation:
     def __init__(self, captions: Sequence[Sequence[SceneTuple]], references: Graph) -> None:
         self._holds = references.holds
         self._tuple_owners, self._word_owners = _owners(captions)
-        self._node_of = merge_objects(self._word_owners)
+        self._node_of: dict[str, Senses] = {}
         # By owner: what goes whole with the caption, and what must be merged again without it.
         self._lost_hits = [0] * (len(captions) + 1)
         self._lost_sizes = [0] * (len(captions) + 1)
@@ -68,8 +68,10 @@ class Ablation:
         for family in families:
             owner = self._word_owners[family[0]]
             if len(family) == 1:
-                hits, size = int(self._holds((self._node_of[family[0]],), NO_SENSES)), 1
+                node = self._node_of[family[0]] = senses(family[0])
+                hits, size = int(self._holds((node,), NO_SENSES)), 1
             else:
+                self._node_of |= merge_objects(family)
                 hits, size = self._tally_nodes(map(self._node_of.__getitem__, family))
                 if len(owners := {self._word_owners[word] for word in family}) > 1:
                     for owner in owners:
