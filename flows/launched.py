@@ -31,7 +31,7 @@ def main(job_file: Path) -> None:
         outcome = Outcome("refused", str(error))
     except Exception as error:
         traceback.print_exc()
-        outcome = Outcome("failed", str(error) or type(error).__name__)
+        outcome = Outcome("failed", " ".join(str(error).split()) or type(error).__name__)
     Path(job["outcome"]).write_text(json.dumps(asdict(outcome)))
 
 

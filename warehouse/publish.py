@@ -8,7 +8,6 @@ from capscope.warehouse.tables import TABLES
 
 # A writer's log would make the next published file unopenable, so nobody may open this one for writing.
 _READ_ONLY = 0o444
-_MEMORY_LIMIT = "1GB"
 
 
 def publish(warehouse: Warehouse) -> None:
@@ -17,7 +16,6 @@ def publish(warehouse: Warehouse) -> None:
     with warehouse.lock("publish"), replacing(warehouse.database) as temporary:
         open_database(str(temporary)).close()
         with connect(warehouse, relations=stored) as source:
-            source.execute(f"set memory_limit = '{_MEMORY_LIMIT}'")
             source.execute(f"attach {literal(str(temporary))} as published (row_group_size 8192)")
             for relation in stored:
                 source.execute(f"create table published.{relation} as select * from memory.{relation}")

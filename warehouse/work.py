@@ -7,7 +7,6 @@ from capscope.warehouse.runs import RunRecord
 
 # Work is named after the table that it fills, except where two kinds of work fill one table.
 _TABLE_OF_WORK = {"mirrored_outcomes": "outcomes"}
-_MEMORY_LIMIT = "1GB"
 
 
 def table_of(work: str) -> str:
@@ -25,11 +24,9 @@ def missing_query(work: str, basis: str) -> str:
 
 
 def connect_run(warehouse: Warehouse, run: str, *queries: str) -> Connection:
-    """One run's rows, for the given queries, with DuckDB's memory bounded so that it spills instead."""
+    """One run's rows, for the given queries. Memory is not capped: joins on lists fail where others spill."""
     relations = [relation for query in queries for relation in views.relations_named_in(query)]
-    connection = connect(warehouse, [run], relations=relations)
-    connection.execute(f"set memory_limit = '{_MEMORY_LIMIT}'")
-    return connection
+    return connect(warehouse, [run], relations=relations)
 
 
 def is_missing_work(warehouse: Warehouse, record: RunRecord) -> bool:
