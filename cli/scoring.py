@@ -40,10 +40,7 @@ def score(
     tuples: Annotated[
         bool, Option("--tuples", help="List SPICE's matched, wrong and missed tuples.")
     ] = False,
-    min_score: Annotated[
-        float | None,
-        Option(help="Keep captions that score above this. By default only DenseCap's are cut, at -4."),
-    ] = None,
+    min_score: options.ImportMinScore = None,
     image_id: options.ImageId = None,
     columns: options.Columns = None,
     split: options.Split = None,

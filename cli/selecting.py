@@ -37,10 +37,7 @@ def selector(
         list[Path] | None, Option(metavar="FILE", help="More captions to test on, not fit on. Repeatable.")
     ] = None,
     seed: Annotated[int, Option(min=0, help="Fixes the held-out images, the fit and the intervals.")] = 0,
-    min_score: Annotated[
-        float | None,
-        Option(help="Keep captions that score above this. By default only DenseCap's are cut, at -4."),
-    ] = None,
+    min_score: options.ImportMinScore = None,
     box_format: options.BoxFormat = None,
     columns: options.Columns = None,
     split: options.Split = None,
