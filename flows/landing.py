@@ -14,7 +14,7 @@ from capscope.report.wording import counted
 from capscope.tasks.corpus import index_corpus
 from capscope.tasks.manifest import land_predictions, list_images
 from capscope.tasks.plan import Plan
-from capscope.warehouse.parts import write_run_table
+from capscope.warehouse.run_tables import write_run_table
 
 _SHARE_OF_SAME_IDS = 0.1
 

@@ -29,6 +29,7 @@ from capscope.tasks.standard import dense_map_figures, store_cider
 from capscope.warehouse.layout import Warehouse, slug
 from capscope.warehouse.maintenance import discard_damaged_parts
 from capscope.warehouse.publish import publish
+from capscope.warehouse.run_tables import write_run_table
 from capscope.warehouse.runs import RunRecord, find_run, holding, is_held, now
 
 _RESULT_TABLES = ("predictors", "cider_scores", "figures")
@@ -133,20 +134,21 @@ def _summarise(plan: Plan) -> dict[str, str]:
 
 def _listed_count(plan: Plan) -> int:
     manifest = plan.warehouse.run_table(plan.run, "manifest")
-    return pq.read_metadata(manifest).num_rows if manifest.is_file() else 0
+    return pq.read_metadata(manifest).num_rows if manifest else 0
 
 
 def _results_hash(plan: Plan, record: RunRecord) -> str:
-    manifest = hash_file(plan.warehouse.run_table(plan.run, "manifest"))
-    return hash_value([manifest, record.bases, record.signatures, record.package_version])
+    manifest = plan.warehouse.run_table(plan.run, "manifest")
+    assert manifest is not None
+    return hash_value([hash_file(manifest), record.bases, record.signatures, record.package_version])
 
 
 def _has_results(plan: Plan) -> bool:
-    return all(plan.warehouse.run_table(plan.run, table).is_file() for table in _RESULT_TABLES)
+    return all(plan.warehouse.run_table(plan.run, table) for table in _RESULT_TABLES)
 
 
 def _drop_results(plan: Plan) -> None:
     """Figures of other images or settings must not stand beside the new rows, even for a while."""
-    with plan.warehouse.lock("publish"):  # another run may be copying them
-        for table in _RESULT_TABLES:
-            plan.warehouse.run_table(plan.run, table).unlink(missing_ok=True)
+    for table in _RESULT_TABLES:
+        if plan.warehouse.run_table(plan.run, table):
+            write_run_table(plan.warehouse, plan.run, table, [])

@@ -2,7 +2,7 @@
 
 from capscope.tasks.plan import Plan
 from capscope.warehouse import resampling
-from capscope.warehouse.parts import write_run_table
+from capscope.warehouse.run_tables import write_run_table
 from capscope.warehouse.views import read_sql
 from capscope.warehouse.work import connect_run
 

@@ -10,7 +10,8 @@ from capscope.formats.storage import hash_file, hash_value
 from capscope.tasks import outcomes
 from capscope.tasks.plan import Advance, Plan, Row
 from capscope.warehouse.captions import text_and_box
-from capscope.warehouse.parts import commit, write_run_table
+from capscope.warehouse.parts import commit
+from capscope.warehouse.run_tables import write_run_table
 
 _HASHING_THREADS = 8
 _CAPTIONS_PER_PART = 100_000

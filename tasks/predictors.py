@@ -12,7 +12,7 @@ from capscope.tasks.plan import Plan, Row
 from capscope.tasks.selection import source_size
 from capscope.warehouse.captions import stored_caption
 from capscope.warehouse.connection import fetch
-from capscope.warehouse.parts import write_run_table
+from capscope.warehouse.run_tables import write_run_table
 from capscope.warehouse.work import connect_run
 
 _SVM_ROWS = """

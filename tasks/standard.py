@@ -12,7 +12,7 @@ from capscope.models.checkpoint import inspect_checkpoint
 from capscope.tasks.plan import Advance, Plan, Row
 from capscope.warehouse.captions import stored_caption
 from capscope.warehouse.connection import fetch
-from capscope.warehouse.parts import write_run_table
+from capscope.warehouse.run_tables import write_run_table
 from capscope.warehouse.work import connect_run, needed_query
 
 _meteor = lru_cache(maxsize=1)(Meteor)

@@ -95,7 +95,7 @@ def _stored_rows(warehouse: Warehouse, relation: str, records: list[RunRecord]) 
         shape = literal(json.dumps([RUN_RECORDS.columns]))
         return f"select record.* from (select unnest(from_json({rows}, {shape})) as record)"
     if table in RUN_TABLES:
-        files = [file for record in records if (file := warehouse.run_table(record.run, table)).is_file()]
+        files = [file for record in records if (file := warehouse.run_table(record.run, table))]
     else:
         bases = {basis for record in records for basis in record.bases.values()}
         files = [file for basis in sorted(bases) for file in warehouse.parts(table, basis)]

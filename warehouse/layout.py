@@ -71,8 +71,12 @@ class Warehouse:
     def run_folder(self, run: str) -> Path:
         return self.root / "runs" / slug(run)
 
-    def run_table(self, run: str, table: str) -> Path:
-        return self.run_folder(run) / f"{table}.parquet"
+    def run_table_versions(self, run: str, table: str) -> list[Path]:
+        """Oldest first. The last is the table; the others stay a while, for readers that have them open."""
+        return sorted(self.run_folder(run).glob(f"{table}.[0-9]*.parquet"))
+
+    def run_table(self, run: str, table: str) -> Path | None:
+        return max(self.run_table_versions(run, table), default=None)
 
     def scratch_folder(self, run: str) -> Path:
         """Work lists of a run in progress; nothing here outlives the run."""

@@ -1,6 +1,7 @@
 """Removing what is damaged, deleted or no longer used."""
 
 import shutil
+from itertools import product
 from pathlib import Path
 
 from capscope.formats.errors import InputError
@@ -10,6 +11,7 @@ from capscope.warehouse.layout import Warehouse, slug
 from capscope.warehouse.parts import is_damaged
 from capscope.warehouse.publish import publish
 from capscope.warehouse.runs import holding, is_held, load_run, load_runs
+from capscope.warehouse.tables import RUN_TABLES
 from capscope.warehouse.work import connect_run, is_missing_work, needed_query, table_of
 
 # Only names that capscope makes: the folder may hold the user's own files too.
@@ -26,7 +28,9 @@ def discard_damaged_parts(warehouse: Warehouse) -> list[Path]:
     """Remove unreadable parts, so that their work counts as missing, and mark the runs that lost rows."""
     damaged = damaged_parts(warehouse)
     for part in damaged:
-        part.unlink(missing_ok=True)
+        # Earlier versions of a run's table go too, or one of them would pass for the current one.
+        for file in part.parent.glob(f"{part.name.split('.')[0]}.*"):
+            file.unlink(missing_ok=True)
     folders = {part.parent for part in damaged}
     for record in load_runs(warehouse) if damaged else []:
         if record.status != "complete" or is_held(warehouse, slug(record.run)):
@@ -59,8 +63,14 @@ def clear_orphans(warehouse: Warehouse) -> int | None:
         if any(is_held(warehouse, lock.stem.removeprefix("run-")) for lock in run_locks):
             return None
         discard_damaged_parts(warehouse)
-        bases = {record.bases.get("novelty") for record in load_runs(warehouse)}
+        records = load_runs(warehouse)
+        bases = {record.bases.get("novelty") for record in records}
         orphans = [
+            *(
+                superseded
+                for record, table in product(records, RUN_TABLES)
+                for superseded in warehouse.run_table_versions(record.run, table)[:-1]
+            ),
             *(set(warehouse.root.glob(_PARTS)) - _used_parts(warehouse)),
             *(path for path in warehouse.root.glob(f"indexes/{_HEX * 32}") if path.name not in bases),
             *warehouse.root.glob(f"scratch/*-{_HEX * 10}"),

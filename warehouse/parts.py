@@ -3,7 +3,6 @@
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +17,12 @@ from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.tables import TABLES
 
 Row = Mapping[str, Any]
-_ROWS_PER_GROUP = 5_000
 
 
 def commit(warehouse: Warehouse, table: str, basis: str, rows: Sequence[Row]) -> None:
     """Add the rows whose items are new. The lock lets two runs do the same work without duplicates."""
     by_item = {row["item"]: {**row, "basis": basis} for row in rows}
-    part = pa.Table.from_pylist(list(by_item.values()), _schema(table))
+    part = pa.Table.from_pylist(list(by_item.values()), arrow_schema(table))
     folder = warehouse.parts_folder(table, basis)
     with warehouse.lock(f"{table}-{basis}"):
         for leftover in folder.glob(f".*{TEMPORARY_SUFFIX}"):  # its writer was killed
@@ -47,22 +45,11 @@ def lookup(
     """The committed rows for some items, in no particular order."""
     parts = warehouse.parts(table, basis)
     if not parts:
-        return _schema(table).empty_table().select(columns)
+        return arrow_schema(table).empty_table().select(columns)
     with duckdb.connect(config={"threads": 1}) as connection:
         connection.register("wanted", pa.table({"item": pa.array(list(items), pa.string())}))
         query = f"select {', '.join(columns)} from {read_parquet(parts)} semi join wanted using (item)"
         return connection.sql(query).to_arrow_table()
-
-
-def write_run_table(warehouse: Warehouse, run: str, table: str, rows: Iterable[Row]) -> None:
-    """Replace one of a run's own tables. The rows may be a stream larger than memory."""
-    stream = ({**row, "run": run} for row in rows)
-    with (
-        replacing(warehouse.run_table(run, table)) as temporary,
-        pq.ParquetWriter(temporary, _schema(table), compression="zstd") as writer,
-    ):
-        while group := list(islice(stream, _ROWS_PER_GROUP)):
-            writer.write_table(pa.Table.from_pylist(group, _schema(table)))
 
 
 def is_damaged(part: Path) -> bool:
@@ -79,6 +66,6 @@ def is_damaged(part: Path) -> bool:
 
 
 @cache
-def _schema(table: str) -> pa.Schema:
+def arrow_schema(table: str) -> pa.Schema:
     with duckdb.connect() as connection:
         return connection.sql(TABLES[table].empty_query()).to_arrow_table().schema

@@ -87,12 +87,18 @@ def is_held(warehouse: Warehouse, run_slug: str) -> bool:
 
 
 def _read(warehouse: Warehouse, path: Path) -> RunRecord:
+    record = _parse(path)
+    if record.status == "running" and not is_held(warehouse, slug(record.run)):
+        if (latest := _parse(path)) != record:  # it has just ended
+            return latest
+        record.status = "partial"  # its process died before it could say so
+    return record
+
+
+def _parse(path: Path) -> RunRecord:
     try:
-        record = RunRecord(**json.loads(path.read_bytes()))
+        return RunRecord(**json.loads(path.read_bytes()))
     except (ValueError, TypeError) as error:
         raise InputError(
             f"{path} is damaged: remove it and run the job again, which loses no work"
         ) from error
-    if record.status == "running" and not is_held(warehouse, slug(record.run)):
-        record.status = "partial"  # its process died before it could say so
-    return record

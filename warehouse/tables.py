@@ -103,7 +103,7 @@ SHARED_TABLES = {
     ),
 }
 
-# One file for each run, replaced whole.
+# One file for each run, superseded whole.
 RUN_TABLES = {
     "manifest": _of_run(
         "An image that a run lists.",

@@ -83,7 +83,7 @@ def test_a_full_disk_fails_the_shards_and_a_rerun_does_them(capscope, scenes, on
 
 def test_truncated_parts_are_named_and_recomputed(capscope, scenes, on_cluster, undisturbed):
     shutil.copytree(undisturbed.warehouse, capscope.warehouse)
-    for pattern in ("parts/outcomes/*/*", "parts/scores/*/*", "runs/*/figures.parquet"):
+    for pattern in ("parts/outcomes/*/*", "parts/scores/*/*", "runs/*/figures.*.parquet"):
         part = next(capscope.warehouse.glob(pattern))
         part.write_bytes(part.read_bytes()[:-100])
     assert "is damaged" in capscope("sql", "select * from captions", status=2).stderr

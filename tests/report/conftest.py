@@ -6,7 +6,8 @@ import pytest
 from capscope.report.html import write_report
 from capscope.tasks.outcomes import captioned
 from capscope.warehouse.layout import Warehouse
-from capscope.warehouse.parts import commit, write_run_table
+from capscope.warehouse.parts import commit
+from capscope.warehouse.run_tables import write_run_table
 from capscope.warehouse.runs import RunRecord
 
 

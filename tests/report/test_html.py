@@ -16,7 +16,8 @@ from capscope.report.reader import open_run
 from capscope.report.wording import format_interval, format_value
 from capscope.tasks.outcomes import captioned
 from capscope.warehouse.layout import Warehouse
-from capscope.warehouse.parts import commit, write_run_table
+from capscope.warehouse.parts import commit
+from capscope.warehouse.run_tables import write_run_table
 from capscope.warehouse.runs import load_run
 
 DOG = Caption("a dog", Box(10, 10, 20, 10), 1.0)

@@ -1,0 +1,38 @@
+"""A run's own tables. Each change makes a new file, because a reader may be in the middle of the old one."""
+
+import filecmp
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice, pairwise
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from capscope.formats.storage import replacing
+from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.parts import Row, arrow_schema
+
+_ROWS_PER_GROUP = 5_000
+_SECONDS_KEPT_FOR_READERS = 3600
+
+
+def write_run_table(warehouse: Warehouse, run: str, table: str, rows: Iterable[Row]) -> None:
+    """Supersede the table, for the process that holds the run. The rows may be larger than memory."""
+    versions, schema = warehouse.run_table_versions(run, table), arrow_schema(table)
+    number = int(versions[-1].name.split(".")[1]) + 1 if versions else 1
+    new = warehouse.run_folder(run) / f"{table}.{number:09}.parquet"
+    stream = ({**row, "run": run} for row in rows)
+    with suppress(_UnchangedError), replacing(new) as temporary:
+        with pq.ParquetWriter(temporary, schema, compression="zstd") as writer:
+            while group := list(islice(stream, _ROWS_PER_GROUP)):
+                writer.write_table(pa.Table.from_pylist(group, schema))
+        if versions and filecmp.cmp(temporary, versions[-1], shallow=False):
+            raise _UnchangedError
+    for old, successor in pairwise(versions):
+        if time.time() - successor.stat().st_mtime > _SECONDS_KEPT_FOR_READERS:
+            old.unlink()
+
+
+class _UnchangedError(Exception):
+    """Abandons the new file, so that a schedule with nothing new leaves no copies."""
