@@ -1,15 +1,11 @@
 """DenseCap on one CPU thread, at the published size, beside the plain way to compute the same."""
 
 import itertools
-import multiprocessing
-import resource
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -18,7 +14,7 @@ from torch.nn import functional
 from torchvision.ops import box_convert, box_iou
 
 from benchmarks.full_size_model import write_full_size_model
-from benchmarks.measuring import result
+from benchmarks.measuring import in_new_process, own_peak_bytes, result
 from capscope.formats.densecap_frame import to_source
 from capscope.formats.records import Caption
 from capscope.models.checkpoint import inspect_checkpoint
@@ -34,7 +30,6 @@ _PROPOSALS = (300, 1000)
 _TARGETS = {"float32": 2.5, "int8": 4}
 _BGR_MEAN = (103.939, 116.779, 123.68)
 _POOLED = (1, 3, 6, 9)
-_T = TypeVar("_T")
 
 
 class _Timing(NamedTuple):
@@ -47,9 +42,9 @@ def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
     """Time an image in CPU seconds, after loading and a first call. `scale` sets the number of photos."""
     photos = _photos(data, max(1, round(_PHOTOS * scale)))
     with tempfile.TemporaryDirectory() as folder:
-        model = _in_new_process(write_full_size_model, Path(folder) / "model.safetensors")
-        plain = _in_new_process(_time, model, photos, None)
-        fast = {precision: _in_new_process(_time, model, photos, precision) for precision in _TARGETS}
+        model = in_new_process(write_full_size_model, Path(folder) / "model.safetensors")
+        plain = in_new_process(_time, model, photos, None)
+        fast = {precision: in_new_process(_time, model, photos, precision) for precision in _TARGETS}
     rows = []
     for precision, proposals in itertools.product(_TARGETS, _PROPOSALS):
         ours, theirs = fast[precision][proposals], plain[proposals]
@@ -69,7 +64,7 @@ def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
 
 def _starter_row(data: Path, scale: float, full_size: _Timing) -> dict[str, Any]:
     photos = _photos(data, max(1, round(_STARTER_PHOTOS * scale)))
-    exact, rounded = (_in_new_process(_time, "starter", photos, name, [300])[300] for name in _TARGETS)
+    exact, rounded = (in_new_process(_time, "starter", photos, name, [300])[300] for name in _TARGETS)
     note = (
         f"int8 takes {rounded.seconds:.2f} s, and over {len(photos)} photos "
         f"{_agreement(rounded.captions, exact.captions):.1%} of its captions agree with float32's"
@@ -82,12 +77,6 @@ def _photos(data: Path, count: int) -> list[np.ndarray]:
     paths = sorted((data / "pascal50s/images").rglob("*.jpg"))
     chosen = paths[:: max(1, len(paths) // count)][:count]
     return [np.array(ImageOps.fit(Image.open(path).convert("RGB"), _SIZE)) for path in chosen]
-
-
-def _in_new_process(function: Callable[..., _T], *arguments: object) -> _T:
-    """A fork server's child inherits no peak memory from this process."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-        return pool.submit(function, *arguments).result()
 
 
 def _time(
@@ -109,7 +98,7 @@ def _time(
         start = time.process_time()
         captions = [caption(photo, proposals=proposals) for photo in photos]
         seconds = (time.process_time() - start) / len(photos)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        peak = own_peak_bytes()
         timings[proposals] = _Timing(captions, seconds, peak)
     return timings
 

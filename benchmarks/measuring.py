@@ -1,17 +1,21 @@
-"""Timing whole commands, and the shape of a result."""
+"""Measuring time and memory, and the shape of a result."""
 
+import multiprocessing
+import resource
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import psutil
 
 CAPSCOPE = Path(sys.executable).with_name("capscope")
 _SAMPLE_SECONDS = 0.5
+_T = TypeVar("_T")
 
 
 class Cost(NamedTuple):
@@ -51,3 +55,13 @@ def best_seconds(command: Sequence[object], repeats: int = 7) -> float:
         return time.perf_counter() - start
 
     return min(once() for _ in range(repeats))
+
+
+def in_new_process(function: Callable[..., _T], *arguments: object) -> _T:
+    """A fork server's child inherits no peak memory from this process."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def own_peak_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

@@ -1,20 +1,16 @@
 """Distance and MSO of real captions against a corpus of Visual Genome's size, beside brute force."""
 
-import multiprocessing
 import random
-import resource
-import sys
 import tempfile
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
+from benchmarks.measuring import in_new_process, own_peak_bytes, result
 from benchmarks.phrases import drawn_phrases, real_captions
 from capscope.formats.text import words
 from capscope.metrics.novelty.index import CorpusIndex, build_index
@@ -22,7 +18,6 @@ from capscope.metrics.novelty.index import CorpusIndex, build_index
 _PHRASES = 5_400_000
 _BASELINE_SAMPLE = 100
 _TARGET = 20
-_T = TypeVar("_T")
 
 
 def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
@@ -32,28 +27,15 @@ def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
     size = round(_PHRASES * scale)
     with tempfile.TemporaryDirectory() as folder:
         corpus = Path(folder) / "corpus.txt"
-        _in_new_process(_draw_corpus, data / "visual-genome/phrases.txt", size, corpus)
-        expected, sample_seconds = _in_new_process(_brute_force, corpus, captions[:_BASELINE_SAMPLE])
-        distances, seconds, note = _in_new_process(_build_and_query, corpus, captions)
+        in_new_process(_draw_corpus, data / "visual-genome/phrases.txt", size, corpus)
+        expected, sample_seconds = in_new_process(_brute_force, corpus, captions[:_BASELINE_SAMPLE])
+        distances, seconds, note = in_new_process(_build_and_query, corpus, captions)
     if distances[: len(expected)] != expected:
         raise AssertionError("the index's distances differ from brute force")
     per_caption = sample_seconds / len(expected)
-    return [
-        {
-            "work": f"distance and MSO of {len(captions):,} captions against {size:,} phrases",
-            "baseline_seconds": per_caption * len(captions),
-            "seconds": seconds,
-            "ratio": per_caption * len(captions) / seconds,
-            "target": _TARGET,
-            "note": f"{note}; the baseline finds distances only, at {per_caption * 1000:.0f} ms a caption",
-        }
-    ]
-
-
-def _in_new_process(function: Callable[..., _T], *arguments: object) -> _T:
-    """A fork server's child inherits no peak memory from this process."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-        return pool.submit(function, *arguments).result()
+    work = f"distance and MSO of {len(captions):,} captions against {size:,} phrases"
+    note += f"; the baseline finds distances only, at {per_caption * 1000:.0f} ms a caption"
+    return [result(work, per_caption * len(captions), seconds, _TARGET, note)]
 
 
 def _draw_corpus(source: Path, size: int, corpus: Path) -> None:
@@ -84,11 +66,8 @@ def _build_and_query(corpus: Path, captions: list[str]) -> tuple[list[int], floa
     index = CorpusIndex(corpus.with_name("index"))
     distances = [novelty.levenshtein for novelty in index.query(captions)]
     end = time.process_time()
-    peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
     note = (
-        f"peak memory {peak_bytes / 1e9:.2f} GB; {index.distinct_size:,} distinct phrases; "
+        f"peak memory {own_peak_bytes() / 1e9:.2f} GB; {index.distinct_size:,} distinct phrases; "
         f"build {built - start:.1f} s, queries {end - built:.1f} s"
     )
     return distances, end - start, note

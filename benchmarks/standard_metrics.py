@@ -13,6 +13,7 @@ from pycocoevalcap.meteor.meteor import Meteor as JavaMeteor
 from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
+from benchmarks.measuring import result
 from capscope.formats.datasets import load_dataset
 from capscope.formats.predictions import open_predictions
 from capscope.metrics.scoring import score
@@ -41,14 +42,9 @@ def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
         difference = max(abs(value - (scores[name] or 0)) for name, value in expected.items())
         if difference > _TOLERANCE:
             raise AssertionError(f"{scores} differ from pycocoevalcap's {expected}")
-        return {
-            "work": f"{work} of {len(images):,} images, tokenising included",
-            "baseline_seconds": end - middle,
-            "seconds": middle - start,
-            "ratio": (end - middle) / (middle - start),
-            "target": None,
-            "note": f"the baseline is pycocoevalcap; the largest difference in a score is {difference:.0e}",
-        }
+        note = f"the baseline is pycocoevalcap; the largest difference in a score is {difference:.0e}"
+        work += f" of {len(images):,} images, tokenising included"
+        return result(work, end - middle, middle - start, None, note)
 
     ngrams = row("BLEU, ROUGE-L and CIDEr", "bleu,rouge_l,cider", _ngram_scores) | {"target": _TARGET}
     # The paraphrase table is converted once on a machine, which is no part of a run's cost.

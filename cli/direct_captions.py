@@ -11,17 +11,17 @@ from capscope.cli.flow_display import StageDisplay
 from capscope.cli.terminal import BAD_INPUT, FAILED, print_json, print_table, say, say_aside, say_error
 from capscope.flows.inputs import find_model
 from capscope.formats.datasets import load_dataset
+from capscope.formats.densecap_frame import DENSECAP_IMAGE_SIZE
 from capscope.formats.densecap_results import densecap_result
 from capscope.formats.downloads import Listener
 from capscope.formats.errors import InputError
 from capscope.formats.images import UnreadableImageError, read_image
-from capscope.formats.predictions import DENSECAP_IMAGE_SIZE
 from capscope.formats.records import Box, Caption
 from capscope.models.captioner import RegionCaptioner, load_captioner
 from capscope.models.checkpoint import CheckpointInfo
 from capscope.models.settings import CaptionSettings
 
-Chooser = Callable[[list[Caption], tuple[int, int]], list[Caption]]
+Chooser = Callable[[list[Caption]], list[Caption]]
 
 
 class _Captioned(NamedTuple):
@@ -57,7 +57,7 @@ def caption_files(
             else captioner.caption([pixels], settings)[0]
         )
         size = pixels.shape[1], pixels.shape[0]
-        results.append(_Captioned(path, size, choose(captions, size) if choose else captions))
+        results.append(_Captioned(path, size, choose(captions) if choose else captions))
         if form == "table":
             _print_captions(results[-1])
     if form == "json":
@@ -75,8 +75,8 @@ def selecting(path: Path | None) -> Chooser:
 
     selector = Selector.load(path)
 
-    def choose(captions: list[Caption], size: tuple[int, int]) -> list[Caption]:
-        selection = selector.select(captions, parse_captions([caption.text for caption in captions]), size)
+    def choose(captions: list[Caption]) -> list[Caption]:
+        selection = selector.select(captions, parse_captions([caption.text for caption in captions]))
         return [captions[position] for position in sorted(selection.order[: selection.count])]
 
     return choose

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from capscope.formats.records import Box
 
+DENSECAP_IMAGE_SIZE = 720
+
 
 def resized_size(width: int, height: int, image_size: int) -> tuple[int, int]:
     """The width and height once the longer side is `image_size`, also when that enlarges the image."""

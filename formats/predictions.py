@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from capscope.formats.boxes import FitCheck, Size, check_box_format, needs_size, to_xywh
+from capscope.formats.densecap_frame import DENSECAP_IMAGE_SIZE
 from capscope.formats.errors import InputError
 from capscope.formats.files import read_records
 from capscope.formats.ids import ImageName, is_image_name, merge_names
@@ -23,7 +24,6 @@ from capscope.formats.spool import Spool
 __all__ = ["PredictionOptions", "open_predictions"]
 
 DENSECAP_MIN_SCORE = -4.0
-DENSECAP_IMAGE_SIZE = 720
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,10 @@
 
 import string
 
+# DenseCap drops longer phrases, and writes this for a word outside its vocabulary.
+MAX_PHRASE_WORDS = 15
+UNKNOWN = "<UNK>"
+
 _SUBSTITUTIONS = {
     "½": "half",
     "¢": "cent",

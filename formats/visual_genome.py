@@ -9,11 +9,9 @@ from capscope.formats.errors import InputError
 from capscope.formats.files import read_records
 from capscope.formats.reading import Reading
 from capscope.formats.records import Rejection
-from capscope.formats.text import words
+from capscope.formats.text import MAX_PHRASE_WORDS, UNKNOWN, words
 
-_MAX_WORDS = 15
 _MIN_WORD_COUNT = 15
-_UNKNOWN = "<UNK>"
 
 
 class DenseCapCorpus:
@@ -37,7 +35,7 @@ class DenseCapCorpus:
     def __iter__(self) -> Iterator[str]:
         known = set(self._frequent_words() if self._vocabulary is None else self._vocabulary)
         for phrase in self._phrases(self._splits[self._split]):
-            yield " ".join(word if word in known else _UNKNOWN for word in phrase)
+            yield " ".join(word if word in known else UNKNOWN for word in phrase)
 
     def _frequent_words(self) -> list[str]:
         counts = Counter(
@@ -51,4 +49,4 @@ class DenseCapCorpus:
         for record in read_records(self._regions, reading):
             if record.name.own_id in image_ids:
                 phrases = (words(caption[0]) for caption in record.captions)
-                yield from (phrase for phrase in phrases if len(phrase) <= _MAX_WORDS)
+                yield from (phrase for phrase in phrases if len(phrase) <= MAX_PHRASE_WORDS)

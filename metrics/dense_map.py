@@ -6,16 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capscope.formats.densecap_frame import to_densecap
+from capscope.formats.densecap_frame import DENSECAP_IMAGE_SIZE, to_densecap
 from capscope.formats.records import Box, Caption
-from capscope.formats.text import words
+from capscope.formats.text import MAX_PHRASE_WORDS, UNKNOWN, words
 
 __all__ = ["match_image", "mean_average_precision"]
 
 IOU_THRESHOLDS = (0.3, 0.4, 0.5, 0.6, 0.7)
 TEXT_THRESHOLDS = (0, 0.05, 0.1, 0.15, 0.2, 0.25)
-MAX_WORDS = 15
-_FRAME = 720
 _MERGE_IOU = 0.7
 # Adding 0.01 a hundred times overshoots 1, so the original has 100 levels and not 101.
 _RECALL_LEVELS = np.array(list(itertools.accumulate([0.01] * 99, initial=0.0)))
@@ -54,7 +52,11 @@ def match_image(
     """
     regions, captions = _regions(references, width, height, vocabulary)
     found = [
-        (-1e30 * place if score is None else score, text, to_densecap(box, width, height, _FRAME))
+        (
+            -1e30 * place if score is None else score,
+            text,
+            to_densecap(box, width, height, DENSECAP_IMAGE_SIZE),
+        )
         for place, (text, box, score) in enumerate(detections, 1)
         if box is not None
     ]
@@ -92,7 +94,9 @@ def mean_average_precision(matches: Iterable[ImageMatches]) -> tuple[float, floa
     return float(np.mean(dense)), float(np.mean(detection))
 
 
-def stored_boxes(boxes: Sequence[Box], width: int, height: int, image_size: int = _FRAME) -> np.ndarray:
+def stored_boxes(
+    boxes: Sequence[Box], width: int, height: int, image_size: int = DENSECAP_IMAGE_SIZE
+) -> np.ndarray:
     """Reference boxes as the original's preprocessing stores them: whole (xc, yc, w, h), resized.
 
     It takes the annotations for 1-based, and clamps both axes against the longer side.
@@ -108,9 +112,11 @@ def _regions(
     references: Sequence[Caption], width: int, height: int, vocabulary: Collection[str] | None
 ) -> tuple[np.ndarray, list[list[str]]]:
     """The merged boxes' corners, and each one's captions."""
-    kept = [(box, said) for text, box, _ in references if box and len(said := words(text)) <= MAX_WORDS]
+    kept = [
+        (box, said) for text, box, _ in references if box and len(said := words(text)) <= MAX_PHRASE_WORDS
+    ]
     texts = [
-        " ".join(w if vocabulary is None or w in vocabulary else "<UNK>" for w in said) for _, said in kept
+        " ".join(w if vocabulary is None or w in vocabulary else UNKNOWN for w in said) for _, said in kept
     ]
     boxes = stored_boxes([box for box, _ in kept], width, height)
     half = np.trunc((boxes[:, 2:] - 1) / 2)  # the original does this in integers

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-UNKNOWN = "<UNK>"
+from capscope.formats.text import UNKNOWN
 
 
 class Vocabulary:

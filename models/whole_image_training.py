@@ -17,14 +17,14 @@ from capscope.formats.errors import InputError
 from capscope.formats.glove import read_glove
 from capscope.formats.records import Dataset
 from capscope.formats.storage import hash_value
-from capscope.formats.text import normalise, words
+from capscope.formats.text import UNKNOWN, normalise, words
 from capscope.models.checkpoint_file import Header, write_checkpoint
 from capscope.models.curves import curves_path, draw_curves
 from capscope.models.device import find_device
 from capscope.models.image_codes import CodeReader, Extraction
 from capscope.models.training_loop import Objective, Progress, Schedule, TrainingLoop, training_state
 from capscope.models.training_options import WholeImageTraining
-from capscope.models.vocabulary import UNKNOWN, Vocabulary
+from capscope.models.vocabulary import Vocabulary
 from capscope.models.whole_image_examples import Examples, examples_of, with_captions
 
 RESNET_50 = "resnet50.a1_in1k"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from capscope.formats.densecap_frame import resized_size
+from capscope.formats.densecap_frame import DENSECAP_IMAGE_SIZE, resized_size
 from capscope.formats.errors import InputError
 from capscope.formats.folders import index_files, list_images
 from capscope.formats.ids import ImageName
@@ -16,7 +16,6 @@ from capscope.report.reader import Row
 from capscope.warehouse.runs import RunRecord
 
 _LONGER_SIDE = 720
-_DENSECAP_IMAGE_SIZE = 720
 _SAME_SHAPE = 0.02
 
 NOT_GIVEN = "the run was given no photo; --images DIR adds them"
@@ -43,7 +42,7 @@ class Photos:
     """The photos in `folder` if one is given, else where the run read them."""
 
     def __init__(self, record: RunRecord, folder: Path | None) -> None:
-        self.image_size: int = record.settings.get("image_size") or _DENSECAP_IMAGE_SIZE
+        self.image_size: int = record.settings.get("image_size") or DENSECAP_IMAGE_SIZE
         self._files = index_files(list_images(folder)) if folder else None
 
     def scene(self, image: Row) -> Scene:

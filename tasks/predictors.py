@@ -9,7 +9,6 @@ from capscope.metrics.selection.features import caption_features
 from capscope.metrics.selection.predictor import MAX_ROWS, evaluate_context_predictor
 from capscope.tasks.analysis import stored_parses
 from capscope.tasks.plan import Plan, Row
-from capscope.tasks.selection import source_size
 from capscope.warehouse.captions import stored_caption
 from capscope.warehouse.connection import fetch
 from capscope.warehouse.run_tables import write_run_table
@@ -77,7 +76,7 @@ def _context_predictor(plan: Plan) -> Row:
         caption_features(
             list(map(stored_caption, image["captions"])),
             [parses[text] for text in image["texts"]],
-            source_size(image),
+            _source_size(image),
         )
         for image in images
     ]
@@ -94,3 +93,12 @@ def _context_predictor(plan: Plan) -> Row:
         "roc_auc": result.roc_auc,
         "roc": list(result.roc_curve),
     }
+
+
+def _source_size(row: Row) -> tuple[int, int] | None:
+    """The image's size, if it is known and its boxes are in its own pixels."""
+    return (
+        (row["width"], row["height"])
+        if row["width"] and row["height"] and row["box_frame"] == "source"
+        else None
+    )

@@ -15,7 +15,7 @@ def select_captions(plan: Plan, rows: list[Row], advance: Advance) -> list[Row]:
     results = []
     for row in rows:
         captions = list(map(stored_caption, row["captions"]))
-        selection = selector.select(captions, [parses[text] for text in row["texts"]], source_size(row))
+        selection = selector.select(captions, [parses[text] for text in row["texts"]])
         results.append(
             {"item": row["item"], "choice_order": _ranks(selection.order), "selected_count": selection.count}
         )
@@ -43,15 +43,6 @@ def score_subsets(plan: Plan, rows: list[Row], advance: Advance) -> list[Row]:
         )
         advance(1)
     return results
-
-
-def source_size(row: Row) -> tuple[int, int] | None:
-    """The image's size, if it is known and its boxes are in its own pixels."""
-    return (
-        (row["width"], row["height"])
-        if row["width"] and row["height"] and row["box_frame"] == "source"
-        else None
-    )
 
 
 @lru_cache(maxsize=1)

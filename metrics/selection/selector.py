@@ -67,18 +67,12 @@ class Selector:
         with replacing(path) as temporary:
             temporary.write_bytes(save({name: np.ascontiguousarray(t) for name, t in tensors.items()}))
 
-    def select(
-        self,
-        captions: Sequence[Caption],
-        tuples: Sequence[Sequence[SceneTuple]],
-        size: tuple[int, int] | None = None,
-    ) -> Selection:
+    def select(self, captions: Sequence[Caption], tuples: Sequence[Sequence[SceneTuple]]) -> Selection:
         """Choose among one image's captions: at least one, and never two with the same tuples.
 
         Args:
             captions: best first. Boxes and scores are optional, and their units do not matter.
             tuples: each caption's, from `parse_captions`.
-            size: the image's width and height. It has no effect: boxes are compared with each other.
         """
         coverage = Coverage(tuples)
         return coverage.choose(self.chances(captions, coverage), self.reference_size)

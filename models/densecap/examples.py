@@ -12,8 +12,7 @@ from capscope.formats.ids import ImageName
 from capscope.formats.images import UnreadableImageError, read_image
 from capscope.formats.records import Box, Caption, Dataset, ImageEntry, Rejection
 from capscope.formats.storage import hash_file
-from capscope.formats.text import words
-from capscope.metrics.dense_map import MAX_WORDS
+from capscope.formats.text import MAX_PHRASE_WORDS, words
 from capscope.metrics.spice.parser import parse_captions
 from capscope.models.densecap.object_boxes import read_object_boxes
 from capscope.models.densecap.options import DenseCapTraining
@@ -146,8 +145,8 @@ def _usable(
         said = words(text)
         if crop and box:
             box = _cropped(box, example.width, example.height)
-        if len(said) > MAX_WORDS:
-            left_out[f"phrases of more than {MAX_WORDS} words"] += 1
+        if len(said) > MAX_PHRASE_WORDS:
+            left_out[f"phrases of more than {MAX_PHRASE_WORDS} words"] += 1
         elif box is None:
             left_out["boxes with less than a pixel on their image"] += 1
         else:

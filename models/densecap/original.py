@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from capscope.formats.densecap_frame import DENSECAP_IMAGE_SIZE
 from capscope.formats.errors import InputError
 from capscope.models.checkpoint_file import Header, write_checkpoint
 from capscope.models.densecap.layout import Layout
@@ -28,7 +29,7 @@ def convert_original(source: Path, target: Path) -> Header:
     header = Header(
         kind="densecap",
         layout=layout.model_dump(mode="json"),
-        defaults={"image_size": 720, "beams": 1},
+        defaults={"image_size": DENSECAP_IMAGE_SIZE, "beams": 1},
         vocabulary=vocabulary,
     )
     write_checkpoint(target, header, weights.arrays)

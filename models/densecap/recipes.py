@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from capscope.metrics.dense_map import MAX_WORDS
+from capscope.formats.densecap_frame import DENSECAP_IMAGE_SIZE
+from capscope.formats.text import MAX_PHRASE_WORDS
 from capscope.models.densecap.layout import Layout
 
 _PUBLISHED_ANCHORS = (
@@ -40,7 +41,7 @@ class Recipe:
     loss_weights: dict[str, float]
 
     def layout(self, *, fine_tune: bool) -> Layout:
-        scale = self.anchor_scale * self.image_size / 720
+        scale = self.anchor_scale * self.image_size / DENSECAP_IMAGE_SIZE
         return Layout(
             encoder=self.encoder,
             encoder_stored=fine_tune,
@@ -52,7 +53,7 @@ class Recipe:
             code_width=self.code_width,
             embedding_width=self.decoder_width,
             state_width=self.decoder_width,
-            max_words=MAX_WORDS,
+            max_words=MAX_PHRASE_WORDS,
             shortcuts=not self.original,
             original_geometry=self.original,
         )
@@ -86,7 +87,7 @@ RECIPES = {
     "published": Recipe(
         original=True,
         encoder="vgg16",
-        image_size=720,
+        image_size=DENSECAP_IMAGE_SIZE,
         epochs=8,
         learning_rate=1e-5,
         min_word_count=15,

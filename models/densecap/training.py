@@ -10,6 +10,7 @@ from torch import nn
 from capscope.formats.errors import InputError
 from capscope.formats.records import Dataset
 from capscope.formats.storage import hash_value
+from capscope.formats.text import UNKNOWN
 from capscope.models.checkpoint_file import Header, write_checkpoint
 from capscope.models.curves import curves_path, draw_curves
 from capscope.models.densecap.captioner import DenseCap
@@ -22,7 +23,7 @@ from capscope.models.device import find_device
 from capscope.models.encoders import Encoder, load_encoder, vgg_classifier
 from capscope.models.feature_cache import FeatureCache
 from capscope.models.training_loop import Progress, Schedule, TrainingLoop, training_state
-from capscope.models.vocabulary import UNKNOWN, Vocabulary
+from capscope.models.vocabulary import Vocabulary
 from capscope.models.weights import own_weights
 
 _INPUTS_AT_FULL_RATE = 200

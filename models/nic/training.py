@@ -11,14 +11,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from capscope.formats.records import Dataset
-from capscope.formats.text import normalise
+from capscope.formats.text import UNKNOWN, normalise
 from capscope.metrics.standard.cider import cider_scores
 from capscope.models.image_codes import Extraction
 from capscope.models.nic.network import Layout, Network
 from capscope.models.settings import CaptionSettings
 from capscope.models.training_loop import Progress
 from capscope.models.training_options import WholeImageTraining
-from capscope.models.vocabulary import UNKNOWN
 from capscope.models.whole_image_examples import Examples
 from capscope.models.whole_image_training import RESNET_50, Material, Recipe, train_whole_image_model
 

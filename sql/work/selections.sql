@@ -3,9 +3,6 @@
 select
     outcome_item as item,
     image_id,
-    width,
-    height,
-    box_frame,
     captions,
     list_transform(captions, lambda kept: kept.caption) as texts
 from staging.stg_images
