@@ -23,6 +23,7 @@ from capscope.cli import (
 )
 from capscope.cli.terminal import BAD_INPUT, FAILED, say_error
 from capscope.formats.errors import InputError
+from capscope.tasks.garbage import collect_rarely
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -67,6 +68,7 @@ def _capscope(
 
 def main() -> None:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    collect_rarely()
     try:
         app(prog_name="capscope")
     except InputError as error:

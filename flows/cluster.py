@@ -1,5 +1,6 @@
 """The Dask cluster that a flow fans out over: the user's, or a local one sized to the machine."""
 
+import ctypes
 import os
 import tempfile
 from collections.abc import Iterator
@@ -108,7 +109,7 @@ def workers_for(options: Cluster, *, runs_model: bool) -> Iterator[Workers]:
 
 
 def _visible_gpus(device: str | None) -> list[str]:
-    if device == "cpu":
+    if device == "cpu" or (device is None and not _has_cuda_driver()):
         return []
     import torch
 
@@ -118,3 +119,12 @@ def _visible_gpus(device: str | None) -> list[str]:
     numbers = map(str, range(torch.cuda.device_count()))
     named = os.environ.get("CUDA_VISIBLE_DEVICES")
     return (named.split(",") if named else list(numbers))[: torch.cuda.device_count()]
+
+
+def _has_cuda_driver() -> bool:
+    """Asking torch takes seconds, and 400 MB for as long as the flow lives."""
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    return True

@@ -17,9 +17,11 @@ from capscope.flows.launcher import GRACE_SECONDS, Outcome
 from capscope.flows.server import PRIVATE_VARIABLE, private_server
 from capscope.flows.serving import AUTH_VARIABLE, served_deployment
 from capscope.formats.errors import InputError
+from capscope.tasks.garbage import collect_rarely
 
 
 def main(job_file: Path) -> None:
+    collect_rarely()
     job = json.loads(job_file.read_bytes())
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs inherit it ignored
     threading.Thread(target=_stop_with_the_command, daemon=True).start()

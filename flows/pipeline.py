@@ -1,6 +1,5 @@
 """Bringing a run up to date. A first run, a rerun, a retry and a scheduled run are all this."""
 
-import os
 import shutil
 from contextlib import suppress
 
@@ -17,7 +16,7 @@ from capscope.flows.landing import land_inputs
 from capscope.flows.planning import plan_run
 from capscope.flows.progress import Progress
 from capscope.flows.requests import ImportRequest, Request, RunRequest
-from capscope.flows.server import PRIVATE_VARIABLE
+from capscope.flows.server import has_ui
 from capscope.formats.downloads import Listener
 from capscope.formats.storage import hash_file, hash_value
 from capscope.report.wording import counted
@@ -66,7 +65,7 @@ def bring_up_to_date(request: RunRequest | ImportRequest) -> None:
             raise
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
-        if not os.environ.get(PRIVATE_VARIABLE):  # a private server has no UI to show them in
+        if has_ui():
             artifacts.show_findings(warehouse, record)
     if failed := record.failed_shards():
         artifacts.show_failed_shards(record)

@@ -9,6 +9,8 @@ from uuid import UUID
 
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 
+from capscope.flows.server import has_ui
+
 _FILE_SECONDS = 0.25
 _ARTIFACT_SECONDS = 5.0
 
@@ -34,7 +36,7 @@ class Progress:
                 self._write()
             if is_new:
                 self._artifact = None
-            if total and (is_edge or now - self._shown_at > _ARTIFACT_SECONDS):
+            if total and has_ui() and (is_edge or now - self._shown_at > _ARTIFACT_SECONDS):
                 self._shown_at = now
                 self._show(100 * done / total)
 

@@ -1,4 +1,4 @@
-"""Starting and stopping a Prefect server. Nothing here imports Prefect, which takes seconds."""
+"""Starting and stopping a Prefect server. Only its own process imports Prefect, which takes seconds."""
 
 import os
 import shutil
@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import IO
 
 from capscope.formats.storage import cache_folder, replacing
+from capscope.tasks.garbage import collect_rarely
 
 LOOPBACK = "127.0.0.1"
 # Set while flows run on a server that nobody can look at.
@@ -52,7 +53,7 @@ def running_server(
         **NO_TELEMETRY,
         **settings,
     }
-    command = [sys.executable, "-P", "-m", "uvicorn", "--factory", "prefect.server.api.server:create_app"]
+    command = [sys.executable, "-P", "-m", "uvicorn", "--factory", f"{__name__}:create_app"]
     options = ["--host", host, "--port", str(port), "--log-level", "warning", "--timeout-keep-alive", "60"]
     process = subprocess.Popen(
         [*command, *options], env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
@@ -88,6 +89,19 @@ def private_server(meanwhile: Callable[[], object]) -> Iterator[str]:
                 yield f"http://{LOOPBACK}:{port}/api"
             finally:
                 process.kill()
+
+
+def create_app() -> object:
+    """Prefect's application, for uvicorn to call in the server's process."""
+    collect_rarely()
+    from prefect.server.api import server
+
+    return server.create_app()
+
+
+def has_ui() -> bool:
+    """Whether anybody could see this flow's artifacts."""
+    return not os.environ.get(PRIVATE_VARIABLE)
 
 
 def reachable_host(host: str) -> str:

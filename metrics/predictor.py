@@ -73,7 +73,7 @@ def evaluate_svm(
     if not is_complete.any():
         return Skipped("no scored caption has both a box and a score")
     features, labels = features[is_complete], is_distinct[is_complete].astype(bool)
-    if reason := _shortage(labels, image_ids[is_complete]):
+    if reason := shortage(labels, image_ids[is_complete]):
         return Skipped(reason)
     # Imported late: it takes seconds, and many runs end above.
     from sklearn.model_selection import GridSearchCV, StratifiedKFold
@@ -143,7 +143,7 @@ def evaluate_grouped(
         rows = _sample(labels, positives, max_rows, seed)
         features, labels, image_ids = features[rows], labels[rows], image_ids[rows]
     images = np.unique_inverse(image_ids).inverse_indices
-    if reason := _shortage(labels, images):
+    if reason := shortage(labels, images):
         return Skipped(reason)
 
     folds = _grouped_folds(labels, images, seed)
@@ -157,7 +157,8 @@ def evaluate_grouped(
     )
 
 
-def _shortage(labels: np.ndarray, images: np.ndarray) -> str | None:
+def shortage(labels: np.ndarray, images: np.ndarray) -> str | None:
+    """Why a class is too small to cross-validate on, if one is."""
     for kind, members in (("distinct", labels), ("non-distinct", ~labels)):
         if (count := members.sum()) < _FOLDS:
             return f"too few {kind} captions: {count}, where cross-validation needs {_FOLDS}"

@@ -9,6 +9,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.states import State
 
 from capscope.formats.errors import InputError
+from capscope.tasks.garbage import collect_rarely
 from capscope.tasks.plan import Plan, Shard
 from capscope.tasks.stages import STAGES
 from capscope.warehouse.parts import commit, without_committed
@@ -37,6 +38,7 @@ def _may_pass(task: object, task_run: object, state: State) -> bool:
 )
 def compute_shard(plan: Plan, shard: Shard) -> None:
     """Compute and commit whatever of the shard is missing; Dask reruns finished tasks when a worker dies."""
+    collect_rarely()
     stage, table, basis = STAGES[shard.work], table_of(shard.work), plan.bases[shard.work]
     with pq.ParquetFile(shard.rows_file) as file:
         rows = without_committed(plan.warehouse, table, basis, file.read()).to_pylist()

@@ -5,9 +5,11 @@ import pytest
 from hypothesis import settings
 
 from capscope.flows.server import NO_TELEMETRY
+from capscope.tasks.garbage import collect_rarely
 
 # One thread for each process: spinning threads crawl when the servers have the other cores.
 os.environ.update(NO_TELEMETRY, OMP_NUM_THREADS="1")
+collect_rarely()
 pytest_plugins = ["support.fixtures", "support.browser", "support.hosts"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -33,7 +35,7 @@ def private_cache(tmp_path_factory):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One process takes the tests that share the servers, while the other runs the rest."""
+    """Keeps together the tests that share a slow fixture, so that only one process sets it up."""
     for item in items:
-        shares_servers = {"prefect_url", "dask_address", "undisturbed"} & set(item.fixturenames)
-        item.add_marker(pytest.mark.xdist_group("servers" if shares_servers else "alone"))
+        shares_first_run = {"undisturbed", "served"} & set(item.fixturenames)
+        item.add_marker(pytest.mark.xdist_group("first_run" if shares_first_run else item.path.name))

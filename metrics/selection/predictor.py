@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from capscope.metrics.predictor import GroupedResult, Skipped, evaluate_grouped
+from capscope.metrics.predictor import GroupedResult, Skipped, evaluate_grouped, shortage
 
 MAX_ROWS = 20_000
 CONTEXT_PREDICTOR_SIGNATURE = f"context-predictor|logistic|splines:4|max-rows:{MAX_ROWS}|version:1"
@@ -12,6 +12,8 @@ def evaluate_context_predictor(
     features: np.ndarray, is_distinct: np.ndarray, image_ids: np.ndarray, *, seed: int = 0
 ) -> GroupedResult | Skipped:
     """Evaluate an additive logistic model on rows of `caption_features`, with folds grouped by image."""
+    if reason := shortage(is_distinct.astype(bool), image_ids):
+        return Skipped(reason)
     from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import SplineTransformer

@@ -30,7 +30,7 @@ def visual_genome(hosts):
     }
 
 
-def test_the_thesis_runs_from_names_alone(hosts, visual_genome, data, prefect_url, on_cluster, tmp_path):
+def test_the_thesis_runs_from_names_alone(hosts, visual_genome, data, on_server, on_cluster, tmp_path):
     photos = {f"cat/{path.name}": path for path in (data / "pascal50s" / "images").iterdir()}
     page = "".join(f'<tr><td><img src="{link}"></td></tr>' for link in photos)
     hosts.files |= {
@@ -45,7 +45,7 @@ def test_the_thesis_runs_from_names_alone(hosts, visual_genome, data, prefect_ur
             {"densecap-pretrained-vgg16.t7": (data / "densecap-golden" / "tiny.t7").read_bytes()}
         ),
     }
-    command = Capscope(tmp_path / "warehouse", PREFECT_API_URL=prefect_url)
+    command = Capscope(tmp_path / "warehouse", **on_server)
     done = command("run", "pascal50s", "--model", "densecap", "--limit", 3, *on_cluster)
     assert "pascal50S.mat (1.0 MB)" in done.stderr
     [run] = command.rows("select run, scored_count, rejected_count, training_size from runs")

@@ -47,9 +47,14 @@ def on_cluster(dask_address):
     return ["--dask-address", dask_address]
 
 
+@pytest.fixture(scope="session")
+def on_server(prefect_url):
+    return {"PREFECT_API_URL": prefect_url, PRIVATE_VARIABLE: 1}
+
+
 @pytest.fixture
-def capscope(tmp_path, prefect_url):
-    return Capscope(tmp_path / "warehouse", PREFECT_API_URL=prefect_url, **{PRIVATE_VARIABLE: 1})
+def capscope(tmp_path, on_server):
+    return Capscope(tmp_path / "warehouse", **on_server)
 
 
 @pytest.fixture
