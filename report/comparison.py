@@ -10,8 +10,10 @@ import pyarrow as pa
 from capscope.formats.errors import InputError
 from capscope.metrics.standard.cider import cider_scores
 from capscope.warehouse import resampling
+from capscope.warehouse.batches import query_in_batches
 from capscope.warehouse.connection import Connection, connect, fetch
 from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.views import read_sql
 from capscope.warehouse.work import needed_query
 
 IMAGE_METRICS = ("cider", "spice", "spice_all", "spice_selected", "bleu_4", "rouge_l", "caption_count")
@@ -50,8 +52,9 @@ def compare_runs(
             examples = " and ".join(repr(min(ids, default="none")) for ids in references)
             raise InputError(f"runs {a!r} and {b!r} share no image; their ids are like {examples}")
         warnings = _warnings(sides, shared, references)
-        for side, own in zip(sides, references, strict=True):
-            resampling.load_image_terms(side, shared)
+        for run, side, own in zip((a, b), sides, references, strict=True):
+            [terms] = query_in_batches(warehouse, run, read_sql("queries/image_terms"))
+            resampling.load_image_terms(side, terms, shared)
             if len(own) > len(shared):
                 _rescore_cider(side, shared)
         metrics = _paired_differences(first, second, len(shared), resamples, seed)

@@ -17,6 +17,8 @@ def captioned(
         "height": height,
         "box_frame": box_frame,
         "captions_hash": hash_value([caption.text for caption in captions]),
+        "caption_count": len(captions),
+        "best_caption": captions[0].text if captions else "",
         "captions": [
             {"rank": rank, "score": caption.score, **text_and_box(caption)}
             for rank, caption in enumerate(captions, 1)

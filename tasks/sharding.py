@@ -1,7 +1,7 @@
 """Cutting a run's missing work into shards."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -22,18 +22,20 @@ def plan_shards(
     stage = STAGES[work]
     query = missing_query(work, plan.bases[work])
     with connect_run(plan.warehouse, plan.run, query) as connection:
-        connection.execute(f"create table missing as {query}")
-        [(count,)] = connection.sql("select count(*) from missing").fetchall()
+        [(count,)] = connection.sql(f"select count(*) from ({query})").fetchall()
         if not count:
             return []
         is_worth_spreading = stage.runs_model or count > stage.shard_size * _SMALLEST_SHARE
         size = shard_size or _even_size(count, stage.shard_size, count_workers() if is_worth_spreading else 1)
-        order = "image_id" if stage.unit == "images" else "item"
-        batches = connection.sql(f"select * from missing order by {order}").to_arrow_reader(size)
+        # Sorting rows that hold captions would take all of them into memory.
+        order = (
+            "order by image_id" if stage.runs_model else "order by item" if stage.unit == "captions" else ""
+        )
+        batches = connection.sql(f"select * from ({query}) {order}").to_arrow_reader(size)
         total = math.ceil(count / size)
         return [
-            _write(plan, work, f"{stage.name} {number} of {total}", pa.table(batch))
-            for number, batch in enumerate(batches, 1)
+            _write(plan, work, f"{stage.name} {number} of {total}", rows)
+            for number, rows in enumerate(_recut(batches, size), 1)
         ]
 
 
@@ -53,6 +55,18 @@ def shard_rows(shard: Shard) -> list[Row]:
 def _even_size(count: int, largest: int, workers: int) -> int:
     """Equal shards, the same number for each worker, so that none idles at the end."""
     return math.ceil(count / (math.ceil(count / largest / workers) * workers))
+
+
+def _recut(batches: pa.RecordBatchReader, size: int) -> Iterator[pa.Table]:
+    """Tables of exactly `size` rows, but for the last. DuckDB's batches may come short."""
+    held = batches.schema.empty_table()
+    for batch in batches:
+        held = pa.concat_tables([held, pa.table(batch)])
+        while held.num_rows >= size:
+            yield held.slice(0, size)
+            held = held.slice(size)
+    if held.num_rows:
+        yield held
 
 
 def _write(plan: Plan, work: str, name: str, rows: pa.Table) -> Shard:

@@ -26,6 +26,7 @@ def _of_run(comment: str, **columns: str) -> Table:
 
 
 # A row is identified by content: `basis` hashes how it was computed and `item` what from.
+# A table comes after those that its work reads.
 SHARED_TABLES = {
     "outcomes": _shared(
         "What a model made of an image, also when it was rejected or kept no caption.",
@@ -34,6 +35,9 @@ SHARED_TABLES = {
         height="integer",
         box_frame="varchar",
         captions_hash="varchar",
+        # These two repeat what `captions` says, so that most queries need not read it.
+        caption_count="bigint",
+        best_caption="varchar",
         captions=f"struct(rank integer, caption varchar, {_BOX}, score double)[]",
     ),
     "phrases": _shared(

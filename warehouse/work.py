@@ -24,9 +24,12 @@ def missing_query(work: str, basis: str) -> str:
 
 
 def connect_run(warehouse: Warehouse, run: str, *queries: str) -> Connection:
-    """One run's rows, for the given queries. Memory is not capped: joins on lists fail where others spill."""
+    """One run's rows, for the given queries. A join streams its left side and holds its right."""
     relations = [relation for query in queries for relation in views.relations_named_in(query)]
-    return connect(warehouse, [run], relations=relations)
+    connection = connect(warehouse, [run], relations=relations)
+    # The optimiser counts rows and not their lists' lengths, so it would hold every caption of the run.
+    connection.execute("set disabled_optimizers = 'join_order, build_side_probe_side'")
+    return connection
 
 
 def is_missing_work(warehouse: Warehouse, record: RunRecord) -> bool:

@@ -2,7 +2,7 @@
 
 select
     run,
-    len(captions) as caption_count,
+    caption_count,
     count(*) as image_count
 from staging.stg_images
 group by run, caption_count

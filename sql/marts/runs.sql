@@ -12,7 +12,7 @@ captioned as (
     select
         run,
         count(*) as image_count,
-        sum(len(captions))::bigint as caption_count,
+        sum(caption_count)::bigint as caption_count,
         if(min(box_frame) = max(box_frame), min(box_frame), if(count(box_frame) > 0, 'mixed', null)) as box_frame
     from staging.stg_images
     group by run

@@ -1,13 +1,12 @@
 -- The figures of one run that resampling images would bias or cannot reach: counts of distinct things,
--- extremes, tests and cross-validated scores.
+-- extremes, tests and cross-validated scores. `spice_steps` has the rows of one batch of images after another.
 
-with spice_steps as (
+with steps as (
     select
         spice,
-        count_if(is_creative) as creative,
-        count_if(not is_creative) as memorised
-    from caption_analysis
-    where spice is not null and is_creative is not null
+        sum(creative) as creative,
+        sum(memorised) as memorised
+    from spice_steps
     group by spice
 ),
 
@@ -19,7 +18,7 @@ spice_gaps as (
             sum(creative) over (order by spice) / creative_count
             - sum(memorised) over (order by spice) / memorised_count
         ) as gap
-    from spice_steps
+    from steps
 ),
 
 kolmogorov_smirnov as (

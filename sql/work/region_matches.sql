@@ -10,4 +10,4 @@ select
 from staging.stg_images
 where
     list_bool_or(list_transform(reference_list, lambda reference: reference.x is not null))
-    and (box_frame = 'source' or len(captions) = 0)
+    and (box_frame = 'source' or caption_count = 0)

@@ -1,6 +1,7 @@
 """The main job on real input, with the SQL's figures checked against plain Python."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -8,12 +9,19 @@ from scipy import stats
 
 from capscope.metrics.spice.parser import parse_captions
 from capscope.metrics.spice.scoring import References
+from capscope.tasks import predictors
+from capscope.tasks.findings import store_findings
+from capscope.tasks.plan import Plan
+from capscope.warehouse import batches
+from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.run_tables import write_run_table
+from capscope.warehouse.runs import load_run
 from support.command import Capscope
 
 
 @pytest.fixture(scope="module")
-def real(data, tmp_path_factory, prefect_url, on_cluster):
-    command = Capscope(tmp_path_factory.mktemp("real") / "warehouse", PREFECT_API_URL=prefect_url)
+def real(data, tmp_path_factory, on_server, on_cluster):
+    command = Capscope(tmp_path_factory.mktemp("real") / "warehouse", **on_server)
     outputs = data / "densecap-outputs"
     command.summary = command(
         "import",
@@ -59,6 +67,7 @@ def test_the_findings_follow_from_the_captions(real):
         "spice_creative_ks_statistic": gap,
         "spice_creative_ks_p_value": stats.kstwobign.sf(gap * effective_size**0.5),
         "distinct_size_mean": sum(row["is_distinct"] for row in scored) / 45,
+        "distinct_size_median": np.median([row["distinct_count"] for row in images]),
         "distinct_ratio_mean": np.mean(distinct[whole > 0] / whole[whole > 0]),
         "distinct_ratio_of_means": distinct.sum() / whole.sum(),
     }
@@ -67,6 +76,27 @@ def test_the_findings_follow_from_the_captions(real):
         weight = " * image_count" if view.startswith("caption") else ""
         assert real.column(f"select sum(caption_count{weight}) from {view}") == [len(captions)]
     assert real.column("select sum(caption_count) from spice_histogram") == [len(scored)]
+
+
+def test_a_large_run_is_summarised_in_batches_with_the_same_findings(real, tmp_path, monkeypatch):
+    copy = Capscope(shutil.copytree(real.warehouse, tmp_path / "copy"))
+    warehouse = Warehouse.open(copy.warehouse)
+    plan = Plan(warehouse, "real", load_run(warehouse, "real").bases)
+    for module in (batches, predictors):
+        monkeypatch.setattr(module, "CAPTIONS_PER_BATCH", 1500)
+    [counts] = batches.query_in_batches(warehouse, "real", "select count(*) as size from captions")
+    assert len(counts) == 3
+    assert [sum(counts["size"].to_pylist())] == real.column("select caption_count from runs")
+
+    write_run_table(warehouse, "real", "figures", [])
+    store_findings(plan, {})
+    figures = "select value, low, high from findings order by finding"
+    assert copy.rows(figures) == [pytest.approx(row) for row in real.rows(figures)]
+
+    predictors.evaluate_predictors(plan)
+    available = "select predictor, rows_available from predictors order by all"
+    assert copy.rows(available) == real.rows(available)
+    assert all(1500 <= used < 1700 for used in copy.column("select rows_used from predictors"))
 
 
 def test_stored_deltas_equal_two_evaluations(real):
