@@ -35,16 +35,38 @@ def find_header(source: Source, reading: Reading) -> Header | None:
         reading.purpose == "corpus" or reading.is_file_per_image
     )
     without_image = None
+    for number, delimiter, names in _possible_headers(source):
+        columns = reading.columns.find(names)
+        header = Header(number, delimiter, names, columns)
+        if columns.captions and (columns.names_image or columns.bare_id):
+            return header
+        if columns.captions and not needs_image and _is_better(header, without_image):
+            without_image = header
+    return without_image
+
+
+def read_columns(source: Source, *wanted: str) -> Iterator[list[str]]:
+    """Each row's cells of these columns, for a table whose names are fixed. A bad row is an error."""
+    for line, delimiter, names in _possible_headers(source):
+        plain_names = list(map(plain_name, names))
+        if all(plain_name(name) in plain_names for name in wanted):
+            places = [plain_names.index(plain_name(name)) for name in wanted]
+            for number, row in _rows(source, line, delimiter, names):
+                if len(row) <= max(places) or any(row[len(names) :]):
+                    raise InputError(f"{source}, line {number}: {len(row)} cells, not {len(names)}")
+                yield [row[place] for place in places]
+            return
+    raise InputError(f"{source} needs the columns {' and '.join(wanted)}")
+
+
+def _possible_headers(source: Source) -> Iterator[tuple[int, str, tuple[str, ...]]]:
     for number, line in islice(source.lines(), _LINES_SEARCHED_FOR_HEADER):
         for delimiter in _DELIMITERS:
-            names = tuple(name.strip() for name in _split_leniently(line[:20_000], delimiter))
-            columns = reading.columns.find(names)
-            header = Header(number, delimiter, names, columns)
-            if columns.captions and (columns.names_image or columns.bare_id):
-                return header
-            if columns.captions and not needs_image and _is_better(header, without_image):
-                without_image = header
-    return without_image
+            yield (
+                number,
+                delimiter,
+                tuple(name.strip() for name in _split_leniently(line[:20_000], delimiter)),
+            )
 
 
 def _is_better(header: Header, best: Header | None) -> bool:
@@ -57,7 +79,7 @@ def table_items(source: Source, header: Header, reading: Reading) -> Iterator[It
     for name in used:
         if plain_names.count(plain_name(name)) > 1:
             raise InputError(f"{source}, line {header.line}: two columns are named {name!r}; rename one")
-    rows = _rows(source, header)
+    rows = _rows(source, header.line, header.delimiter, header.names)
     first_rows = list(islice(rows, _ROWS_SEARCHED_FOR_DECIMAL_MARK))
     numeric = header.columns.numeric
     places = [place for name, place in used.items() if name in numeric]
@@ -98,19 +120,20 @@ def _parse_lists(record: dict[str, Any], columns: Columns) -> None:
             record[name] = cells.literal_list(record[name])
 
 
-def _rows(source: Source, header: Header) -> Iterator[tuple[int, list[str]]]:
+def _rows(
+    source: Source, header_line: int, delimiter: str, names: tuple[str, ...]
+) -> Iterator[tuple[int, list[str]]]:
     """The trimmed cells of each row that is neither empty nor the header again."""
-    lines = islice(source.lines(), header.line, None)
+    lines = islice(source.lines(), header_line, None)
     ahead: deque[tuple[int, str]] = deque()
-    names = list(header.names)
     while current := ahead.popleft() if ahead else next(lines, None):
         number, line = current
         if '"' not in line:
-            row = line.split(header.delimiter)
+            row = line.split(delimiter)
         else:
-            row = _split_quoted(line, header.delimiter, ahead, lines, f"{source}, line {number}")
+            row = _split_quoted(line, delimiter, ahead, lines, f"{source}, line {number}")
         row = [cell.strip().lstrip("\ufeff") for cell in row]
-        if any(row) and row != names:
+        if any(row) and tuple(row) != names:
             yield number, row
 
 

@@ -1,6 +1,5 @@
 """Training examples: captions with graphs, brought to SPICE's conventions and aligned to their tokens."""
 
-import csv
 import json
 import re
 from collections.abc import Iterable, Sequence
@@ -12,6 +11,8 @@ from pathlib import Path
 from rapidfuzz.fuzz import ratio
 
 from capscope.formats.errors import InputError
+from capscope.formats.sources import Source
+from capscope.formats.tables import read_columns
 from capscope.metrics.spice.graph import SceneTuple, senses
 from capscope.metrics.spice.network import ROLES
 from capscope.metrics.spice.words import noun_lemma, sentences, spell, tokenise, verb_lemma
@@ -46,24 +47,18 @@ class Example:
 
 def read_factual(path: Path) -> list[Labelled]:
     """FACTUAL's CSV: graphs such as `( dog , is , brown ) , ( dog , on , sofa )`."""
-    rows = csv.DictReader(_lines(path), restval="")
-    if not {"caption", "scene_graph"} <= set(rows.fieldnames or ()):
-        raise InputError(f"{path} needs the columns caption and scene_graph")
     labelled = []
-    for row in rows:
-        graph = [
-            [term.strip() for term in body.split(",")]
-            for body in re.findall(r"\((.*?)\)", row["scene_graph"])
-        ]
+    for caption, scene_graph in read_columns(Source(path), "caption", "scene_graph"):
+        graph = [[term.strip() for term in body.split(",")] for body in re.findall(r"\((.*?)\)", scene_graph)]
         tuples = [terms[::2] if terms[1:2] == ["is"] else terms for terms in graph]
-        labelled.append((row["caption"], to_conventions(tuples)))
+        labelled.append((caption, to_conventions(tuples)))
     return labelled
 
 
 def read_sentences(path: Path) -> list[Labelled]:
     """JSON Lines of `caption` and `tuples`, as `capscope parse` writes them."""
     labelled = []
-    for number, line in enumerate(_lines(path), 1):
+    for number, line in Source(path).lines():
         if line.strip():
             try:
                 row = json.loads(line)
@@ -110,14 +105,6 @@ def align(caption: str, tuples: set[SceneTuple]) -> Example | None:
         if not places.keys() & example.tags["object"].keys():
             example.tags["object"][max(places)] = places[max(places)]
     return example
-
-
-def _lines(path: Path) -> list[str]:
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            return list(file)
-    except (OSError, UnicodeDecodeError) as error:
-        raise InputError(f"cannot read {path}: {error}") from error
 
 
 @cache

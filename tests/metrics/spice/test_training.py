@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 
 from capscope.formats.errors import InputError
-from capscope.metrics.spice.examples import align, to_conventions
+from capscope.metrics.spice.examples import align, read_factual, to_conventions
 from capscope.metrics.spice.parser import parse_captions, parser_signature
 from capscope.metrics.spice.training import train_parser, tuple_f
 
@@ -65,7 +65,7 @@ def test_bad_input_is_named(factual, name, content, message):
 
 
 def test_a_missing_folder_is_named(tmp_path):
-    with pytest.raises(InputError, match=r"cannot read .*train\.csv"):
+    with pytest.raises(InputError, match=r"train\.csv: No such file"):
         train_parser(tmp_path / "absent", tmp_path / "out")
 
 
@@ -94,3 +94,14 @@ def test_alignment_finds_words_that_the_graph_spells_differently():
 def test_tuple_f_matches_lemmas_exactly():
     assert tuple_f([("man",), ("man", "stand")], [("man",), ("man", "standing")]) == 100
     assert tuple_f([("sofa",), ("cat",)], [("couch",), ("cat",)]) == 50
+
+
+def test_factual_as_a_spreadsheet_saves_it_gives_the_same_graphs(tmp_path):
+    clean, saved = tmp_path / "clean.csv", tmp_path / "saved.csv"
+    clean.write_text('caption,scene_graph\na red dog,"( dog , is , red )"\n')
+    saved.write_text("\ufeffMy graphs;\r\nCaption;Scene Graph\r\n;\r\na red dog;( dog , is , red )\r\n")
+    assert read_factual(saved) == read_factual(clean) == [("a red dog", {("dog",), ("dog", "red")})]
+
+    clean.write_text("caption,scene_graph\na red dog,( dog , is , red )\n")
+    with pytest.raises(InputError, match="line 2: 4 cells"):
+        read_factual(clean)
