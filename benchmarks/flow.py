@@ -42,7 +42,10 @@ def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
             cost_of([*command, "--limit", limit, "--warehouse", Path(folder) / str(limit)])
             for limit in (CPU_COUNT, count)
         )
-    note = f"{CPU_COUNT} workers, every analysis included; start-up {start_up.seconds:.0f} s"
+    note = (
+        f"{CPU_COUNT} workers, every analysis included; start-up {start_up.seconds:.0f} s; "
+        f"a worker's peak memory {whole.largest_process_bytes / 1e9:.2f} GB"
+    )
     return [
         result(f"the whole flow on {count} images", baseline, whole.seconds - start_up.seconds, _TARGET, note)
     ]

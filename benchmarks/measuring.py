@@ -21,6 +21,7 @@ _T = TypeVar("_T")
 class Cost(NamedTuple):
     seconds: float
     peak_bytes: int
+    largest_process_bytes: int
 
 
 def result(
@@ -32,18 +33,19 @@ def result(
 
 
 def cost_of(command: Sequence[object]) -> Cost:
-    """Wall time, and the peak of the summed resident memory of the command and all that it starts."""
-    start, peak = time.perf_counter(), 0
+    """Wall time, and the peak resident memory of the command and all that it starts, sampled."""
+    start, peak, largest = time.perf_counter(), 0, 0
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
         while process.returncode is None:
             with suppress(psutil.Error):
                 root = psutil.Process(process.pid)
-                peak = max(peak, sum(one.memory_info().rss for one in [root, *root.children(recursive=True)]))
+                sizes = [one.memory_info().rss for one in [root, *root.children(recursive=True)]]
+                peak, largest = max(peak, sum(sizes)), max(largest, *sizes)
             with suppress(subprocess.TimeoutExpired):
                 process.wait(_SAMPLE_SECONDS)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
-    return Cost(time.perf_counter() - start, peak)
+    return Cost(time.perf_counter() - start, peak, largest)
 
 
 def best_seconds(command: Sequence[object], repeats: int = 7) -> float:

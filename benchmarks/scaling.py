@@ -35,6 +35,8 @@ def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
     note = (
         f"{seconds[1] / seconds[0]:.1f} times the time; peak memory of all processes "
         f"{whole.peak_bytes / 1e9:.2f} GB against {tenth.peak_bytes / 1e9:.2f}; "
+        f"of the largest {whole.largest_process_bytes / 1e9:.2f} "
+        f"against {tenth.largest_process_bytes / 1e9:.2f}; "
         f"{large:,} distinct captions against {small:,}; "
         f"start-up {start_up.seconds:.0f} s and {start_up.peak_bytes / 1e9:.2f} GB"
     )
