@@ -50,6 +50,7 @@ def test_the_thesis_runs_from_names_alone(hosts, visual_genome, data, on_server,
     assert "pascal50S.mat (1.0 MB)" in done.stderr
     [run] = command.rows("select run, scored_count, rejected_count, training_size from runs")
     assert run == {"run": "pascal50s", "scored_count": 3, "rejected_count": 0, "training_size": 14}
+    assert command.column("select min(reference_count) from image_analysis") == [50]
     assert len(hosts.requests) == len(set(hosts.requests)) == 8
 
     inputs = read_inputs(RunRequest(preset="pascal50s", model="densecap", limit=3), SILENT)

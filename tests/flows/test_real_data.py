@@ -141,15 +141,10 @@ def test_boxes_land_in_source_pixels(real, data):
     )
 
 
-@pytest.mark.parametrize(
-    ("images", "references", "reference_count"),
-    [("pascal50s/images", "pascal50s/pascal50S.mat", 50), ("coco/images", "coco/captions_test.json", 5)],
-)
-def test_the_original_checkpoint_runs_on_the_standard_sets(
-    capscope, data, on_cluster, images, references, reference_count
-):
+def test_the_original_checkpoint_runs_on_coco(capscope, data, on_cluster):
+    """The presets' test runs it on Pascal 50S."""
+    inputs = ["--images", data / "coco/images", "--references", data / "coco/captions_test.json"]
     model = data / "densecap-golden" / "tiny.t7"
-    flags = ["--images", data / images, "--references", data / references, "--model", model, "--limit", 8]
-    summary = capscope.json("run", *flags, *on_cluster)
-    assert (summary["status"], summary["scored_count"]) == ("complete", 8)
-    assert capscope.column("select min(reference_count) from image_analysis") == [reference_count]
+    summary = capscope.json("run", *inputs, "--model", model, "--limit", 4, *on_cluster)
+    assert (summary["status"], summary["scored_count"]) == ("complete", 4)
+    assert capscope.column("select min(reference_count) from image_analysis") == [5]

@@ -72,9 +72,9 @@ def test_retry_in_the_browser_recomputes_only_the_failed_shard(
     [flow_run] = served.find("flow_runs", flow_runs={"state": {"type": {"any_": ["FAILED"]}}})
     [artifact] = served.find("artifacts", artifacts={"key": {"any_": ["failed-shards"]}})
     page.goto(f"{served.url}/v2/artifacts/artifact/{artifact['id']}")
-    page.get_by_text("Images: 04, 05").wait_for()
+    page.get_by_role("heading", name=f"Failed shards of {name}").wait_for()
+    assert "Images: 04, 05" in page.inner_text("body")
     assert "Input/output error" in page.inner_text("body")
-    assert page.get_by_role("heading", name=f"Failed shards of {name}").count() == 1
 
     scenes.fault(5).unlink()
     scenes.opened()

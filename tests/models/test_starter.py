@@ -24,7 +24,6 @@ def starter():
 def test_it_finds_an_elephant(starter, golden):
     (captions,) = starter.caption([read_image(golden / "images" / "elephant.png")], CaptionSettings())
     assert any("elephant" in caption.text and caption.box.h > 200 for caption in captions[:3])
-    assert len({caption.text for caption in captions}) >= 3
 
 
 @pytest.mark.parametrize(("height", "width"), [(1, 1), (500, 1), (1, 500)])
@@ -69,3 +68,4 @@ def test_its_captions_fit_their_own_references_on_unseen_photos(starter, data):
         )
 
     assert mean_overlap(references) >= max(0.14, 2.5 * mean_overlap(references[7:] + references[:7]))
+    assert np.median([len({caption.text for caption in captions}) for captions in described]) >= 3

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from capscope.flows.server import NO_TELEMETRY
-from capscope.warehouse.connection import connect, fetch
+from capscope.warehouse.connection import connect, connect_for, fetch
 from capscope.warehouse.layout import Warehouse
 
 BIN = Path(sys.executable).parent
@@ -55,7 +55,7 @@ class Capscope:
         return json.loads(self(*arguments, "--format", "json", **options).stdout)
 
     def rows(self, query, *parameters):
-        with connect(Warehouse.open(self.warehouse)) as connection:
+        with connect_for(Warehouse.open(self.warehouse), query) as connection:
             return fetch(connection, query, parameters)
 
     def column(self, query, *parameters):
@@ -64,7 +64,7 @@ class Capscope:
     def results(self, run="scenes"):
         """Every result row of a run, without what depends on where and under which name it ran."""
         chosen = "columns(lambda name: name not in ('run', 'path'))"
-        with connect(Warehouse.open(self.warehouse), [run]) as connection:
+        with connect(Warehouse.open(self.warehouse), [run], relations=RESULT_VIEWS) as connection:
             return {
                 view: fetch(connection, f"select {chosen} from {view} order by all") for view in RESULT_VIEWS
             }
@@ -74,7 +74,7 @@ def wait_for(condition, what):
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.2)
+        time.sleep(0.5)
     return result
 
 
