@@ -38,9 +38,10 @@ def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
             "--workers",
             CPU_COUNT,
         ]
-        start_up, whole = (
-            cost_of([*command, "--limit", limit, "--warehouse", Path(folder) / str(limit)])
-            for limit in (CPU_COUNT, count)
+        # The first run compiles what a machine compiles once.
+        _, start_up, whole = (
+            cost_of([*command, "--limit", limit, "--warehouse", Path(folder) / str(number)])
+            for number, limit in enumerate((CPU_COUNT, CPU_COUNT, count))
         )
     note = (
         f"{CPU_COUNT} workers, every analysis included; start-up {start_up.seconds:.0f} s; "

@@ -24,8 +24,9 @@ def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
     images = load_dataset(None, data / "coco/captions_val2014.json.gz").images
     count = round(len(images) * scale)
     with tempfile.TemporaryDirectory() as root:
-        folders = {size: Path(root) / str(size) for size in (count, count // 10, _START_UP_IMAGES)}
-        whole, tenth, start_up = (_import(data, images[:size], folder) for size, folder in folders.items())
+        folders = {size: Path(root) / str(size) for size in (_START_UP_IMAGES, count // 10, count)}
+        _import(data, images[:_START_UP_IMAGES], Path(root) / "compiles the kernels")
+        start_up, tenth, whole = (_import(data, images[:size], folder) for size, folder in folders.items())
         small, large = (_distinct_captions(folders[size]) for size in (count // 10, count))
         aggregate, findings = (
             best_seconds([CAPSCOPE, "sql", query, "--warehouse", folders[count]])

@@ -35,7 +35,11 @@ class Decoder(nn.Module):
         self.rectify = nn.ReLU() if rectified else nn.Identity()
         self.dropout = nn.Dropout(dropout)
         self.reminder = nn.Linear(code_width, embedding_width + state_width) if reminded else None
-        self.embedding = nn.Embedding(word_count + 1, embedding_width)
+        words = torch.empty(word_count + 1, embedding_width)
+        # Drawing numbers on the meta device would import torch's compiler, which takes seconds and 190 MB.
+        self.embedding = nn.Embedding.from_pretrained(
+            words if words.is_meta else words.normal_(), freeze=False
+        )
         self.lstm = nn.LSTM(embedding_width, state_width, batch_first=True)
         self.logits = nn.Linear(state_width, word_count + 1)
 

@@ -45,7 +45,7 @@ def connect_images(
     connection = connect_run(warehouse, run, *queries, *map(needed_query, bases))
     chosen = "select * from parts.manifest where image_id in (select unnest(?::varchar[]))"
     _replace_view(connection, "manifest", chosen, [image_ids])
-    parts = defaultdict(list)
+    parts: dict[str, list[Path]] = defaultdict(list)
     for work, basis in bases.items():
         parts[table_of(work)] += warehouse.parts(table_of(work), basis)
     viewed = connection.sql("select view_name from duckdb_views() where schema_name = 'parts'").fetchall()

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -55,3 +58,13 @@ def test_stopping_nms_early_changes_nothing(limit):
 def test_a_device_that_is_not_there_is_refused(name):
     with pytest.raises(InputError, match=name):
         find_device(name)
+
+
+def test_captioning_on_a_cpu_leaves_torchs_compiler_unloaded(random_model):
+    """With it, a worker that holds the full-size model passes 2 GB."""
+    program = (
+        "import sys, numpy; from capscope.models.captioner import CaptionSettings, load_captioner; "
+        "load_captioner(sys.argv[1], 'cpu').caption([numpy.zeros((9, 9, 3), 'uint8')], CaptionSettings()); "
+        "sys.exit('torch._dynamo' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", program, random_model]).returncode == 0
