@@ -92,7 +92,7 @@ def export(
     if record.status != "complete":
         say_aside(f"Warning: run {run!r} is {record.status}, so some images may be missing.")
     with reading(opened), connect(opened, [run]) as connection:
-        counts = "select max(len(captions)) > 1, count_if(len(captions) = 0) from staging.stg_images"
+        counts = "select max(caption_count) > 1, count_if(caption_count = 0) from staging.stg_images"
         [(is_dense, empty_count)] = connection.sql(counts).fetchall()
         form = form or _format_of(out, is_dense)
         if count := writers.unconvertible_count(connection, to_resized=form is ExportFormat.DENSECAP):

@@ -17,7 +17,6 @@ _ATTRIBUTE_KINDS = {
     "count": "one two three four five six seven eight nine ten",
     "size": "big enormous giant huge large little narrow short small tall tiny wide",
 }
-CATEGORIES = (*_KINDS, *_ATTRIBUTE_KINDS)
 
 
 def spice_signature() -> str:
