@@ -73,7 +73,7 @@ def test_retry_in_the_browser_recomputes_only_the_failed_shard(
     [artifact] = served.find("artifacts", artifacts={"key": {"any_": ["failed-shards"]}})
     page.goto(f"{served.url}/v2/artifacts/artifact/{artifact['id']}")
     page.get_by_role("heading", name=f"Failed shards of {name}").wait_for()
-    assert "Images: 04, 05" in page.inner_text("body")
+    page.get_by_text("Images: 04, 05").wait_for()
     assert "Input/output error" in page.inner_text("body")
 
     scenes.fault(5).unlink()
