@@ -15,7 +15,7 @@ from torchvision.ops import box_convert, box_iou
 
 from benchmarks.full_size_model import write_full_size_model
 from benchmarks.measuring import in_new_process, own_peak_bytes, result
-from capscope.formats.densecap_frame import to_source
+from capscope.formats.geometry.densecap_frame import to_source
 from capscope.formats.records import Caption
 from capscope.models.checkpoint import inspect_checkpoint
 from capscope.models.densecap.boxes import apply_deltas, suppress, to_xywh

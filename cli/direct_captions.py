@@ -11,10 +11,10 @@ from capscope.cli.flow_display import StageDisplay
 from capscope.cli.terminal import BAD_INPUT, FAILED, print_json, print_table, say, say_aside, say_error
 from capscope.flows.inputs import find_model
 from capscope.formats.datasets import load_dataset
-from capscope.formats.densecap_frame import DENSECAP_IMAGE_SIZE
-from capscope.formats.densecap_results import densecap_result
-from capscope.formats.downloads import Listener
+from capscope.formats.downloads.fetching import Listener
 from capscope.formats.errors import InputError
+from capscope.formats.geometry.densecap_frame import DENSECAP_IMAGE_SIZE
+from capscope.formats.geometry.densecap_results import densecap_result
 from capscope.formats.images import UnreadableImageError, read_image
 from capscope.formats.records import Box, Caption
 from capscope.models.captioner import RegionCaptioner, load_captioner

@@ -11,7 +11,7 @@ from capscope.cli.flow_display import StageDisplay
 from capscope.cli.terminal import SummaryFormat, print_json, print_table, say, say_aside
 from capscope.flows.inputs import Inputs, read_inputs
 from capscope.flows.requests import PRESETS, ImportRequest, RunRequest
-from capscope.formats.downloads import Listener
+from capscope.formats.downloads.fetching import Listener
 from capscope.formats.errors import InputError
 from capscope.formats.images import UnreadableImageError, read_image
 from capscope.formats.records import ImageEntry, Rejection

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from capscope.flows.requests import AUTHORS_MODEL, VISUAL_GENOME, Request, RunRequest
-from capscope.formats import presets
 from capscope.formats.corpora import read_corpus
-from capscope.formats.downloads import Listener
+from capscope.formats.downloads import presets
+from capscope.formats.downloads.fetching import Listener
+from capscope.formats.downloads.visual_genome import DenseCapCorpus
 from capscope.formats.errors import InputError
 from capscope.formats.storage import hash_file, hash_input, hash_value
-from capscope.formats.visual_genome import DenseCapCorpus
 from capscope.models.checkpoint import CheckpointInfo
 
 

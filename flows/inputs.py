@@ -7,12 +7,12 @@ from typing import Any
 
 from capscope.flows.corpus_choice import TrainingCaptions, choose_training_captions
 from capscope.flows.requests import AUTHORS_MODEL, ImportRequest, Request, RunRequest
-from capscope.formats import presets
 from capscope.formats.datasets import load_dataset
-from capscope.formats.downloads import Listener
+from capscope.formats.downloads import presets
+from capscope.formats.downloads.fetching import Listener
 from capscope.formats.errors import InputError
-from capscope.formats.layouts import DENSECAP
 from capscope.formats.predictions import PredictionOptions, Predictions, open_predictions
+from capscope.formats.readers.layouts import DENSECAP
 from capscope.formats.records import Dataset
 from capscope.formats.storage import hash_input
 from capscope.metrics.selection.signature import selector_signature

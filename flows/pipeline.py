@@ -17,7 +17,7 @@ from capscope.flows.planning import plan_run
 from capscope.flows.progress import Progress
 from capscope.flows.requests import ImportRequest, Request, RunRequest
 from capscope.flows.server import has_ui
-from capscope.formats.downloads import Listener
+from capscope.formats.downloads.fetching import Listener
 from capscope.formats.storage import hash_file, hash_value
 from capscope.report.wording import counted
 from capscope.tasks.findings import store_findings

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from capscope.formats.files import read_records
-from capscope.formats.reading import Reading
+from capscope.formats.readers.files import read_records
+from capscope.formats.readers.reading import Reading
+from capscope.formats.readers.sources import open_sources
 from capscope.formats.records import Rejection
-from capscope.formats.sources import open_sources
 
 __all__ = ["read_corpus"]
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from capscope.formats.boxes import to_xywh
 from capscope.formats.errors import InputError
-from capscope.formats.files import read_records
-from capscope.formats.folders import index_files, list_images
-from capscope.formats.ids import ImageName, coco_id, collision, merge_names, no_match
+from capscope.formats.geometry.boxes import to_xywh
 from capscope.formats.limits import check_caption_count
-from capscope.formats.reading import ImageRecord, Reading
+from capscope.formats.naming.folders import index_files, list_images
+from capscope.formats.naming.ids import ImageName, coco_id, collision, merge_names, no_match
+from capscope.formats.readers.files import read_records
+from capscope.formats.readers.reading import ImageRecord, Reading
 from capscope.formats.records import Box, Caption, Dataset, ImageEntry, Rejection
 
 __all__ = ["load_dataset"]

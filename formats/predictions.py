@@ -9,17 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capscope.formats.boxes import FitCheck, Size, check_box_format, needs_size, to_xywh
-from capscope.formats.densecap_frame import DENSECAP_IMAGE_SIZE
 from capscope.formats.errors import InputError
-from capscope.formats.files import read_records
-from capscope.formats.ids import ImageName, is_image_name, merge_names
-from capscope.formats.layouts import DENSECAP
+from capscope.formats.geometry.boxes import FitCheck, Size, check_box_format, needs_size, to_xywh
+from capscope.formats.geometry.densecap_frame import DENSECAP_IMAGE_SIZE
 from capscope.formats.limits import check_caption_count
-from capscope.formats.matching import Matcher
-from capscope.formats.reading import ImageRecord, RawCaption, Reading
+from capscope.formats.naming.ids import ImageName, is_image_name, merge_names
+from capscope.formats.naming.matching import Matcher
+from capscope.formats.readers.files import read_records
+from capscope.formats.readers.layouts import DENSECAP
+from capscope.formats.readers.reading import ImageRecord, RawCaption, Reading
+from capscope.formats.readers.spool import Spool
 from capscope.formats.records import Box, Caption, Dataset, ImageEntry, Rejection
-from capscope.formats.spool import Spool
 
 __all__ = ["PredictionOptions", "open_predictions"]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capscope.formats.densecap_frame import DENSECAP_IMAGE_SIZE, to_densecap
+from capscope.formats.geometry.densecap_frame import DENSECAP_IMAGE_SIZE, to_densecap
 from capscope.formats.records import Box, Caption
 from capscope.formats.text import MAX_PHRASE_WORDS, UNKNOWN, words
 

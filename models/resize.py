@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
-from capscope.formats.densecap_frame import resized_size
 from capscope.formats.errors import InputError
+from capscope.formats.geometry.densecap_frame import resized_size
 
 
 def resize(image: np.ndarray, longer_side: int) -> torch.Tensor:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from capscope.formats.errors import InputError
-from capscope.formats.glove import check_glove
+from capscope.formats.readers.glove import check_glove
 from capscope.models.settings import check_range
 
 _Recipe = TypeVar("_Recipe", bound=Any)

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from torch import Tensor, nn
 
 from capscope.formats.errors import InputError
-from capscope.formats.glove import read_glove
+from capscope.formats.readers.glove import read_glove
 from capscope.formats.records import Dataset
 from capscope.formats.storage import hash_value
 from capscope.formats.text import UNKNOWN, normalise, words

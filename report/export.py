@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from capscope.formats.densecap_frame import DENSECAP_IMAGE_SIZE
-from capscope.formats.densecap_results import densecap_result
+from capscope.formats.geometry.densecap_frame import DENSECAP_IMAGE_SIZE
+from capscope.formats.geometry.densecap_results import densecap_result
 from capscope.formats.records import Caption
 from capscope.formats.spreadsheet import protect
 from capscope.formats.storage import replacing

@@ -11,8 +11,8 @@ from pathlib import Path
 from rapidfuzz.fuzz import ratio
 
 from capscope.formats.errors import InputError
-from capscope.formats.sources import Source
-from capscope.formats.tables import read_columns
+from capscope.formats.readers.sources import Source
+from capscope.formats.readers.tables import read_columns
 from capscope.metrics.spice.graph import SceneTuple, senses
 from capscope.metrics.spice.network import ROLES
 from capscope.metrics.spice.words import noun_lemma, sentences, spell, tokenise, verb_lemma

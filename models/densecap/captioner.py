@@ -9,7 +9,7 @@ import torch
 from safetensors import safe_open
 from torch import Tensor
 
-from capscope.formats.densecap_frame import resized_size, to_densecap, to_source
+from capscope.formats.geometry.densecap_frame import resized_size, to_densecap, to_source
 from capscope.formats.records import Box, Caption
 from capscope.models.checkpoint import CheckpointInfo
 from capscope.models.decoding import decode

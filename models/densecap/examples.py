@@ -8,8 +8,8 @@ from pathlib import Path
 import torch
 
 from capscope.formats.errors import InputError
-from capscope.formats.ids import ImageName
 from capscope.formats.images import UnreadableImageError, read_image
+from capscope.formats.naming.ids import ImageName
 from capscope.formats.records import Box, Caption, Dataset, ImageEntry, Rejection
 from capscope.formats.storage import hash_file
 from capscope.formats.text import MAX_PHRASE_WORDS, words

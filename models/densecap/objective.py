@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from capscope.formats.densecap_frame import resized_size, to_densecap
+from capscope.formats.geometry.densecap_frame import resized_size, to_densecap
 from capscope.formats.images import read_image
 from capscope.metrics.dense_map import match_image, mean_average_precision, stored_boxes
 from capscope.models.densecap.boxes import from_xywh

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from capscope.formats.densecap_frame import DENSECAP_IMAGE_SIZE
 from capscope.formats.errors import InputError
+from capscope.formats.geometry.densecap_frame import DENSECAP_IMAGE_SIZE
 from capscope.models.checkpoint_file import Header, write_checkpoint
 from capscope.models.densecap.layout import Layout
 from capscope.models.torch7 import Table, read_torch7

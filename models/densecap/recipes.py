@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from capscope.formats.densecap_frame import DENSECAP_IMAGE_SIZE
+from capscope.formats.geometry.densecap_frame import DENSECAP_IMAGE_SIZE
 from capscope.formats.text import MAX_PHRASE_WORDS
 from capscope.models.densecap.layout import Layout
 

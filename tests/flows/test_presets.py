@@ -4,7 +4,7 @@ import pytest
 
 from capscope.flows.inputs import read_inputs
 from capscope.flows.requests import ImportRequest, RunRequest
-from capscope.formats.downloads import SILENT
+from capscope.formats.downloads.fetching import SILENT
 from support.command import Capscope
 from support.hosts import zipped
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capscope.formats.densecap_frame import resized_size, to_densecap, to_source
+from capscope.formats.geometry.densecap_frame import resized_size, to_densecap, to_source
 
 sides = st.integers(1, 5000)
 

@@ -4,8 +4,15 @@ import random
 
 import pytest
 
-from capscope.formats import downloads
-from capscope.formats.downloads import SILENT, Listener, download_path, fetch, fetch_unpacked, fetch_zip
+from capscope.formats.downloads import fetching as downloads
+from capscope.formats.downloads.fetching import (
+    SILENT,
+    Listener,
+    download_path,
+    fetch,
+    fetch_unpacked,
+    fetch_zip,
+)
 from capscope.formats.errors import InputError
 from support.hosts import zipped
 

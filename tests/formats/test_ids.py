@@ -1,7 +1,7 @@
 import pytest
 
 from capscope.formats.errors import InputError
-from capscope.formats.ids import ImageIndex, ImageName
+from capscope.formats.naming.ids import ImageIndex, ImageName
 from capscope.formats.records import ImageEntry
 
 KNOWN = [

@@ -4,8 +4,8 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capscope.formats.json_stream import JsonCursor
 from capscope.formats.predictions import open_predictions
+from capscope.formats.readers.json_stream import JsonCursor
 
 values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text('a"\\é😀[', max_size=30),

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from capscope.formats.densecap_frame import to_densecap
+from capscope.formats.geometry.densecap_frame import to_densecap
 from capscope.formats.images import read_image
 from capscope.models.decoding import decode
 from capscope.models.resize import resize

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from capscope.formats.densecap_frame import to_densecap
 from capscope.formats.errors import InputError
+from capscope.formats.geometry.densecap_frame import to_densecap
 from capscope.formats.images import read_image
 from capscope.models.captioner import load_captioner
 from capscope.models.densecap import captioner

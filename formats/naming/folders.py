@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from capscope.formats.errors import InputError
-from capscope.formats.ids import ImageIndex, ImageName, is_image_name
+from capscope.formats.naming.ids import ImageIndex, ImageName, is_image_name
+from capscope.formats.readers.sources import visible_files
 from capscope.formats.records import Dataset, ImageEntry, Rejection
-from capscope.formats.sources import visible_files
 
 
 def list_images(folder: Path) -> Dataset:

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from capscope.formats.errors import InputError
-from capscope.formats.files import read_records
-from capscope.formats.reading import Reading
+from capscope.formats.readers.files import read_records
+from capscope.formats.readers.reading import Reading
 from capscope.formats.records import Rejection
 from capscope.formats.text import MAX_PHRASE_WORDS, UNKNOWN, words
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from capscope.formats.ids import is_image_name
-from capscope.formats.reading import Item, Reading, shown
-from capscope.formats.sources import Source
+from capscope.formats.naming.ids import is_image_name
+from capscope.formats.readers.reading import Item, Reading, shown
+from capscope.formats.readers.sources import Source
 
 _LINE = re.compile(
     r'"?(?P<image>[^\t,;|"]+?)(?P<number>#\d+)?"? ?(?P<delimiter>[\t,;|])(?P<caption>.*)', re.DOTALL

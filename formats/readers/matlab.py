@@ -14,7 +14,7 @@ import numpy as np
 
 from capscope.formats.errors import InputError
 from capscope.formats.limits import MAX_NESTING
-from capscope.formats.sources import Source
+from capscope.formats.readers.sources import Source
 
 _HEADER_BYTES = 128
 _MATRIX, _COMPRESSED = 14, 15

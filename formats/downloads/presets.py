@@ -7,7 +7,14 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import urljoin
 
 from capscope.formats.datasets import load_dataset
-from capscope.formats.downloads import SILENT, Listener, download_path, fetch, fetch_unpacked, fetch_zip
+from capscope.formats.downloads.fetching import (
+    SILENT,
+    Listener,
+    download_path,
+    fetch,
+    fetch_unpacked,
+    fetch_zip,
+)
 from capscope.formats.errors import InputError
 from capscope.formats.images import read_image
 

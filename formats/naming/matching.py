@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from capscope.formats.errors import InputError
-from capscope.formats.folders import index_files, list_images
-from capscope.formats.ids import ImageIndex, ImageName, collision, no_match
+from capscope.formats.naming.folders import index_files, list_images
+from capscope.formats.naming.ids import ImageIndex, ImageName, collision, no_match
 from capscope.formats.records import Dataset, ImageEntry
 
 

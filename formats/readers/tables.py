@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from capscope.formats import cells
-from capscope.formats.columns import Columns, plain_name
 from capscope.formats.errors import InputError
-from capscope.formats.reading import Item, Reading
-from capscope.formats.sources import Source
+from capscope.formats.readers import cells
+from capscope.formats.readers.columns import Columns, plain_name
+from capscope.formats.readers.reading import Item, Reading
+from capscope.formats.readers.sources import Source
 from capscope.formats.spreadsheet import unprotect
 
 TABLE_SUFFIXES = (".csv", ".tsv")

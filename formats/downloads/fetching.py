@@ -15,7 +15,7 @@ import httpx
 from filelock import FileLock
 
 from capscope.formats.errors import InputError
-from capscope.formats.sources import Source
+from capscope.formats.readers.sources import Source
 from capscope.formats.storage import cache_folder, replacing
 
 MIRROR_VARIABLE = "CAPSCOPE_MIRROR"

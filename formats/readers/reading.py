@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from capscope.formats.columns import ColumnFinder, Purpose
 from capscope.formats.errors import InputError
-from capscope.formats.ids import ImageName
+from capscope.formats.naming.ids import ImageName
+from capscope.formats.readers.columns import ColumnFinder, Purpose
 from capscope.formats.records import Rejection
 
 Coordinates = tuple[float, float, float, float]

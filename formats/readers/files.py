@@ -5,16 +5,16 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from capscope.formats import tables
 from capscope.formats.errors import InputError
-from capscope.formats.ids import is_image_name
-from capscope.formats.interpret import interpret
-from capscope.formats.json_items import json_items
 from capscope.formats.limits import MAX_CAPTION_CHARACTERS
-from capscope.formats.matlab import read_variables
-from capscope.formats.reading import BadRecordError, ImageRecord, Item, Reading, shown
-from capscope.formats.sources import Source, open_sources
-from capscope.formats.token_files import is_token_file, token_items
+from capscope.formats.naming.ids import is_image_name
+from capscope.formats.readers import tables
+from capscope.formats.readers.interpret import interpret
+from capscope.formats.readers.json_items import json_items
+from capscope.formats.readers.matlab import read_variables
+from capscope.formats.readers.reading import BadRecordError, ImageRecord, Item, Reading, shown
+from capscope.formats.readers.sources import Source, open_sources
+from capscope.formats.readers.token_files import is_token_file, token_items
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _CAPTION_SUFFIXES = (

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from capscope.formats.densecap_frame import to_densecap
+from capscope.formats.geometry.densecap_frame import to_densecap
 from capscope.formats.records import Caption
 
 

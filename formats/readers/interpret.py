@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
-from capscope.formats.columns import Columns
-from capscope.formats.ids import ImageName, is_image_name
-from capscope.formats.layouts import BOX_FORMAT_OF_LAYOUT, recognise, unwrap
 from capscope.formats.limits import MAX_CAPTION_CHARACTERS, MAX_COORDINATE
-from capscope.formats.reading import (
+from capscope.formats.naming.ids import ImageName, is_image_name
+from capscope.formats.readers.columns import Columns
+from capscope.formats.readers.layouts import BOX_FORMAT_OF_LAYOUT, recognise, unwrap
+from capscope.formats.readers.reading import (
     BadRecordError,
     Coordinates,
     ImageRecord,

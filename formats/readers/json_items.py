@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
-from capscope.formats.columns import plain_name
 from capscope.formats.errors import InputError
-from capscope.formats.json_stream import JsonCursor, decode_line
-from capscope.formats.layouts import unwrap
-from capscope.formats.reading import Item, Reading, shown
-from capscope.formats.sources import Source
+from capscope.formats.readers.columns import plain_name
+from capscope.formats.readers.json_stream import JsonCursor, decode_line
+from capscope.formats.readers.layouts import unwrap
+from capscope.formats.readers.reading import Item, Reading, shown
+from capscope.formats.readers.sources import Source
 
 _RECORD_LISTS = ("results", "annotations", "images")
 _METADATA_LISTS = ("licenses", "categories")

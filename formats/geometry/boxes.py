@@ -4,8 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from capscope.formats.densecap_frame import resized_size
 from capscope.formats.errors import InputError
+from capscope.formats.geometry.densecap_frame import resized_size
 
 Size = tuple[int, int]
 _MEANINGS = {

@@ -1,0 +1,1 @@
+"""The standard data sets and models that are fetched by name."""

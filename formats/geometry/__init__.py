@@ -1,0 +1,1 @@
+"""Box formats and coordinate frames."""

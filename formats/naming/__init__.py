@@ -1,0 +1,1 @@
+"""Images' ids, and matching them between files and folders."""

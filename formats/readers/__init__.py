@@ -1,0 +1,1 @@
+"""From the bytes of users' files to records of captions."""
