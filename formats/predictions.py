@@ -1,8 +1,7 @@
 """Reads another model's output: one entry per image, matched to references and image files."""
 
-import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from capscope.formats.errors import InputError
-from capscope.formats.geometry.boxes import FitCheck, Size, check_box_format, needs_size, to_xywh
+from capscope.formats.geometry.boxes import FitCheck, Size, needs_size, to_xywh
 from capscope.formats.geometry.densecap_frame import DENSECAP_IMAGE_SIZE
 from capscope.formats.limits import check_caption_count
 from capscope.formats.naming.ids import ImageName, is_image_name, merge_names
 from capscope.formats.naming.matching import Matcher
 from capscope.formats.readers.files import read_records
 from capscope.formats.readers.layouts import DENSECAP
+from capscope.formats.readers.options import PredictionOptions
 from capscope.formats.readers.reading import ImageRecord, RawCaption, Reading
 from capscope.formats.readers.spool import Spool
 from capscope.formats.records import Box, Caption, Dataset, ImageEntry, Rejection
@@ -24,33 +24,6 @@ from capscope.formats.records import Box, Caption, Dataset, ImageEntry, Rejectio
 __all__ = ["PredictionOptions", "open_predictions"]
 
 DENSECAP_MIN_SCORE = -4.0
-
-
-@dataclass(frozen=True)
-class PredictionOptions:
-    """What a file does not say of itself.
-
-    Attributes:
-        min_score: keeps captions that score above it. By default only DenseCap's logits are cut, at -4.
-        box_format: one of `boxes.BOX_FORMATS`, in place of the layout's.
-        columns: the name of the column for a role (`columns.ROLES`), where it is not a usual one.
-        image_size: the longer side of DenseCap's resized images. By default the file's, or else 720.
-        image_id: the id or file name of the image, for a file that describes a single one.
-    """
-
-    min_score: float | None = None
-    box_format: str | None = None
-    columns: Mapping[str, str] | None = None
-    image_size: int | None = None
-    image_id: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.box_format is not None:
-            check_box_format(self.box_format)
-        if self.min_score is not None and math.isnan(self.min_score):
-            raise InputError("--min-score must be a number")
-        if self.image_size is not None and self.image_size < 1:
-            raise InputError("--image-size must be at least 1")
 
 
 class PredictedImage(NamedTuple):

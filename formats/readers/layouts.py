@@ -4,6 +4,17 @@ import re
 from typing import Any
 
 DENSECAP = "densecap"
+JSON_LAYOUTS = (
+    DENSECAP,
+    "coco",
+    "florence-2",
+    "azure",
+    "densecap-pytorch",
+    "json",
+    "json-lines",
+    "json-mapping",
+)
+LAYOUTS = (*JSON_LAYOUTS, "table", "parquet", "tokens", "text", "matlab")
 BOX_FORMAT_OF_LAYOUT = {
     DENSECAP: "densecap",
     "florence-2": "xyxy",
