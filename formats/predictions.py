@@ -215,7 +215,7 @@ def open_predictions(
     *,
     images: Path | None = None,
     references: Dataset | None = None,
-    options: PredictionOptions = PredictionOptions(),
+    options: PredictionOptions = PredictionOptions(),  # noqa: B008 (it is frozen)
 ) -> Predictions:
     """Read a file, folder or archive of predictions in any layout of docs/inputs.md."""
     return Predictions(path, images, references, options)

@@ -1,6 +1,7 @@
-"""How captions are compared: DenseCap's own preparation of Visual Genome's phrases."""
+"""How captions are compared: DenseCap's own preparation of Visual Genome's phrases, extended to Unicode."""
 
 import string
+import unicodedata
 
 # DenseCap drops longer phrases, and writes this for a word outside its vocabulary.
 MAX_PHRASE_WORDS = 15
@@ -18,12 +19,33 @@ _SUBSTITUTIONS = {
     "™": "",
     "…": "",
 }
-_CLEANUP = str.maketrans(_SUBSTITUTIONS | dict.fromkeys(string.punctuation, ""))
+# Unicode files these as letters, symbols or marks, but they are typed for punctuation or are invisible.
+_LOOKALIKES = "ʹʺʻʼʽˈ´ˊˋ˝¨ˆ˜−⁄∕∖∗∣∶∼\u034f" + "".join(map(chr, range(0xFE00, 0xFE10)))
+_ASCII_PUNCTUATION = string.punctuation.encode()
+
+
+class _Cleanup(dict[int, str]):
+    """A table for `str.translate` that deletes punctuation and format characters as it meets them."""
+
+    def __missing__(self, code: int) -> str:
+        is_deleted = unicodedata.category(chr(code)).startswith(("P", "Cf"))
+        return self.setdefault(code, "" if is_deleted else chr(code))
+
+
+_CLEANUP = _Cleanup(str.maketrans(_SUBSTITUTIONS | dict.fromkeys(string.punctuation + _LOOKALIKES, "")))
 
 
 def words(caption: str) -> list[str]:
-    """Lower-case, delete ASCII punctuation (`t-shirt` gives `tshirt`) and split on white space."""
-    return caption.lower().translate(_CLEANUP).split()
+    """Lower-case, delete punctuation (`t-shirt` gives `tshirt`) and split on white space.
+
+    Nothing reaches across a space: the novelty index normalises each piece of a caption alone.
+    """
+    if caption.isascii():
+        return caption.lower().encode().translate(None, _ASCII_PUNCTUATION).decode().split()
+    # Compatibility forms come second, since they would spell out DenseCap's ½ and ™ otherwise.
+    for form in ("NFC", "NFKC"):
+        caption = unicodedata.normalize(form, caption).lower().translate(_CLEANUP)
+    return caption.split()
 
 
 def normalise(caption: str) -> str:

@@ -7,7 +7,7 @@ from capscope.formats.text import words
 __all__ = ["sets_overlap"]
 
 STOP_WORDS = frozenset({"a", "an", "the", "is", "are", "in", "on", "of", "with", "to", "and"})
-OVERLAP_SIGNATURE = f"overlap|words:densecap|stop:{','.join(sorted(STOP_WORDS))}|version:1"
+OVERLAP_SIGNATURE = f"overlap|words:densecap|stop:{','.join(sorted(STOP_WORDS))}|version:2"
 
 
 def content_words(caption: str) -> frozenset[str]:

@@ -141,3 +141,9 @@ def test_an_index_can_be_built_twice_but_is_never_overwritten(tmp_path):
         build_index(["a dog"], folder)
     assert list(tmp_path.iterdir()) == [folder]
     assert CorpusIndex(folder).query(["a cat"])[0].frequency == 1
+
+
+def test_typography_does_not_make_a_caption_novel(tmp_path):
+    build_index(["a dog's bowl", "the\xa0cat’s cafe\u0301"], tmp_path / "typography")
+    found = CorpusIndex(tmp_path / "typography").query(["A dog’s bowl", "the cat's café"])
+    assert [(one.levenshtein, one.mso, one.frequency) for one in found] == [(0, 1, 1)] * 2
