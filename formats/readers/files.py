@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from capscope.formats.errors import InputError
-from capscope.formats.limits import MAX_CAPTION_CHARACTERS
+from capscope.formats.limits import FREE_EXPANSION_BYTES, MAX_CAPTION_CHARACTERS, MAX_EXPANSION
 from capscope.formats.naming.ids import is_image_name
 from capscope.formats.readers import tables
 from capscope.formats.readers.interpret import interpret
@@ -127,7 +127,13 @@ def _text_items(source: Source, reading: Reading) -> Iterator[Item]:
 
 
 def _matlab_items(source: Source) -> Iterator[Item]:
-    for name, variable in read_variables(source).items():
+    with source.binary() as file:
+        content = file.read()
+    # SciPy holds a character in four bytes, and copies it.
+    variables = read_variables(content, 8 * max(FREE_EXPANSION_BYTES, MAX_EXPANSION * len(content)))
+    if variables is None:
+        raise InputError(f"{source}: damaged, or not a MATLAB file of version 5 to 7; save it again with -v7")
+    for name, variable in variables.items():
         for number, value in enumerate(variable if isinstance(variable, list) else [variable], 1):
             yield Item(f"{name}({number})", value, "matlab")
 

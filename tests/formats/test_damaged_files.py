@@ -74,8 +74,6 @@ CAPTION_FILES = {
     "p.csv": b'image_id,caption,bbox,score\n1,"a, dog","[1, 2, 3, 4]",0.5\n2,a cat,1 2 3 4,1\n',
     "p.token": b"a.jpg#0\tA dog .\na.jpg#1\tA cat .\n",
     "p.parquet": saved(lambda file: pq.write_table(pa.Table.from_pylist([RESULT]), file)),
-    "plain.mat": saved(lambda file: savemat(file, {"refs": STRUCTS})),
-    "packed.mat": saved(lambda file: savemat(file, {"refs": STRUCTS}, do_compression=True)),
 }
 CAPTION_READERS = [
     lambda path: list(open_predictions(path)),
@@ -128,6 +126,27 @@ def test_damaged_caption_files(write, name):
     tracemalloc.stop()
     assert refusals > 0
     assert peak < 20_000_000
+
+
+MATLAB = saved(lambda file: savemat(file, {"refs": STRUCTS}))
+PACKED_MATLAB = saved(lambda file: savemat(file, {"refs": STRUCTS}, do_compression=True))
+TEXT_TAG = MATLAB.index(b"a.jpg") - 8
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        MATLAB[:-20],
+        PACKED_MATLAB[:150] + bytes(9) + PACKED_MATLAB[159:],
+        MATLAB[:TEXT_TAG] + b"\x00" + MATLAB[TEXT_TAG + 1 :],
+        MATLAB[:160] + b"\xff\xff\xff\x0f" + MATLAB[164:],
+        MATLAB[:124] + b"\x00\x02IM",
+    ],
+    ids=["cut", "packed", "a type that crashes SciPy", "gigabytes of structs", "version 7.3"],
+)
+def test_damaged_matlab_files(write, content):
+    with pytest.raises(InputError, match=r"^\S+refs\.mat: damaged, or not a MATLAB file.*-v7$"):
+        load_dataset(None, write("refs.mat", content))
 
 
 @pytest.mark.parametrize("document", DOCUMENTS)
