@@ -94,8 +94,6 @@ def _items(source: Source, reading: Reading) -> Iterator[Item]:
         return _matlab_items(source)
     with source.text() as text:
         head = text.read(_HEAD_CHARACTERS).replace("\r", "\n")
-    if "\0" in head[:4]:
-        raise InputError(f"{source}: not UTF-8 text; save it with the UTF-8 encoding")
     if source.suffix in _JSON_SUFFIXES or _JSON_OPENING.match(head):
         return json_items(source, head, reading)
     if header := tables.find_header(source, reading):

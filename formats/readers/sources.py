@@ -15,6 +15,7 @@ from typing import IO, Any, cast
 from capscope.formats.errors import InputError
 from capscope.formats.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION, MAX_LINE_CHARACTERS
 
+_NOT_UTF8 = "not UTF-8 text; save it with the UTF-8 encoding"
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
 
 
@@ -55,6 +56,10 @@ class Source:
     @contextmanager
     def text(self) -> Iterator[IO[str]]:
         with self.binary() as file, io.TextIOWrapper(file, encoding="utf-8-sig", newline="") as text:
+            # UTF-16 without its mark can pass for UTF-8, but has a NUL for each space and line break.
+            head = cast(io.BufferedReader, file).peek()[:1024]
+            if b"\0" in head[:4] or 2 * head.rstrip(b"\0").count(0) > head.count(b" ") + head.count(b"\n"):
+                raise InputError(f"{self}: {_NOT_UTF8}")
             yield text
 
     def lines(self) -> Iterator[tuple[int, str]]:
@@ -155,10 +160,8 @@ def _members(archive: zipfile.ZipFile, holder: Path, wanted: Path) -> list[Sourc
 def _explaining(place: Source | Path) -> Iterator[None]:
     try:
         yield
-    except UnicodeDecodeError as error:
-        before = error.object[max(0, error.start - 30) : error.start].decode(errors="ignore")
-        where = f" (after {before!r})" if before else ""
-        raise InputError(f"{place}: not UTF-8 text{where}; save it with the UTF-8 encoding") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{place}: {_NOT_UTF8}") from None
     except _DAMAGE as error:
         reason = getattr(error, "strerror", None) or f"damaged or cut short ({error})"
         raise InputError(f"{place}: {' '.join(reason.split())}") from None

@@ -49,3 +49,19 @@ def test_endless_content_is_refused(write, name, character, limit):
     path = write(name, gzip.compress(character * 1_000_000) * 100)
     with pytest.raises(InputError, match=limit):
         list(read_corpus(path))
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *(("a café\n", name) for name in ("cp1252", "utf-16", "utf-32")),
+        *((text, name) for text in ("a dog\n", "рыжая собака\n") for name in ("utf-16-le", "utf-16-be")),
+    ],
+)
+def test_other_encodings_are_refused(write, text, encoding):
+    with pytest.raises(InputError, match=r"c\.txt: not UTF-8 text; save it with the UTF-8 encoding$"):
+        list(read_corpus(write("c.txt", text.encode(encoding))))
+
+
+def test_a_mark_and_a_stray_nul_are_still_utf8(write):
+    assert list(read_corpus(write("c.txt", "\ufeffa red café\0\na dog\n"))) == ["a red café", "a dog"]
