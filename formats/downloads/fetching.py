@@ -1,26 +1,21 @@
 """Downloads into the cache. A file under its own name is whole: until then it ends in `.part`."""
 
-import hashlib
-import json
 import os
 import shutil
 import time
 import zipfile
 import zlib
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-import httpx
-from filelock import FileLock
-
 from capscope.formats.errors import InputError
 from capscope.formats.readers.sources import Source
-from capscope.formats.storage import cache_folder, replacing
+from capscope.formats.storage import cache_folder
 
 MIRROR_VARIABLE = "CAPSCOPE_MIRROR"
 _RETRY_DELAYS_SECONDS = (0.5, 2, 5)
-_TIMEOUT = httpx.Timeout(60, connect=15)
 _MEGABYTE = 10**6
 
 
@@ -42,11 +37,9 @@ def download_path(name: str) -> Path:
 def fetch(url: str, name: str, listener: Listener, check: Callable[[Path], object] | None = None) -> Path:
     """The cached file `name`, downloaded unless it is there. `check` raises ValueError if it is not whole."""
     path = download_path(name)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(_beside(path, "lock")):
+    with _locked(path):
         if not path.is_file():
             _download(_mirrored(url), path, listener, check)
-        _record_hash(url, path)
     return path
 
 
@@ -57,7 +50,7 @@ def fetch_zip(url: str, name: str, listener: Listener) -> Path:
 def fetch_unpacked(url: str, name: str, listener: Listener) -> Path:
     """The folder that a zip archive unpacks to. Once that exists, the archive may be deleted."""
     folder = download_path(name.removesuffix(".zip") + ".unpacked")
-    with FileLock(_beside(folder, "lock")):
+    with _locked(folder):
         if not folder.is_dir():
             partial = _beside(folder, "part")
             shutil.rmtree(partial, ignore_errors=True)
@@ -66,12 +59,21 @@ def fetch_unpacked(url: str, name: str, listener: Listener) -> Path:
     return folder
 
 
+def _locked(path: Path) -> AbstractContextManager[object]:
+    from filelock import FileLock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(_beside(path, "lock"))
+
+
 def _mirrored(url: str) -> str:
     mirror = os.environ.get(MIRROR_VARIABLE)
     return f"{mirror.rstrip('/')}/{url.partition('://')[2]}" if mirror else url
 
 
 def _download(url: str, path: Path, listener: Listener, check: Callable[[Path], object] | None) -> None:
+    import httpx
+
     partial = _beside(path, "part")
     for delay in (*_RETRY_DELAYS_SECONDS, None):
         try:
@@ -98,16 +100,16 @@ def _download(url: str, path: Path, listener: Listener, check: Callable[[Path], 
 
 def _continue(url: str, partial: Path, path: Path, listener: Listener) -> None:
     """Go on where an earlier attempt stopped, if the server still has the same version of the file."""
-    version = _beside(path, "version")
+    import httpx
+
+    version, timeout = _beside(path, "version"), httpx.Timeout(60, connect=15)
     headers = {"Accept-Encoding": "identity"}
     if partial.is_file() and version.is_file() and version.read_text():
         # One byte back, so that the range is valid also when everything had arrived.
         headers |= {"Range": f"bytes={max(partial.stat().st_size - 1, 0)}-", "If-Range": version.read_text()}
-    with httpx.stream("GET", url, headers=headers, follow_redirects=True, timeout=_TIMEOUT) as response:
+    with httpx.stream("GET", url, headers=headers, follow_redirects=True, timeout=timeout) as response:
         response.raise_for_status()
-        start = (
-            max(partial.stat().st_size - 1, 0) if response.status_code == httpx.codes.PARTIAL_CONTENT else 0
-        )
+        start = max(partial.stat().st_size - 1, 0) if response.status_code == 206 else 0
         length = int(response.headers.get("Content-Length", 0))
         size = f"{(start + length) / _MEGABYTE:,.1f} MB" if length else "size not stated"
         listener.say(f"{'Resuming' if start else 'Downloading'} {url} ({size}) to {path}")
@@ -119,16 +121,6 @@ def _continue(url: str, partial: Path, path: Path, listener: Listener) -> None:
                 listener.progress(
                     f"download {path.name}, MB", file.tell() // _MEGABYTE, (start + length) // _MEGABYTE
                 )
-
-
-def _record_hash(url: str, path: Path) -> None:
-    """Also for a file that the user has put there or replaced."""
-    record, status = _beside(path, "sha256.json"), path.stat()
-    if record.is_file() and record.stat().st_mtime >= status.st_ctime:
-        return
-    with path.open("rb") as file, replacing(record) as temporary:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-        temporary.write_text(json.dumps({"url": url, "bytes": status.st_size, "sha256": digest}) + "\n")
 
 
 def _unpack(archive: Path, folder: Path, listener: Listener) -> None:

@@ -1,6 +1,6 @@
-import hashlib
-import json
 import random
+import subprocess
+import sys
 
 import pytest
 
@@ -26,13 +26,11 @@ def served(hosts, monkeypatch):
     hosts.files["host.invalid/file.zip"] = CONTENT
 
 
-def test_a_download_says_its_size_is_recorded_and_happens_once(hosts):
+def test_a_download_says_its_size_and_happens_once(hosts):
     said = []
     path = fetch(URL, NAME, Listener(said.append))
     assert path.read_bytes() == CONTENT
     assert "(0.0 MB)" in said[0]
-    record = json.loads(path.with_name(".file.zip.sha256.json").read_text())
-    assert record["sha256"] == hashlib.sha256(CONTENT).hexdigest()
     assert fetch(URL, NAME, SILENT) == path
     assert len(hosts.requests) == 1
 
@@ -72,3 +70,17 @@ def test_an_archive_cannot_write_outside_its_folder(hosts, tmp_path, name):
     with pytest.raises(InputError, match="outside its folder"):
         fetch_unpacked(URL, NAME, SILENT)
     assert not list(tmp_path.rglob("*.txt"))
+
+
+def test_reading_a_local_file_loads_no_library_that_it_does_not_need(write):
+    script = """
+import pathlib, sys
+import capscope.formats.readers.options
+print(sorted({"numpy", "pyarrow"} & sys.modules.keys()))
+import capscope.formats.downloads.presets
+from capscope.formats.predictions import open_predictions
+print(len(list(open_predictions(pathlib.Path(sys.argv[1])))))
+print(sorted({"httpx", "filelock", "scipy", "pyarrow"} & sys.modules.keys()))
+"""
+    command = [sys.executable, "-c", script, write("p.json", {"1": ["a dog"]})]
+    assert subprocess.check_output(command, text=True).split() == ["[]", "1", "[]"]
