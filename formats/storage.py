@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from capscope.formats.readers.sources import visible_files
+
 TEMPORARY_SUFFIX = ".tmp"
 _HASH_DIGITS = 32
 
@@ -29,11 +31,11 @@ def hash_file(path: Path) -> str:
 
 
 def hash_input(path: Path) -> str:
-    """The hash of a file, of a folder's files, or of a member named by a path into an archive."""
+    """The hash of a file, of the files that readers see in a folder, or of a member of an archive."""
     if path.is_file():
         return hash_file(path)
     if path.is_dir():
-        files = sorted(file for file in path.rglob("*") if file.is_file())
+        files = filter(Path.is_file, visible_files(path))
         return hash_value([(str(file.relative_to(path)), hash_file(file)) for file in files])
     return hash_value([hash_input(path.parent), path.name])
 

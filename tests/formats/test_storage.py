@@ -1,0 +1,22 @@
+from capscope.formats.corpora import read_corpus
+from capscope.formats.storage import hash_file, hash_input, hash_value
+
+
+def test_a_folder_is_hashed_by_the_names_and_contents_of_its_visible_files(write, tmp_path):
+    listed = [(name, hash_file(write(f"corpus/{name}", name))) for name in ("a/z.txt", "a.txt", "b.txt")]
+    assert hash_input(tmp_path / "corpus") == hash_value(listed)
+    write("corpus/.DS_Store", "never read")
+    assert hash_input(tmp_path / "corpus") == hash_value(listed)
+
+
+def test_a_linked_folder_is_hashed_as_it_is_read_even_in_a_cycle(write, tmp_path):
+    corpus = write("corpus/a.txt", "a dog").parent
+    linked = write("elsewhere/b.txt", "a cat").parent
+    (corpus / "more").symlink_to(linked)
+    (linked / "back").symlink_to(corpus)
+    write("copy/a.txt", "a dog")
+    write("copy/more/b.txt", "a cat")
+    assert list(read_corpus(corpus)) == ["a dog", "a cat"]
+    assert hash_input(corpus) == hash_input(tmp_path / "copy")
+    write("elsewhere/b.txt", "a bird")
+    assert hash_input(corpus) != hash_input(tmp_path / "copy")
