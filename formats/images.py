@@ -1,10 +1,10 @@
 """Decodes images as the original DenseCap does: by content, with EXIF rotation ignored and alpha dropped."""
 
-import errno
 import io
+import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -18,6 +18,7 @@ __all__ = ["read_image"]
 
 # Naming the decoders keeps out those that start other programs, such as EPS.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF")
+_DECODER_BYTES_PER_PIXEL = 8
 _TOO_LARGE = f"the image has more than the limit of {MAX_PIXELS:,} pixels"
 
 
@@ -43,30 +44,37 @@ def read_image(path: Path) -> np.ndarray:
 
 def image_size(path: Path) -> tuple[int, int]:
     """The width and height of what `read_image` gives, from the header alone."""
-    with path.open("rb") as file, _opened(file, path) as image:
+    with suppress(UnreadableImageError, OSError), path.open("rb") as file, _opened(file, path) as image:
+        return image.size
+    # Pillow swallows some faults of the disk, so only bytes in memory can show that the image is at fault.
+    with _opened(io.BytesIO(path.read_bytes()), path) as image:
         return image.size
 
 
 @contextmanager
 def _opened(file: IO[bytes], path: Path) -> Iterator[Image.Image]:
     file_size = file.seek(0, io.SEEK_END)
+    pixels = FREE_PIXELS
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             if image.width * image.height > max(FREE_PIXELS, MAX_PIXELS_PER_BYTE * file_size):
                 raise ValueError(f"{file_size:,} bytes claim to hold {image.width} x {image.height} pixels")
+            pixels = image.width * image.height
             yield image
     except Image.DecompressionBombError:
         raise UnreadableImageError(path, _TOO_LARGE) from None
     except UnidentifiedImageError:
         reason = "not an image in a known format" if file_size else "the file is empty"
         raise UnreadableImageError(path, reason) from None
-    except MemoryError:
-        raise
     except Exception as error:  # Pillow's decoders raise nearly every built-in type on damaged data.
-        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+        if isinstance(error, MemoryError | ImportError) or getattr(error, "errno", None):
             raise
+        if re.search("out of memory|error -9$", str(error), re.IGNORECASE):
+            raise MemoryError(f"{path.name}: {error}") from None
+        # libjpeg and libwebp report a failed allocation as damage. This raises if memory is that short.
+        np.empty(_DECODER_BYTES_PER_PIXEL * pixels, np.uint8)
         raise UnreadableImageError(path, f"the image is damaged ({error})") from None
 
 

@@ -172,7 +172,7 @@ class Predictions:
 
         try:
             width, height = image_size(entry.path)
-        except (UnreadableImageError, OSError) as error:
+        except (UnreadableImageError, FileNotFoundError, PermissionError) as error:
             reason = error.reason if isinstance(error, UnreadableImageError) else error.strerror
             self.rejected.append(
                 Rejection(str(entry.path), entry.image_id, f"{reason}; its captions were kept")

@@ -1,5 +1,6 @@
 """Opens input files, plain or inside gzip or zip, and lists folders."""
 
+import errno
 import gzip
 import io
 import lzma
@@ -16,6 +17,7 @@ from capscope.formats.errors import InputError
 from capscope.formats.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION, MAX_LINE_CHARACTERS
 
 _NOT_UTF8 = "not UTF-8 text; save it with the UTF-8 encoding"
+_MACHINE_FAULTS = (errno.EIO, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ESTALE, errno.ETIMEDOUT)
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
 
 
@@ -43,7 +45,7 @@ class Source:
 
     @contextmanager
     def binary(self) -> Iterator[IO[bytes]]:
-        """The uncompressed bytes. A failure to read them is an InputError."""
+        """The uncompressed bytes. A fault of the file is an InputError."""
         with _explaining(self), ExitStack() as stack:
             file: Any = stack.enter_context((self.member or self.path).open("rb"))
             gzipped = file.peek(2).startswith(b"\x1f\x8b")
@@ -163,5 +165,7 @@ def _explaining(place: Source | Path) -> Iterator[None]:
     except UnicodeDecodeError:
         raise InputError(f"{place}: {_NOT_UTF8}") from None
     except _DAMAGE as error:
+        if getattr(error, "errno", None) in _MACHINE_FAULTS:  # or a sound file of a folder would be rejected
+            raise
         reason = getattr(error, "strerror", None) or f"damaged or cut short ({error})"
         raise InputError(f"{place}: {' '.join(reason.split())}") from None

@@ -1,5 +1,7 @@
+import errno
 import gzip
 import tracemalloc
+from pathlib import Path
 
 import pytest
 
@@ -65,3 +67,13 @@ def test_other_encodings_are_refused(write, text, encoding):
 
 def test_a_mark_and_a_stray_nul_are_still_utf8(write):
     assert list(read_corpus(write("c.txt", "\ufeffa red café\0\na dog\n"))) == ["a red café", "a dog"]
+
+
+def test_a_fault_of_the_disk_does_not_reject_a_file_of_a_folder(write, monkeypatch):
+    def fail(*_, **__):
+        raise OSError(errno.EIO, "fault")
+
+    corpus = read_corpus(write("corpus/a.txt", "a dog").parent)
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="fault"):
+        patch.setattr(Path, "open", fail)
+        list(corpus)

@@ -1,5 +1,9 @@
+import errno
 import io
 import struct
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -72,3 +76,52 @@ def test_bad_content_is_refused_with_its_reason(write, content, reason):
 def test_a_fault_of_the_disk_stays_an_os_error(tmp_path, reader):
     with pytest.raises(FileNotFoundError):
         reader(tmp_path / "gone.jpg")
+
+
+@pytest.mark.parametrize("reader", [read_image, image_size])
+@pytest.mark.parametrize(
+    ("fault", "raised"),
+    [
+        (MemoryError(), MemoryError),
+        (OSError("out of memory when reading image file"), MemoryError),
+        (OSError("decoder error -9"), MemoryError),
+        (ImportError("failed to map segment from shared object"), ImportError),
+        *((OSError(code, "fault"), OSError) for code in (errno.EIO, errno.EMFILE, errno.ENOMEM)),
+    ],
+)
+def test_a_fault_of_the_machine_is_not_blamed_on_the_image(photos, monkeypatch, reader, fault, raised):
+    def fail(*_, **__):
+        raise fault
+
+    path = photos("a.jpg") / "a.jpg"
+    monkeypatch.setattr(Image, "open", fail)
+    with pytest.raises(raised):
+        reader(path)
+
+
+def test_a_fault_of_the_disk_that_pillow_swallows_is_still_raised(tmp_path, monkeypatch):
+    class Failing(io.BytesIO):
+        def read(self, size=-1):
+            if size < 0 or self.tell() + size > 16:
+                raise OSError(errno.EIO, "fault")
+            return super().read(size)
+
+    content = encoded(Image.new("RGB", (8, 8)), "TIFF")
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="fault"):
+        patch.setattr(Path, "open", lambda *_, **__: Failing(content))
+        image_size(tmp_path / "a.tif")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on address space")
+@pytest.mark.parametrize("kind", ["JPEG", "WEBP"])
+def test_a_decoder_that_runs_out_of_memory_gives_a_memory_error(write, kind):
+    path = write("a.jpg", encoded(Image.new("RGB", (3000, 3000)), kind, progressive=True, method=0))
+    script = """
+import pathlib, psutil, resource, sys
+from capscope.formats.images import Image, read_image
+Image.init()
+resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 45_000_000,) * 2)
+read_image(pathlib.Path(sys.argv[1]))
+"""
+    done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True)
+    assert "MemoryError" in done.stderr.splitlines()[-1]
