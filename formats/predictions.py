@@ -1,5 +1,6 @@
 """Reads another model's output: one entry per image, matched to references and image files."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -15,7 +16,7 @@ from capscope.formats.limits import check_caption_count
 from capscope.formats.naming.ids import ImageName, is_image_name, merge_names
 from capscope.formats.naming.matching import Matcher
 from capscope.formats.readers.files import read_records
-from capscope.formats.readers.layouts import DENSECAP
+from capscope.formats.readers.layouts import DENSECAP, DENSECAP_OPTIONS
 from capscope.formats.readers.options import PredictionOptions
 from capscope.formats.readers.reading import ImageRecord, RawCaption, Reading
 from capscope.formats.readers.spool import Spool
@@ -39,6 +40,7 @@ class _Image:
     name: ImageName
     entry: ImageEntry
     box_format: str | None = None
+    may_be_densecap: bool = False
     caption_count: int = 0
     whole_records: int = 0
     pending: list[RawCaption] = field(default_factory=list)
@@ -49,15 +51,15 @@ class Predictions:
     """The images of a predictions file, in the order of their first mention.
 
     Opening reads the whole file, so that a fault in it shows before any slow work. An image's rows may
-    lie far apart, so captions wait in a temporary file. `rejected`, `warnings` and `below_min_score` are
-    complete after an iteration.
+    lie far apart, so captions wait in a temporary file. `rejected`, `warnings`, `below_min_score` and
+    `ranked_ids`, the images whose captions came with ranks, are complete after an iteration.
     """
 
     def __init__(
         self, path: Path, images: Path | None, references: Dataset | None, options: PredictionOptions
     ) -> None:
         self._path, self._options = path, options
-        self._reading = Reading("predictions", options.columns)
+        self._reading = Reading("predictions", options.columns, options.layout)
         self._spool: Spool[list[RawCaption]] = Spool()
         self._images: dict[str, _Image] = {}
         self._reading.is_file_per_image = options.image_id is not None
@@ -70,6 +72,7 @@ class Predictions:
             self.min_score = stated if isinstance(stated, int | float | None) else DENSECAP_MIN_SCORE
         self.image_size = options.image_size or self._reading.densecap_image_size or DENSECAP_IMAGE_SIZE
         self.below_min_score = 0
+        self.ranked_ids: set[str] = set()
         self.rejected: list[Rejection] = list(self._reading.rejected)
         self.warnings: list[str] = list(self._reading.warnings)
 
@@ -82,9 +85,8 @@ class Predictions:
         fit, notes = FitCheck(self.image_size), Counter[str]()
         try:
             for image in self._images.values():
-                captions = self._kept(
-                    [caption for place in image.spooled for caption in self._spool.get(place)]
-                )
+                given = [caption for place in image.spooled for caption in self._spool.get(place)]
+                captions = self._ordered(self._kept(given), image.entry.image_id, notes)
                 entry = (
                     self._measured(image.entry) if any(caption[1] for caption in captions) else image.entry
                 )
@@ -108,6 +110,7 @@ class Predictions:
 
     def _read(self, matcher: Matcher) -> set[str]:
         layouts: set[str] = set()
+        doubtful: set[str] = set()
         image = name = None
         for record in read_records(self._path, self._reading):
             if image is None or record.name != name:
@@ -115,13 +118,18 @@ class Predictions:
                 name, image = record.name, self._image_of(record, matcher)
             if record.size and image.entry.width is None:
                 image.entry = replace(image.entry, width=record.size[0], height=record.size[1])
-            if record.captions or not layouts:
-                layouts.add(record.layout)
+            if record.captions or not (layouts or doubtful):
+                (doubtful if record.may_be_densecap else layouts).add(record.layout)
             self._add(image, record)
         self._put_away(image)
         images = list(self._images.values())
         self._reading.warnings += matcher.check([image.entry for image in images], images[0].name)
-        return layouts
+        # Many tools write `img_name` and `captions`. It takes other records, or `opt`, to make them DenseCap's.
+        if doubtful and (DENSECAP in layouts or DENSECAP_OPTIONS & self._reading.densecap_options.keys()):
+            for image in images:
+                image.box_format = image.box_format or (DENSECAP if image.may_be_densecap else None)
+            return layouts | {DENSECAP}
+        return layouts | doubtful
 
     def _image_of(self, record: ImageRecord, matcher: Matcher) -> _Image:
         name = record.name
@@ -143,6 +151,7 @@ class Predictions:
             if image.box_format not in (None, record.box_format):
                 raise InputError(f"{self._path}: image {image.entry.image_id!r} has boxes in two formats")
             image.box_format = record.box_format
+        image.may_be_densecap |= record.may_be_densecap
         image.pending += record.captions
         image.caption_count += len(record.captions)
         image.whole_records += record.is_whole
@@ -158,10 +167,18 @@ class Predictions:
             count = len(captions)
             captions = [caption for caption in captions if caption[2] is None or caption[2] > self.min_score]
             self.below_min_score += count - len(captions)
-        if all(caption[3] is not None for caption in captions):
-            captions.sort(key=lambda caption: caption[3] or 0)
+        return captions
+
+    def _ordered(self, captions: list[RawCaption], image_id: str, notes: Counter[str]) -> list[RawCaption]:
+        """By rank, with unranked captions last; then by score, if all have one; then as given."""
         if all(caption[2] is not None for caption in captions):
             captions.sort(key=lambda caption: caption[2] or 0, reverse=True)
+        if any(caption[3] is not None for caption in captions):
+            self.ranked_ids.add(image_id)
+            captions.sort(key=lambda caption: math.inf if caption[3] is None else caption[3])
+            scores = [caption[2] for caption in captions if caption[2] is not None]
+            if scores != sorted(scores, reverse=True):
+                notes["have ranks that disagree with their scores; the ranks were followed"] += 1
         return captions
 
     def _measured(self, entry: ImageEntry) -> ImageEntry:

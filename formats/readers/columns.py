@@ -20,7 +20,7 @@ _NAMES = {
     "file_name": "filename imgname imagename imagefile imagefilename imagepath imgpath filepath file path "
     "image img photo",
     "score": "score scores confidence confidences conf probability prob logit logprob",
-    "rank": "rank",
+    "rank": "rank ranks",
     "box": "box boxes bbox bboxes boundingbox",
     "x": "x left boxx bboxx",
     "y": "y top boxy bboxy",

@@ -11,8 +11,9 @@ from capscope.formats.naming.ids import is_image_name
 from capscope.formats.readers import tables
 from capscope.formats.readers.interpret import interpret
 from capscope.formats.readers.json_items import json_items
+from capscope.formats.readers.layouts import CONTAINERS
 from capscope.formats.readers.matlab import read_variables
-from capscope.formats.readers.reading import BadRecordError, ImageRecord, Item, Reading, shown
+from capscope.formats.readers.reading import BadRecordError, ImageRecord, Item, Reading
 from capscope.formats.readers.sources import Source, open_sources
 from capscope.formats.readers.token_files import is_token_file, token_items
 
@@ -27,7 +28,6 @@ _CAPTION_SUFFIXES = (
     ".mat",
 )
 _JSON_OPENING = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"])')
-_HEAD_CHARACTERS = 1 << 18
 _LINES_PER_ITEM = 10_000
 
 
@@ -86,27 +86,34 @@ def _records(source: Source, reading: Reading) -> Iterator[ImageRecord]:
 
 
 def _items(source: Source, reading: Reading) -> Iterator[Item]:
+    container = reading.layout if reading.layout in CONTAINERS else _container(source, reading)
+    readers = {
+        "parquet": _parquet_items,
+        "matlab": _matlab_items,
+        "table": tables.table_items,
+        "tokens": token_items,
+        "text": _text_items,
+    }
+    return readers.get(container, json_items)(source, reading)
+
+
+def _container(source: Source, reading: Reading) -> str:
     with source.binary() as file:
         magic = file.read(10)
     if magic.startswith(b"PAR1") or source.suffix == ".parquet":
-        return _parquet_items(source, reading)
+        return "parquet"
     if magic.startswith((b"MATLAB 5", b"MATLAB 7")) or source.suffix == ".mat":
-        return _matlab_items(source)
-    with source.text() as text:
-        head = text.read(_HEAD_CHARACTERS).replace("\r", "\n")
+        return "matlab"
+    head = source.head()
     if source.suffix in _JSON_SUFFIXES or _JSON_OPENING.match(head):
-        return json_items(source, head, reading)
-    if header := tables.find_header(source, reading):
-        return tables.table_items(source, header, reading)
+        return "json"
+    if tables.find_header(source, reading):
+        return "table"
     if is_token_file(head):
-        return token_items(source, reading)
+        return "tokens"
     may_be_text = reading.purpose == "corpus" or reading.is_file_per_image
-    if not head.strip() or (may_be_text and source.suffix not in tables.TABLE_SUFFIXES):
-        return _text_items(source, reading)
-    raise InputError(
-        f"{source}: found no header that names an image column and a caption column (the file starts "
-        f"{shown(head.strip().splitlines()[0])}); name them with --column image_id=NAME --column caption=NAME"
-    )
+    is_text = not head.strip() or (may_be_text and source.suffix not in tables.TABLE_SUFFIXES)
+    return "text" if is_text else "table"
 
 
 def _text_items(source: Source, reading: Reading) -> Iterator[Item]:
@@ -124,7 +131,7 @@ def _text_items(source: Source, reading: Reading) -> Iterator[Item]:
         yield Item("the file", batch, "text", source.stem)
 
 
-def _matlab_items(source: Source) -> Iterator[Item]:
+def _matlab_items(source: Source, reading: Reading) -> Iterator[Item]:
     with source.binary() as file:
         content = file.read()
     # SciPy holds a character in four bytes, and copies it.

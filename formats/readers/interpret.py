@@ -33,7 +33,7 @@ def interpret(item: Item, reading: Reading) -> ImageRecord:
         given = [record[name] for name in columns.captions if record[name] not in ("", None)]
     is_list = isinstance(given, list) or given == {}  # Lua writes an empty list as {}.
     name = ImageName() if reading.purpose == "corpus" else _name(record, columns, item, is_list)
-    layout = layout or recognise(columns.plain_names, given, item.layout)
+    layout = reading.layout or layout or recognise(record, columns.plain_names, given, item.layout)
     captions = _Captions(reading, item.position)
     if is_list:
         captions.add_list(given, record, columns)
@@ -48,6 +48,7 @@ def interpret(item: Item, reading: Reading) -> ImageRecord:
         _size(record, columns),
         split if isinstance(split, str) else None,
         is_list and bool(given),
+        not reading.layout and layout.startswith("json") and "img_name" in record and "captions" in record,
     )
 
 
@@ -148,7 +149,7 @@ class _Captions:
             self._reading.reject(self._position, error)
 
     def add_list(self, captions: list[Any], record: Mapping[str, Any], columns: Columns) -> None:
-        """Captions are texts, with boxes and scores in lists beside them, or records of their own."""
+        """Captions are texts, with boxes, scores and ranks in lists beside them, or records of their own."""
         count = len(captions)
         if columns.coordinates:
             self.box_format = columns.box_format
@@ -156,12 +157,13 @@ class _Captions:
         else:
             boxes = _beside(record, columns.roles.get("box"), count)
         scores = _beside(record, columns.roles.get("score"), count)
-        for number, (caption, box, score) in enumerate(zip(captions, boxes, scores, strict=True), 1):
+        ranks = _beside(record, columns.roles.get("rank"), count)
+        for number, (caption, *details) in enumerate(zip(captions, boxes, scores, ranks, strict=True), 1):
             try:
                 if type(caption) is dict:
                     self.found.append(self._from_own_record(caption))
                 else:
-                    self.found.append(self._caption(caption, box, score, None))
+                    self.found.append(self._caption(caption, *details))
             except BadRecordError as error:
                 self._reading.reject(f"{self._position}, caption {number}", error)
 

@@ -18,8 +18,8 @@ _METADATA_LISTS = ("licenses", "categories")
 _MOST_RECORD_MEMBERS = 200
 
 
-def json_items(source: Source, head: str, reading: Reading) -> Iterator[Item]:
-    if _is_json_lines(source, head):
+def json_items(source: Source, reading: Reading) -> Iterator[Item]:
+    if reading.layout == "json-lines" or (reading.layout != "json-mapping" and _is_json_lines(source)):
         yield from _line_items(source, reading)
         return
     with source.text() as file:
@@ -33,8 +33,8 @@ def json_items(source: Source, head: str, reading: Reading) -> Iterator[Item]:
                 raise InputError(f"{source}: expected a list or an object, found {shown(cursor.value())}")
 
 
-def _is_json_lines(source: Source, head: str) -> bool:
-    lines = list(islice(filter(str.strip, head.split("\n", 100)), 10))
+def _is_json_lines(source: Source) -> bool:
+    lines = list(islice(filter(str.strip, source.head().split("\n", 100)), 10))
     if len(lines) < 2 or lines[0].strip() == "{":
         return False
     # Under such a name, a broken first line is only a bad record.
@@ -70,7 +70,7 @@ def _list_items(values: Iterable[Any], name: str, source: Source, reading: Readi
 def _object_items(cursor: JsonCursor, source: Source, reading: Reading) -> Iterator[Item]:
     """An object holds lists of records, or is one record, or maps images to their captions."""
     held: list[tuple[str, Any]] = []
-    has_lists = is_mapping = False
+    has_lists, is_mapping = False, reading.layout == "json-mapping"
     for name in cursor.members():
         if cursor.peek() == "[":
             values = cursor.items()

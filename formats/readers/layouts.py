@@ -4,17 +4,10 @@ import re
 from typing import Any
 
 DENSECAP = "densecap"
-JSON_LAYOUTS = (
-    DENSECAP,
-    "coco",
-    "florence-2",
-    "azure",
-    "densecap-pytorch",
-    "json",
-    "json-lines",
-    "json-mapping",
-)
-LAYOUTS = (*JSON_LAYOUTS, "table", "parquet", "tokens", "text", "matlab")
+# These say how a file is split into records. The others say what a record means, in whatever file.
+CONTAINERS = ("json", "json-lines", "json-mapping", "table", "parquet", "tokens", "text", "matlab")
+LAYOUTS = (DENSECAP, "coco", "florence-2", "azure", "densecap-pytorch", *CONTAINERS)
+DENSECAP_OPTIONS = {"image_size", "num_proposals", "rpn_nms_thresh", "final_nms_thresh"}
 BOX_FORMAT_OF_LAYOUT = {
     DENSECAP: "densecap",
     "florence-2": "xyxy",
@@ -37,11 +30,12 @@ def unwrap(record: dict[str, Any]) -> tuple[dict[str, Any], str | None]:
     return record, None
 
 
-def recognise(names: frozenset[str], captions: Any, container: str) -> str:
+def recognise(record: dict[str, Any], names: frozenset[str], captions: Any, container: str) -> str:
     """The layout that the record's keys betray, or else that of the file around it."""
     if not container.startswith("json"):
         return container
-    if "captions" in names and ("imgname" in names or names - {"dim"} == {"boxes", "scores", "captions"}):
+    has_regions = record.get("boxes") and record.get("scores") and "captions" in record
+    if has_regions and ("img_name" in record or names - {"dim"} == {"boxes", "scores", "captions"}):
         return DENSECAP
     first = captions[0] if isinstance(captions, list) and captions else None
     if isinstance(first, dict) and {"cap", "box"} <= first.keys():

@@ -33,6 +33,7 @@ class ImageRecord(NamedTuple):
     size: tuple[int, int] | None
     split: str | None
     is_whole: bool
+    may_be_densecap: bool  # Its keys are DenseCap's, but only the rest of the file can tell.
 
 
 class BadRecordError(ValueError):
@@ -42,8 +43,10 @@ class BadRecordError(ValueError):
 class Reading:
     """One pass over an input: what is wanted from it, and what was noticed on the way."""
 
-    def __init__(self, purpose: Purpose, columns: Mapping[str, str] | None) -> None:
-        self.purpose = purpose
+    def __init__(
+        self, purpose: Purpose, columns: Mapping[str, str] | None, layout: str | None = None
+    ) -> None:
+        self.purpose, self.layout = purpose, layout
         self.columns = ColumnFinder(purpose, columns)
         self.source = ""
         self.is_file_per_image = False

@@ -64,6 +64,11 @@ class Source:
                 raise InputError(f"{self}: {_NOT_UTF8}")
             yield text
 
+    def head(self) -> str:
+        """Enough of the text to tell its layout."""
+        with self.text() as file:
+            return file.read(1 << 18).replace("\r", "\n")
+
     def lines(self) -> Iterator[tuple[int, str]]:
         """Each line with its ending, numbered from 1."""
         with self.text() as file:

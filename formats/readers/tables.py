@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from capscope.formats.errors import InputError
 from capscope.formats.readers import cells
 from capscope.formats.readers.columns import Columns, plain_name
-from capscope.formats.readers.reading import Item, Reading
+from capscope.formats.readers.reading import Item, Reading, shown
 from capscope.formats.readers.sources import Source
 from capscope.formats.spreadsheet import unprotect
 
@@ -73,7 +73,13 @@ def _is_better(header: Header, best: Header | None) -> bool:
     return best is None or (header.line == best.line and len(header.names) > len(best.names))
 
 
-def table_items(source: Source, header: Header, reading: Reading) -> Iterator[Item]:
+def table_items(source: Source, reading: Reading) -> Iterator[Item]:
+    if not (header := find_header(source, reading)):
+        start = shown(source.head().strip().partition("\n")[0])
+        raise InputError(
+            f"{source}: found no header that names an image column and a caption column (the file starts "
+            f"{start}); name them with --column image_id=NAME --column caption=NAME"
+        )
     used = {name: header.names.index(name) for name in header.names if name in header.columns.used}
     plain_names = list(map(plain_name, header.names))
     for name in used:
@@ -114,8 +120,9 @@ def _parse_lists(record: dict[str, Any], columns: Columns) -> None:
     if box := columns.roles.get("box"):
         record[box] = cells.box(record[box])
     caption = columns.captions[0]
-    # A table with ranks has one caption a row, whatever that looks like.
-    if record[caption].startswith(("['", '["', "[]")) and "rank" not in columns.roles:
+    # A row with a single rank has one caption, whatever that looks like.
+    has_one_rank = "rank" in columns.roles and not record[columns.roles["rank"]].startswith("[")
+    if record[caption].startswith(("['", '["', "[]")) and not has_one_rank:
         for name in (caption, *columns.numeric):
             record[name] = cells.literal_list(record[name])
 

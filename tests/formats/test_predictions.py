@@ -1,5 +1,6 @@
 import json
 import shutil
+from types import MappingProxyType
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -228,3 +229,71 @@ def test_other_tools_own_samples(data, name, layout, count):
     predictions, images = read(data / "other-outputs" / name)
     assert (predictions.layout, predictions.warnings, predictions.rejected) == (layout, [], [])
     assert sum(caption.box is not None for image in images for caption in image.captions) == count
+
+
+LOOKALIKE = {"img_name": "a.jpg", "captions": ["likely", "unlikely"], "scores": [-2, -9]}
+
+
+@pytest.mark.parametrize("document", [[LOOKALIKE], {"opt": {"beams": 3}, "results": [LOOKALIKE]}])
+def test_densecaps_key_names_alone_do_not_cut_a_file(write, document):
+    predictions, images = read(write("p.json", document))
+    assert (predictions.layout, predictions.min_score) == ("json", None)
+    assert texts(images) == {"a": ["likely", "unlikely"]}
+
+
+def test_densecaps_options_vouch_for_records_without_scores(write):
+    results = [{"img_name": "a.jpg", "captions": ["a dog"], "boxes": [[11, 21, 30, 40]]}]
+    predictions, [image] = read(write("p.json", {"results": results, "opt": {"image_size": 720}}))
+    assert (predictions.layout, image.captions) == ("densecap", (DOG,))
+    assert read(write("p.json", results))[1][0].captions[0].box == Box(11, 21, 30, 40)
+
+
+@pytest.mark.parametrize(
+    ("content", "layout", "expected"),
+    [
+        ([LOOKALIKE], "DenseCap", {"a": ["likely"]}),
+        ({"opt": {"image_size": 720}, "results": [LOOKALIKE]}, "json", {"a": ["likely", "unlikely"]}),
+        ([RESULT | {"img_name": "a.jpg"}], "JSON", {"a": ["best", "whole", "cut"]}),
+        (
+            {"text": ["a sign"], "images": ["a wall"]},
+            "json-mapping",
+            {"text": ["a sign"], "images": ["a wall"]},
+        ),
+        ('broken\n{"id": 1, "caption": "a dog"}', "json-lines", {"1": ["a dog"]}),
+        ("image,caption\na.jpg,a dog", "table", {"a": ["a dog"]}),
+        ("a.jpg\ta dog", "tokens", {"a": ["a dog"]}),
+        ("image,caption", "text", {"p": ["image,caption"]}),
+    ],
+)
+def test_a_named_layout_overrules_recognition(write, content, layout, expected):
+    predictions, images = read(write("p.json", content), layout=layout)
+    assert (predictions.layout, texts(images)) == (layout.lower(), expected)
+
+
+def test_an_unknown_layout_lists_the_known_ones():
+    with pytest.raises(InputError, match="--layout yolo: choose one of densecap, coco, "):
+        PredictionOptions(layout="yolo")
+
+
+def test_columns_may_be_none_or_any_mapping():
+    assert PredictionOptions(columns=None) == PredictionOptions()
+    assert PredictionOptions(0, None, MappingProxyType({"caption": "said"})).columns == {"caption": "said"}
+
+
+@pytest.mark.parametrize(
+    ("content", "disagrees"),
+    [
+        ("id,caption,rank,score\n1,second,2,0.9\n1,first,1,0.1", True),
+        ("id,caption,rank,score\n1,second,,0.9\n1,first,1,0.1", True),
+        ("id,caption,rank,score\n1,second,2,0.1\n1,first,1,0.9", False),
+        ("id,caption,rank,score\n1,second,1,0.1\n1,first,1,0.9", False),
+        ('id,captions,ranks,scores\n1,"[\'second\', \'first\']","[2, 1]","[9, 1]"', True),
+        ([{"id": 1, "captions": ["second", "first"], "rank": [2, 1], "scores": [9, 1]}], True),
+    ],
+)
+def test_a_rank_wins_over_a_score(write, content, disagrees):
+    path = write("predictions", content)
+    predictions, images = read(path)
+    assert texts(images) == {"1": ["first", "second"]}
+    warning = f"{path}: 1 of 1 images have ranks that disagree with their scores; the ranks were followed"
+    assert predictions.warnings == [warning] * disagrees
