@@ -15,12 +15,12 @@ from capscope.cli import (
     reporting,
     results,
     running,
-    scoring,
     searching,
     selecting,
     serving,
     training,
 )
+from capscope.cli.commands import score
 from capscope.cli.terminal import BAD_INPUT, FAILED, say_error
 from capscope.formats.errors import InputError
 from capscope.tasks.garbage import collect_rarely
@@ -42,7 +42,7 @@ app.command()(managing.delete)
 app.command()(managing.clean)
 app.command()(serving.serve)
 app.command(no_args_is_help=True)(captioning.caption)
-app.command(no_args_is_help=True)(scoring.score)
+app.command(no_args_is_help=True)(score.score)
 app.command(no_args_is_help=True)(searching.search)
 app.command()(captioning.parse)
 training.app.command()(selecting.selector)

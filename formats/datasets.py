@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from capscope.formats.errors import InputError
+from capscope.formats.errors import BoxWarning, InputError
 from capscope.formats.geometry.boxes import to_xywh
 from capscope.formats.limits import check_caption_count
 from capscope.formats.naming.folders import index_files, list_images
@@ -108,7 +108,7 @@ def _read_references(path: Path, columns: Mapping[str, str] | None, split: str |
         check_caption_count(len(image.references), image_id, path)
         has_undeclared_boxes |= record.box_format is None and any(raw[1] for raw in record.captions)
     if has_undeclared_boxes:
-        reading.warnings.append(f"{path}: boxes were read as left, top, width and height")
+        reading.warnings.append(BoxWarning(f"{path}: boxes were read as left, top, width and height"))
     reading.check_split({image.split for image in listed.values()}, split, path)
     entries = [image.entry(image_id) for image_id, image in listed.items() if split in (None, image.split)]
     if bare := sum(not entry.references for entry in entries):

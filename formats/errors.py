@@ -1,7 +1,11 @@
-"""The error that users can fix."""
+"""The error that users can fix, and the types of warning."""
 
 __all__ = ["InputError"]
 
 
 class InputError(ValueError):
     """A file, argument or setting cannot be used. The message is one line and names the cause."""
+
+
+class BoxWarning(str):
+    """A warning about boxes alone. Warnings are text, and their types let a command choose among them."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capscope.formats.errors import InputError
+from capscope.formats.errors import BoxWarning, InputError
 from capscope.formats.geometry.boxes import FitCheck, Size, needs_size, to_xywh
 from capscope.formats.geometry.densecap_frame import DENSECAP_IMAGE_SIZE
 from capscope.formats.limits import check_caption_count
@@ -82,7 +82,7 @@ class Predictions:
     def __iter__(self) -> Iterator[PredictedImage]:
         self.below_min_score = 0
         self.rejected, self.warnings = list(self._reading.rejected), list(self._reading.warnings)
-        fit, notes = FitCheck(self.image_size), Counter[str]()
+        fit, notes, box_notes = FitCheck(self.image_size), Counter[str](), Counter[str]()
         try:
             for image in self._images.values():
                 given = [caption for place in image.spooled for caption in self._spool.get(place)]
@@ -91,7 +91,7 @@ class Predictions:
                     self._measured(image.entry) if any(caption[1] for caption in captions) else image.entry
                 )
                 boxes, frame = self._boxes(
-                    entry, captions, self._options.box_format or image.box_format, fit, notes
+                    entry, captions, self._options.box_format or image.box_format, fit, box_notes
                 )
                 if not all(caption[0].strip() for caption in captions):
                     notes["have an empty caption, which was kept"] += 1
@@ -103,10 +103,12 @@ class Predictions:
                 )
         finally:  # also when the caller stops early
             self.warnings += [
-                f"{self._path}: {count:,} of {len(self):,} images {note}" for note, count in notes.items()
+                kind(f"{self._path}: {count:,} of {len(self):,} images {note}")
+                for kind, counts in [(BoxWarning, box_notes), (str, notes)]
+                for note, count in counts.items()
             ]
             if warning := fit.warning():
-                self.warnings.append(f"{self._path}: {warning}")
+                self.warnings.append(BoxWarning(f"{self._path}: {warning}"))
 
     def _read(self, matcher: Matcher) -> set[str]:
         layouts: set[str] = set()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from capscope.formats.errors import InputError
+from capscope.formats.errors import BoxWarning, InputError
 
 Purpose = Literal["predictions", "references", "corpus"]
 
@@ -84,7 +84,7 @@ class ColumnFinder:
         for role in self.chosen.keys() - ROLES:
             raise InputError(f"--column {role}=...: no such role; the roles are {', '.join(ROLES)}")
         self.never_seen = dict(self.chosen)
-        self.doubts: dict[str, None] = {}
+        self.doubts: dict[str, type[str]] = {}  # each with its type of warning
         self._preferred = (_PREDICTED if purpose == "predictions" else _WRITTEN).split()
         self._captions = [*self._preferred, *_CAPTION.split(), *_LAST_RESORT.split()]
         self.find = lru_cache(maxsize=256)(self._find)
@@ -111,7 +111,7 @@ class ColumnFinder:
                 roles.update(zip(box_roles, coordinates, strict=True))
                 return Columns(roles, captions, coordinates, box_format, plain_names, names.get("id"))
         if captions and "box" not in roles and (loose := [roles[r] for r in ("x", "x1", "cx") if r in roles]):
-            self.doubts[f"{loose[0]!r} is not part of a whole box; name all four with --column"] = None
+            self.doubts[f"{loose[0]!r} is not part of a whole box; name all four with --column"] = BoxWarning
         return Columns(roles, captions, (), None, plain_names, names.get("id"))
 
     def _find_captions(self, names: Mapping[str, str]) -> tuple[str, ...]:
@@ -120,8 +120,6 @@ class ColumnFinder:
         if numbered and (not found or found[0] in _LAST_RESORT.split()):
             return numbered
         if len(found) > 1 and found[0] not in self._preferred:
-            first, second = names[found[0]], names[found[1]]
-            self.doubts[f"captions were read from {first!r}, not {second!r}; see --column caption=NAME"] = (
-                None
-            )
+            doubt = f"captions were read from {names[found[0]]!r}, not {names[found[1]]!r}"
+            self.doubts[f"{doubt}; see --column caption=NAME"] = str
         return tuple(names[plain] for plain in found[:1])

@@ -49,7 +49,7 @@ def read_records(path: Path, reading: Reading) -> Iterator[ImageRecord]:
         if reading.purpose == "predictions":
             raise InputError(message)
         reading.warnings.append(message)
-    reading.warnings += [f"{path}: {doubt}" for doubt in reading.columns.doubts]
+    reading.warnings += [kind(f"{path}: {doubt}") for doubt, kind in reading.columns.doubts.items()]
 
 
 def _records_of_all(path: Path, sources: list[Source], reading: Reading) -> Iterator[ImageRecord]:

@@ -121,3 +121,27 @@ def test_neither_java_nor_a_utf8_locale_is_needed(arguments, run):
     command = [sys.executable, "-c", "from capscope.cli.main import main; main()", *arguments(CAPTIONS)[1:]]
     done = subprocess.run([*command, *flags], env=bare, capture_output=True, check=True)
     assert json.loads(done.stdout) == run(CAPTIONS, *flags)[0]
+
+
+def test_only_warnings_about_boxes_are_hidden(run):
+    captions = [CAPTIONS[0] | {"box": [1, 2, 3, 4], "x": 1}, {"image_id": "lunch box", "caption": "a lunch"}]
+    _, err = run(captions, "--metrics", "rouge")
+    assert "are not in the references, such as 'lunch box'" in err
+    assert "--box-format" not in err
+
+
+def test_the_layout_flags_and_ranks_choose_the_caption(run):
+    said = {
+        "img_name": "2.jpg",
+        "said": ["a cat", "a brown dog on the grass"],
+        "scores": [1, -5],
+        "rank": [2, 1],
+    }
+    flags = ["--metrics", "rouge", "--format", "json", "--column", "caption=said"]
+    result, err = run([said], *flags)
+    assert result["scores"] == {"rouge_l": 1}
+    assert "best-ranked caption" in err
+    assert "the ranks were followed" in err
+    assert run([said], *flags, "--layout", "DenseCap")[0]["scores"]["rouge_l"] < 0.5
+    result, _ = run([said], *flags, "--layout", "densecap", "--min-score=-9", "--image-id", "2")
+    assert result["scores"] == {"rouge_l": 1}

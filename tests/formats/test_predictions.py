@@ -1,4 +1,5 @@
 import json
+import pickle
 import shutil
 from types import MappingProxyType
 
@@ -7,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from capscope.formats.datasets import load_dataset
-from capscope.formats.errors import InputError
+from capscope.formats.errors import BoxWarning, InputError
 from capscope.formats.predictions import PredictionOptions, open_predictions
 from capscope.formats.records import Box, Caption, Dataset, ImageEntry
 
@@ -297,3 +298,9 @@ def test_a_rank_wins_over_a_score(write, content, disagrees):
     assert texts(images) == {"1": ["first", "second"]}
     warning = f"{path}: 1 of 1 images have ranks that disagree with their scores; the ranks were followed"
     assert predictions.warnings == [warning] * disagrees
+
+
+def test_a_warning_is_text_and_keeps_its_type_when_pickled(write):
+    predictions, _ = read(write("p.json", [{"image_id": 1, "caption": "", "box": [1, 2, 3, 4]}]))
+    assert [type(one) for one in pickle.loads(pickle.dumps(predictions.warnings))] == [BoxWarning, str]
+    assert json.loads(json.dumps(predictions.warnings)) == predictions.warnings

@@ -1,13 +1,17 @@
 """`capscope score`, which needs no orchestrator."""
 
 import warnings
+from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from capscope.cli import options
+from capscope.cli.derived_flags import flags_of
 from capscope.cli.terminal import SummaryFormat, print_json, print_table, say, say_aside
+from capscope.formats.errors import BoxWarning
+from capscope.formats.readers.options import PredictionOptions
 from capscope.formats.records import Dataset, Rejection
 from capscope.report.wording import counted
 
@@ -18,6 +22,7 @@ if TYPE_CHECKING:
 _REJECTIONS_SHOWN = 10
 
 
+@flags_of(PredictionOptions, "min_score image_id columns layout")
 def score(
     file: Annotated[
         Path, Argument(metavar="FILE", help="A model's captions, in any layout that import reads.")
@@ -40,21 +45,19 @@ def score(
     tuples: Annotated[
         bool, Option("--tuples", help="List SPICE's matched, wrong and missed tuples.")
     ] = False,
-    min_score: options.ImportMinScore = None,
-    image_id: options.ImageId = None,
-    columns: options.Columns = None,
     split: options.Split = None,
     reference_columns: options.ReferenceColumns = None,
     form: options.Format = SummaryFormat.TABLE,
     warehouse: options.UnusedWarehouse = None,
+    **flags: Any,
 ) -> None:
     """Score one caption per image by BLEU, METEOR, ROUGE-L, CIDEr and SPICE."""
     from capscope.formats.datasets import load_dataset
-    from capscope.formats.predictions import PredictionOptions, open_predictions
+    from capscope.formats.predictions import open_predictions
     from capscope.metrics import scoring
 
     names = scoring.metric_names(metrics or scoring.METRICS)
-    layout = PredictionOptions(min_score, columns=options.column_names(columns), image_id=image_id)
+    layout = PredictionOptions(**flags)
     dataset = load_dataset(None, references, columns=options.column_names(reference_columns), split=split)
     truth = _references(dataset)
     candidates = _best_captions(open_predictions(file, references=dataset, options=layout))
@@ -85,26 +88,21 @@ def _references(dataset: Dataset) -> dict[str, list[str]]:
 
 def _best_captions(predictions: "Predictions") -> dict[str, str]:
     best = {}
-    dense = unscored = bare = 0
+    bare, choices = 0, Counter[str]()
     for entry, captions, _ in predictions:
         best[entry.image_id] = captions[0].text if captions else ""
         bare += not captions
-        if len(captions) > 1:
-            dense += 1
-            unscored += any(caption.score is None for caption in captions)
-    # Boxes play no part in these scores. A warning starts with the file's name.
-    _report(
-        [text for text in predictions.warnings if " box" not in text.split(": ", 1)[-1]],
-        predictions.rejected,
-    )
-    for count, choice in [
-        (dense - unscored, "best-scored caption"),
-        (unscored, "first caption, for want of scores"),
-    ]:
-        if count:
-            say_aside(
-                f"Note: {counted(count, 'image')} with several captions: each is scored on its {choice}."
-            )
+        if len(captions) < 2:
+            continue
+        if entry.image_id in predictions.ranked_ids:
+            choices["best-ranked caption"] += 1
+        elif all(caption.score is not None for caption in captions):
+            choices["best-scored caption"] += 1
+        else:
+            choices["first caption, for want of scores"] += 1
+    _report(predictions.warnings, predictions.rejected)
+    for choice, count in choices.items():
+        say_aside(f"Note: {counted(count, 'image')} with several captions: each is scored on its {choice}.")
     if bare:
         cut = f" above {predictions.min_score:g} (--min-score)" if predictions.below_min_score else ""
         _warn(f"{counted(bare, 'image')} with no caption{cut}: each is scored as an empty caption")
@@ -113,7 +111,8 @@ def _best_captions(predictions: "Predictions") -> dict[str, str]:
 
 def _report(notes: list[str], rejected: list[Rejection]) -> None:
     for note in notes:
-        _warn(note)
+        if not isinstance(note, BoxWarning):  # Boxes play no part in these scores.
+            _warn(note)
     for file, record, reason in rejected[:_REJECTIONS_SHOWN]:
         _warn(f"{file}: rejected {record}: {reason}")
     if len(rejected) > _REJECTIONS_SHOWN:
