@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from capscope.formats.errors import InputError
+from capscope.formats.options import Options, option
 
 __all__ = ["CaptionSettings"]
 
@@ -24,26 +25,18 @@ def check_image_size(image_size: int | None) -> None:
 
 
 @dataclass(frozen=True)
-class CaptionSettings:
-    """The defaults are the thesis's. None means the model's own value.
+class CaptionSettings(Options):
+    """How a model captions. The defaults are the thesis's, and None means the model's own value."""
 
-    Attributes:
-        proposals: How many regions the proposal network passes on.
-        min_score: Regions are kept if their score, a raw logit, is above this.
-        final_nms: Of two boxes that overlap by more than this IoU, the worse is dropped. 0 keeps all.
-        image_size: The longer side to which images are resized.
-        beams: The width of the beam search. 1 is greedy decoding.
-        length_penalty: Beams are ranked by log-probability / length ** length_penalty. 0 turns it off.
-        precision: DenseCap's arithmetic: float32, or for speed int8 on a CPU and bfloat16 on a GPU.
-    """
-
-    proposals: int = 300
-    min_score: float = -4.0
-    final_nms: float = 0.3
-    image_size: int | None = None
-    beams: int | None = None
-    length_penalty: float = 1.0
-    precision: str = "float32"
+    proposals: int = option(300, "Regions that the proposal network passes on.")
+    min_score: float = option(-4.0, "Keep regions that score above this. Write --min-score=-100.")
+    final_nms: float = option(0.3, "IoU of the final NMS; 0 turns it off.")
+    image_size: int | None = option(
+        None, "Longer side of the resized image. By default the model's: 720 for the original."
+    )
+    beams: int | None = option(None, "Width of the beam search; 1 is greedy. By default the model's.")
+    length_penalty: float = option(1.0, "Beams rank by log-probability / length ** this; 0 turns it off.")
+    precision: str = option("float32", "float32; or, faster, int8 on a CPU or bfloat16 on a GPU.")
 
     def __post_init__(self) -> None:
         check_range("the number of proposals", self.proposals, 1, 5000, whole=True)
