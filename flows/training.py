@@ -89,7 +89,7 @@ def _train_on_codes(
 
 
 def _extract(
-    cluster: Cluster, encoder: str, files: Sequence[ImageFile]
+    cluster: Cluster, encoder: str, revision: str, files: Sequence[ImageFile]
 ) -> Iterator[tuple[ImageFile, np.ndarray | str]]:
     """The cluster is let go before training starts, which then has its cores and GPUs."""
     with workers_for(cluster, runs_model=True) as workers:
@@ -97,7 +97,7 @@ def _extract(
         shards = {}
         for start in range(0, len(files), size):
             shard = files[start : start + size]
-            parameters = {"encoder": encoder, "device": cluster.device, "files": shard}
+            parameters = {"encoder": encoder, "revision": revision, "device": cluster.device, "files": shard}
             future: Any = workers.runner.submit(extract_codes, parameters)
             shards[future.wrapped_future] = shard, future
         for finished in as_completed(list(shards), loop=workers.runner.client.loop):

@@ -1,8 +1,6 @@
 """Image encoders: RGB in [0, 1] goes in, and a map with one cell per `stride` pixels comes out."""
 
-import logging
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -10,15 +8,9 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from capscope.formats.errors import InputError
+from capscope.models.encoder_revision import DINOV2, Pretrained, find_pretrained, loading_encoder
 
 _WANTED_STRIDE = 16
-_HUB_WEIGHTS = "model.safetensors"
-# Meta's own releases, with the timm architecture that each fills.
-_DINOV2 = {
-    "facebook/dinov2-small": "vit_small_patch14_dinov2",
-    "facebook/dinov2-base": "vit_base_patch14_dinov2",
-}
 _DINOV2_NAMES = {
     "embeddings.patch_embeddings.projection": "patch_embed.proj",
     "embeddings.position_embeddings": "pos_embed",
@@ -35,6 +27,7 @@ _DINOV2_NAMES = {
 class Encoder(nn.Module):
     stride: int
     channels: int
+    revision: str  # of the pretrained files that it was loaded from
 
     def tunable(self) -> Iterator[nn.Parameter]:
         """What fine-tuning changes. The first layers stay as they are: in VGG-16, four of thirteen."""
@@ -101,7 +94,10 @@ class _Transformer(_TimmEncoder):
 def load_encoder(name: str, *, pretrained: bool = True) -> Encoder:
     """A timm model (resnet50, timm/resnet50.a1_in1k, local-dir:FOLDER), or facebook/dinov2-small."""
     with loading_encoder(name):
-        encoder = (_dinov2 if name in _DINOV2 else _timm_model)(name, pretrained).eval()
+        untrained = Pretrained(DINOV2.get(name, name.removeprefix("timm/")), {}, [])
+        source = find_pretrained(name) if pretrained else untrained
+        encoder = (_transformer(_dinov2(source)) if name in DINOV2 else _timm_model(source)).eval()
+        encoder.revision = source.revision()
         with torch.no_grad():
             probe = encoder(torch.zeros(1, 3, 2 * encoder.stride, 3 * encoder.stride))
         if probe.shape[1:] != (encoder.channels, 2, 3):
@@ -109,49 +105,38 @@ def load_encoder(name: str, *, pretrained: bool = True) -> Encoder:
     return encoder
 
 
-def load_backbone(name: str) -> Any:
-    """The whole pretrained timm model of such a name, without its classifier."""
-    import timm
-
-    if name in _DINOV2:
-        return _dinov2(name, pretrained=True).backbone
-    return timm.create_model(name.removeprefix("timm/"), pretrained=True, num_classes=0)
-
-
-@contextmanager
-def loading_encoder(name: str) -> Iterator[None]:
-    """Report whatever goes wrong as bad input."""
-    for library in ("timm", "huggingface_hub"):  # they warn of layers that we leave out, and of tokens
-        logging.getLogger(library).setLevel(logging.ERROR)
-    try:
-        yield
-    except Exception as error:  # timm and the hub's client share no base class for theirs
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0]
-        raise InputError(f"cannot load the encoder {name}: {reason}") from error
+def load_backbone(name: str) -> tuple[Any, str]:
+    """The whole pretrained timm model of such a name, without its classifier, and its revision."""
+    source = find_pretrained(name)
+    return _dinov2(source) if name in DINOV2 else _create(source, num_classes=0), source.revision()
 
 
 def vgg_classifier(name: str) -> list[dict[str, Tensor]]:
     """The pretrained weights of a VGG's fc6 and fc7, as linear layers. Other encoders have none."""
-    import timm
-
-    name = name.removeprefix("timm/")
-    if not name.startswith("vgg"):
+    if not name.removeprefix("timm/").startswith("vgg"):
         return []
-    head: Any = timm.create_model(name, pretrained=True).pre_logits
+    head = _create(find_pretrained(name)).pre_logits
     return [{"weight": layer.weight.flatten(1), "bias": layer.bias} for layer in (head.fc1, head.fc2)]
 
 
-def _timm_model(name: str, pretrained: bool) -> Encoder:
+def _create(source: Pretrained, **arguments: Any) -> Any:
     import timm
 
-    name = name.removeprefix("timm/")
+    # Left to itself, timm would ask the hub, and might load a newer file than the one that was hashed.
+    overlay = dict(source.overlay)
+    return timm.create_model(source.model, bool(source.files), pretrained_cfg_overlay=overlay, **arguments)
+
+
+def _timm_model(source: Pretrained) -> Encoder:
+    import timm
+
     with torch.device("meta"):
-        outline: Any = timm.create_model(name)
+        outline: Any = timm.create_model(source.model)
     if isinstance(outline, timm.models.VisionTransformer):
-        return _transformer(timm.create_model(name, pretrained, num_classes=0, dynamic_img_size=True))
-    stages: Any = timm.create_model(name, features_only=True).feature_info
+        return _transformer(_create(source, num_classes=0, dynamic_img_size=True))
+    stages: Any = timm.create_model(source.model, features_only=True).feature_info
     stage = max(index for index, stride in enumerate(stages.reduction()) if stride <= _WANTED_STRIDE)
-    backbone = timm.create_model(name, pretrained, features_only=True, out_indices=[stage])
+    backbone = _create(source, features_only=True, out_indices=[stage])
     return _ConvNet(backbone, stages.reduction()[stage], stages.channels()[stage])
 
 
@@ -159,15 +144,13 @@ def _transformer(backbone: Any) -> Encoder:
     return _Transformer(backbone, backbone.patch_embed.patch_size[0], backbone.num_features)
 
 
-def _dinov2(name: str, pretrained: bool) -> Encoder:
+def _dinov2(source: Pretrained) -> Any:
     import timm
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    with torch.device("meta" if pretrained else "cpu"):
-        backbone = timm.create_model(_DINOV2[name], dynamic_img_size=True)
-    if pretrained:
-        cached = try_to_load_from_cache(name, _HUB_WEIGHTS)  # asks no server
-        stored = load_file(cached if isinstance(cached, str) else hf_hub_download(name, _HUB_WEIGHTS))
+    with torch.device("meta" if source.files else "cpu"):
+        backbone = timm.create_model(source.model, dynamic_img_size=True)
+    if source.files:
+        stored = load_file(source.files[0])
         weights = {}
         for key, weight in stored.items():
             if ".query." in key:
@@ -176,4 +159,4 @@ def _dinov2(name: str, pretrained: bool) -> Encoder:
                 key = key.replace(theirs, ours)
             weights[key] = weight
         backbone.load_state_dict({key: weights[key] for key in backbone.state_dict()}, assign=True)
-    return _transformer(backbone)
+    return backbone

@@ -1,7 +1,6 @@
 """A frozen encoder's output for each image, computed once and kept on disk in half precision."""
 
 import shutil
-import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,14 +18,14 @@ _HALF_MAX = torch.finfo(torch.float16).max
 
 
 class FeatureCache:
-    """Keyed by the encoder's weights, the image size and the image's content."""
+    """Keyed by the encoder's kind and revision, the image size and the image's content."""
 
     def __init__(self, encoder: Encoder, image_size: int) -> None:
         self._encoder = encoder
         self._image_size = image_size
         self._device = next(encoder.parameters()).device
-        weights = [zlib.crc32(weight.cpu().numpy().tobytes()) for weight in encoder.state_dict().values()]
-        self._folder = cache_folder(f"features/{hash_value([weights, image_size])}")
+        key = hash_value([type(encoder).__name__, encoder.revision, image_size])
+        self._folder = cache_folder(f"features/{key}")
 
     def has(self, image_hash: str) -> bool:
         return self._path(image_hash).exists()

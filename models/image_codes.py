@@ -13,7 +13,8 @@ from capscope.formats.errors import InputError
 from capscope.formats.images import UnreadableImageError
 from capscope.formats.records import Dataset, ImageEntry, Rejection
 from capscope.formats.storage import hash_file
-from capscope.models.encoders import Encoder, load_backbone, loading_encoder
+from capscope.models.encoder_revision import loading_encoder
+from capscope.models.encoders import Encoder, load_backbone
 from capscope.models.feature_cache import FeatureCache
 from capscope.models.resize import resize
 from capscope.models.training_loop import Progress
@@ -26,8 +27,8 @@ class ImageFile(NamedTuple):
     image_hash: str
 
 
-Extraction = Callable[[str, Sequence[ImageFile]], Iterable[tuple[ImageFile, np.ndarray | str]]]
-"""From an encoder's name and some files to what `CodeReader.read` gives for each, in any order."""
+Extraction = Callable[[str, str, Sequence[ImageFile]], Iterable[tuple[ImageFile, np.ndarray | str]]]
+"""From an encoder's name and revision and some files to what `CodeReader.read` gives for each, in any order."""
 
 
 class WholeImageEncoder(Encoder):
@@ -36,8 +37,9 @@ class WholeImageEncoder(Encoder):
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, backbone: Any) -> None:
+    def __init__(self, backbone: Any, revision: str) -> None:
         super().__init__()
+        self.revision = revision
         config = backbone.pretrained_cfg
         self.backbone = backbone.eval().to(memory_format=torch.channels_last)
         self.side = config["input_size"][-1]
@@ -67,7 +69,7 @@ class WholeImageEncoder(Encoder):
 
 def load_whole_image_encoder(name: str, device: torch.device) -> WholeImageEncoder:
     with loading_encoder(name):
-        encoder = WholeImageEncoder(load_backbone(name))
+        encoder = WholeImageEncoder(*load_backbone(name))
     return encoder.to(device)
 
 
@@ -133,7 +135,7 @@ class CodeReader:
         distinct = {file.image_hash: file for _, file in files}
         missing = [file for key, file in distinct.items() if extract and not self._cache.has(key)]
         found: dict[str, np.ndarray | str] = {}
-        for file, code in extract(self._name, missing) if extract and missing else ():
+        for file, code in extract(self._name, self.encoder.revision, missing) if extract and missing else ():
             found[file.image_hash] = code
             progress("features", len(found), len(distinct))
         for key, file in distinct.items():

@@ -123,7 +123,14 @@ def train_whole_image_model(
         record["glove"] = _glove_hash(vectors)
         del record["device"]
         fingerprint = hash_value(
-            [learner.kind, record, coded.hashes, training.references, validation.references]
+            [
+                learner.kind,
+                record,
+                reader.encoder.revision,
+                coded.hashes,
+                training.references,
+                validation.references,
+            ]
         )
         loop = TrainingLoop(learner.network, learner.optimizer(), schedule, state_path, fingerprint)
         history = loop.run(learner, progress)

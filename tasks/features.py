@@ -8,6 +8,7 @@ import numpy as np
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
+from capscope.formats.errors import InputError
 from capscope.models.device import find_device
 from capscope.models.image_codes import CodeReader, ImageFile
 
@@ -21,17 +22,22 @@ _loading = threading.Lock()
     cache_policy=NO_CACHE,
     persist_result=False,
 )
-def extract_codes(encoder: str, device: str | None, files: Sequence[ImageFile]) -> list[np.ndarray | str]:
+def extract_codes(
+    encoder: str, revision: str, device: str | None, files: Sequence[ImageFile]
+) -> list[np.ndarray | str]:
     """The codes are returned as well as cached, since the flow may not see this worker's cache."""
-    return list(map(_shared_reader(encoder, device).read, files))
+    return list(map(_shared_reader(encoder, revision, device).read, files))
 
 
-def _shared_reader(encoder: str, device: str | None) -> CodeReader:
+def _shared_reader(encoder: str, revision: str, device: str | None) -> CodeReader:
     # Not in the task itself, which is sent to workers with its globals: a lock cannot be pickled.
     with _loading:
-        return _loaded(encoder, device)
+        return _loaded(encoder, revision, device)
 
 
 @lru_cache(maxsize=1)
-def _loaded(encoder: str, device: str | None) -> CodeReader:
-    return CodeReader(encoder, find_device(device))
+def _loaded(encoder: str, revision: str, device: str | None) -> CodeReader:
+    reader = CodeReader(encoder, find_device(device))
+    if reader.encoder.revision != revision:
+        raise InputError(f"a worker has other weights for the encoder {encoder} than the flow has")
+    return reader

@@ -56,7 +56,9 @@ def train_densecap(
             asdict(options) | asdict(recipe) | {"objects": options.objects and Path(options.objects).name}
         )
         del record["device"]
-        fingerprint = hash_value([record, [hash_value([e.image_hash, e.regions]) for e in examples]])
+        fingerprint = hash_value(
+            [record, encoder.revision, [hash_value([e.image_hash, e.regions]) for e in examples]]
+        )
         loop = TrainingLoop(
             model.network, _optimizer(model.network, recipe), schedule, state_path, fingerprint
         )
