@@ -28,7 +28,7 @@ class ImageFile(NamedTuple):
 
 
 Extraction = Callable[[str, str, Sequence[ImageFile]], Iterable[tuple[ImageFile, np.ndarray | str]]]
-"""From an encoder's name and revision and some files to what `CodeReader.read` gives for each, in any order."""
+"""From an encoder's name and revision, and files, to what `CodeReader.read` gives for each, in any order."""
 
 
 class WholeImageEncoder(Encoder):

@@ -16,6 +16,7 @@ class Example(NamedTuple):
     captions: Sequence[Caption]
     tuples: Sequence[Sequence[SceneTuple]]
     truth: Sequence[SceneTuple]
+    image_id: str | None = None
 
 
 def parse_examples(images: Sequence[PredictedImage]) -> list[Example]:
@@ -28,6 +29,7 @@ def parse_examples(images: Sequence[PredictedImage]) -> list[Example]:
             image.captions,
             [parsed[caption.text] for caption in image.captions],
             sorted(set(chain.from_iterable(parsed[caption.text] for caption in image.entry.references))),
+            image.entry.image_id,
         )
         for image in images
     ]

@@ -43,7 +43,8 @@ def fit_selector(examples: Sequence[Example], *, seed: int = 0) -> Selector:
         inputs, labels = map(np.concatenate, zip(*_network_rows(images, tallies, seed), strict=True))
         network = _fit_network(inputs, labels, seed)
         priors = tallies.priors(np.arange(len(images)), seed)
-    return Selector(tallies.vocabulary, priors, network, float(np.mean(sizes)))
+    ids = frozenset(example.image_id for example in examples if example.image_id is not None)
+    return Selector(tallies.vocabulary, priors, network, float(np.mean(sizes)), ids)
 
 
 def _labelled(example: Example) -> tuple[LabelledImage, int]:

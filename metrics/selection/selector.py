@@ -16,7 +16,7 @@ from capscope.metrics.selection.coverage import Coverage, Selection
 from capscope.metrics.selection.evidence import tuple_evidence
 from capscope.metrics.selection.network import INPUT_COLUMNS, Network, network_inputs
 from capscope.metrics.selection.priors import Priors, Vocabulary
-from capscope.metrics.selection.signature import VOCABULARY, read_tensors
+from capscope.metrics.selection.signature import FITTED_IMAGES, VOCABULARY, pack_ids, read_tensors, unpack_ids
 from capscope.metrics.spice.graph import SceneTuple
 
 __all__ = ["Selection", "Selector"]
@@ -30,12 +30,14 @@ class Selector:
 
     Attributes:
         reference_size: the mean number of tuples in the references that it was fitted on.
+        image_ids: the images that it was fitted on, if its file says.
     """
 
     vocabulary: Vocabulary
     priors: Priors
     network: Network
     reference_size: float
+    image_ids: frozenset[str] = frozenset()
 
     @classmethod
     def load(cls, path: Path | None = None) -> Self:
@@ -43,13 +45,15 @@ class Selector:
         tensors = read_tensors(path)
         try:
             known = [tuple(pattern) for pattern in json.loads(bytes(tensors.pop(VOCABULARY)["data"]))]
+            listed = tensors.pop(FITTED_IMAGES, None)
+            ids = unpack_ids(bytes(listed["data"])) if listed else frozenset()
             arrays = {
                 name: np.frombuffer(t["data"], _TYPES[t["dtype"]]).reshape(t["shape"]).astype(np.float32)
                 for name, t in tensors.items()
             }
             priors = Priors(*(arrays[name] for name in Priors._fields))
             network = Network(*(arrays[name] for name in Network._fields))
-            selector = cls(Vocabulary(known), priors, network, arrays["reference_size"].item())
+            selector = cls(Vocabulary(known), priors, network, arrays["reference_size"].item(), ids)
             selector._check()
         except (KeyError, IndexError, TypeError, ValueError) as error:
             raise InputError(f"{path} is a damaged selector; capscope train selector writes one") from error
@@ -64,6 +68,8 @@ class Selector:
             "decoder": self.priors.decoder.astype(np.float16),
             "reference_size": np.array([self.reference_size], np.float32),
         }
+        if self.image_ids:
+            tensors[FITTED_IMAGES] = np.frombuffer(pack_ids(self.image_ids), np.uint8)
         with replacing(path) as temporary:
             temporary.write_bytes(save({name: np.ascontiguousarray(t) for name, t in tensors.items()}))
 

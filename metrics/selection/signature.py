@@ -1,5 +1,8 @@
 """A selector's file, and the names of what its results depend on. Nothing here needs NumPy."""
 
+import gzip
+import json
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,9 @@ _VERSION = 1  # of the code around the weights
 _MAX_BYTES = 1 << 28
 # The tensor that marks a file as a selector of this version. It holds the vocabulary, as JSON.
 VOCABULARY = f"selector-{_VERSION}.vocabulary"
+# The tensor of the fitting images' ids, as gzipped JSON. The first selectors have none.
+FITTED_IMAGES = "fitted_images"
+_SHIPPED_IMAGES = _SHIPPED.with_name("fitted_images.json.gz")
 SUBSETS_SIGNATURE = "subsets:1"
 
 
@@ -20,6 +26,28 @@ def selector_signature(path: Path | None = None) -> str:
     """Names the selector in this file, or the shipped one."""
     read_tensors(path)
     return f"selector:{_VERSION}-{hash_file(_located(path))[:12]}"
+
+
+def fitted_images(path: Path | None = None) -> frozenset[str]:
+    """The ids of the images that this selector, or the shipped one, was fitted on, if it says."""
+    if path is None or (tensor := read_tensors(path).get(FITTED_IMAGES)) is None:
+        is_shipped = path is None or hash_file(_located(path)) == hash_file(_SHIPPED)
+        return unpack_ids(_SHIPPED_IMAGES.read_bytes()) if is_shipped else frozenset()
+    try:
+        return unpack_ids(bytes(tensor["data"]))
+    except ValueError:
+        raise InputError(f"{path} is a damaged selector; capscope train selector writes one") from None
+
+
+def pack_ids(ids: frozenset[str]) -> bytes:
+    return gzip.compress(json.dumps(sorted(ids), separators=(",", ":")).encode(), mtime=0)
+
+
+def unpack_ids(packed: bytes) -> frozenset[str]:
+    try:
+        return frozenset(json.loads(gzip.decompress(packed)))
+    except (OSError, EOFError, TypeError, zlib.error) as error:
+        raise ValueError("the list of images is damaged") from error
 
 
 def read_tensors(path: Path | None) -> dict[str, dict[str, Any]]:

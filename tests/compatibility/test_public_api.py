@@ -1,11 +1,111 @@
+"""Holds the product to released.json. Additions pass; removals, renames and reorderings fail."""
+
+import inspect
+import json
 import re
+from enum import Enum
 from importlib import import_module
+from importlib.resources import files
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
+import yaml
+from typer.main import get_command
+
+from capscope.cli.main import app
+from capscope.warehouse.connection import connect
+from capscope.warehouse.layout import Warehouse
 
 DOCS = Path(__file__).parents[2] / "docs"
 TABLE = re.findall(r"^\| `(capscope[\w.]+)` \| (.*?) \|", (DOCS / "python-api.md").read_text(), re.MULTILINE)
+RELEASED = json.loads(Path(__file__).with_name("released.json").read_text())
+
+
+def parameters_of(function):
+    """Each as `KIND name` or `KIND name=default`."""
+    return [
+        f"{one.kind.name} {one.name}" + ("" if one.default is one.empty else f"={one.default!r}")
+        for one in inspect.signature(function).parameters.values()
+    ]
+
+
+def arguments_and_flags(command):
+    """The arguments in order, and the flags by each of their spellings."""
+    arguments, flags = [], {}
+    for one in command.params:
+        default = one.default.value if isinstance(one.default, Enum) else one.default
+        said = "required" if one.required else f"default {default}"
+        said += ", repeatable" * (one.multiple or one.nargs == -1)
+        if one.param_type_name == "argument":
+            arguments.append(f"{one.name}: {said}")
+        else:
+            flags |= dict.fromkeys([*one.opts, *one.secondary_opts], said + ", switch" * one.is_flag)
+    return arguments, flags
+
+
+def columns_of(connection, view):
+    return [f"{name} {kind}" for name, kind, *_ in connection.sql(f'describe "{view}"').fetchall()]
+
+
+def nested_names(schema, definitions):
+    if "$ref" in schema:
+        schema = definitions[schema["$ref"].rpartition("/")[2]]
+    for choice in schema.get("anyOf", []) + schema.get("allOf", []):
+        yield from nested_names(choice, definitions)
+    for name, inner in schema.get("properties", {}).items():
+        yield name
+        yield from (f"{name}.{below}" for below in nested_names(inner, definitions))
+
+
+def deployed(name):
+    deployments = yaml.safe_load(files("capscope").joinpath("prefect.yaml").read_text())["deployments"]
+    entrypoint = {one["name"]: one["entrypoint"] for one in deployments}[name]
+    schema = resolve_name(entrypoint).parameters.model_dump_for_openapi()
+    return entrypoint, set(nested_names(schema, schema.get("definitions", {})))
+
+
+@pytest.mark.parametrize(("module", "names"), RELEASED["modules"].items(), ids=RELEASED["modules"])
+def test_released_names_keep_their_parameters(module, names):
+    assert {name for name in names if "." not in name} <= set(import_module(module).__all__)
+    for name, released in names.items():
+        found = resolve_name(f"{module}:{name}")
+        if released is None:  # a property, a protocol or an exception
+            continue
+        present = parameters_of(found)
+        positional = [one for one in released if one.startswith("POSITIONAL")]
+        assert present[: len(positional)] == positional, name
+        assert [one for one in present if one in released] == released, name
+        assert all("=" in one or one.startswith("VAR") for one in present if one not in released), name
+
+
+@pytest.mark.parametrize(("words", "released"), RELEASED["commands"].items(), ids=RELEASED["commands"])
+def test_released_commands_keep_their_arguments_and_flags(words, released):
+    command = get_command(app)
+    for word in words.split()[1:]:
+        command = command.commands[word]
+    arguments, flags = arguments_and_flags(command)
+    assert arguments[: len(released["arguments"])] == released["arguments"]
+    assert {flag: flags.get(flag) for flag in released["flags"]} == released["flags"]
+    added = arguments[len(released["arguments"]) :] + [flags[f] for f in flags.keys() - released["flags"]]
+    assert not [one for one in added if "required" in one]
+
+
+def test_released_views_keep_their_columns(tmp_path):
+    with connect(Warehouse.create(tmp_path)) as connection:
+        for view, released in RELEASED["views"].items():
+            assert [one for one in columns_of(connection, view) if one in released] == released, view
+
+
+@pytest.mark.parametrize(("name", "released"), RELEASED["deployments"].items(), ids=RELEASED["deployments"])
+def test_released_deployments_keep_their_parameters(name, released):
+    entrypoint, parameters = deployed(name)
+    assert entrypoint == released["entrypoint"]
+    assert set(released["parameters"]) - parameters == set()
+
+
+def test_every_released_module_is_documented():
+    assert RELEASED["modules"].keys() <= dict(TABLE).keys()
 
 
 @pytest.mark.parametrize(("module", "names"), TABLE)

@@ -39,4 +39,15 @@ def test_a_trained_densecap_brings_its_captions_and_warns_on_its_images(
     )
     found = {row["finding"]: row["value"] for row in summary["findings"]}
     assert found["detection_map_percent"] == pytest.approx(100)
-    assert 0 <= found["dense_map_percent"] <= 100
+
+    # One box says its region's phrase and the other no word of it. The right ones rank first, so precision
+    # is 1 at the 50 recall levels below a half, and nothing reaches the other 50.
+    said = [
+        {"image_id": f"{number:02}", "caption": caption, "box": region[:4], "score": score}
+        for number in range(12)
+        for region, caption, score in zip(REGIONS, ["a red dog", "some zebras"], [2, 1], strict=True)
+    ]
+    (tmp_path / "said.json").write_text(json.dumps(said))
+    summary = capscope.json("import", tmp_path / "said.json", *data, "--box-format", "xywh", *on_cluster)
+    found = {row["finding"]: row["value"] for row in summary["findings"]}
+    assert (found["dense_map_percent"], found["detection_map_percent"]) == pytest.approx((50, 100))

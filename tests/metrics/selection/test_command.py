@@ -1,12 +1,17 @@
 import json
+import random
+from dataclasses import replace
 
 import pytest
 import typer
 from typer.testing import CliRunner
 
 from capscope.cli.selecting import selector
+from capscope.formats.datasets import load_dataset
 from capscope.formats.errors import InputError
-from capscope.metrics.selection.signature import selector_signature
+from capscope.formats.predictions import open_predictions
+from capscope.metrics.selection.selector import Selector
+from capscope.metrics.selection.signature import fitted_images, selector_signature
 
 
 @pytest.fixture
@@ -35,6 +40,23 @@ def test_tested_and_excluded_images_are_not_fitted_on(train, tmp_path):
     assert {name: test["images"] for name, test in result["tests"].items()} == {"held out": 10, "test.csv": 5}
     assert result["tests"]["held out"]["methods"]["best_top_k"]["lead"]["low"] > 0
     assert result["signature"] == selector_signature(tmp_path / "new" / "selector")
+
+
+def test_a_selector_lists_the_images_that_it_was_fitted_on(train, tmp_path):
+    train("--out", "selector", "--test", "test.csv", "--exclude", "barred.csv", "--holdout", "0")
+    path = tmp_path / "selector"
+    assert fitted_images(path) == Selector.load(path).image_ids == set(map(str, range(5, 48)))
+    replace(Selector.load(path), image_ids=frozenset()).save(path)
+    assert fitted_images(path) == frozenset()
+
+
+def test_the_shipped_list_is_what_the_documented_command_fits_on(data):
+    said = data / "densecap-outputs" / "val2014_top10.jsonl"
+    listed = {image.entry.image_id for image in open_predictions(said)}
+    barred = {image.image_id for image in load_dataset(None, data / "coco" / "captions_test.json").images}
+    allowed = sorted(listed - barred)
+    assert fitted_images() == set(allowed) - set(random.Random(0).sample(allowed, 1000))
+    assert len(fitted_images()) == 5670
 
 
 def test_the_table_holds_a_fifth_out(train):
