@@ -6,6 +6,7 @@ import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 from capscope.formats.readers.sources import visible_files
@@ -28,6 +29,17 @@ def hash_file(path: Path) -> str:
     """The first 128 bits of the file's SHA-256, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:_HASH_DIGITS]
+
+
+def current_hash(path: Path) -> str:
+    """Like `hash_file`, reading the file again only when the system says that it has changed."""
+    status = path.stat()
+    return _hash_of_version(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=64)
+def _hash_of_version(path: Path, version: tuple[int, ...]) -> str:
+    return hash_file(path)
 
 
 def hash_input(path: Path) -> str:

@@ -1,4 +1,4 @@
-"""The options of reading predictions. Every command's flags load this, so it imports little."""
+"""The options of reading inputs. Every command's flags load this, so it imports little."""
 
 import math
 from dataclasses import dataclass
@@ -6,6 +6,16 @@ from dataclasses import dataclass
 from capscope.formats.errors import InputError
 from capscope.formats.options import Options, option
 from capscope.formats.readers.layouts import LAYOUTS
+
+
+@dataclass(frozen=True)
+class ReferenceOptions(Options):
+    """How a file of references is read."""
+
+    split: str | None = option(None, "The split of the references to use, as in Karpathy's files.")
+    reference_columns: dict[str, str] = option(  # noqa: RUF009 (the field copies its default)
+        {}, "A column of the references.", flag="--reference-column", metavar="ROLE=NAME"
+    )
 
 
 @dataclass(frozen=True)

@@ -3,21 +3,21 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from capscope.formats.errors import InputError
-from capscope.formats.storage import hash_file
+from capscope.formats.storage import current_hash
 from capscope.metrics.spice.graph import SceneTuple
 from capscope.metrics.spice.network import ROLES, Floats, Network
 from capscope.metrics.spice.words import features, sentences, spell, verb_lemma
 
 __all__ = ["parse_captions"]
 
-_SHIPPED = Path(__file__).parent / "data" / "parser.safetensors"
+SHIPPED = Path(__file__).parent / "data" / "parser.safetensors"
 _VERSION = 1  # of the code around the weights
 _BATCH_TOKENS = 2048
 # Doubtful tuples are kept: at even odds, references come out with fewer tuples than the official tool finds.
@@ -26,12 +26,16 @@ _MIN_LOG_ODDS = -1.25
 
 def parse_captions(captions: Sequence[str]) -> list[tuple[SceneTuple, ...]]:
     """Each caption's sorted, distinct tuples: (object), (object, attribute), (subject, relation, object)."""
-    return _load(*_weights()).parse(captions)
+    return load_parser().parse(captions)
 
 
-def parser_signature() -> str:
-    """Names the weights in use: the shipped ones, or those at `CAPSCOPE_PARSER`."""
-    return _signature(*_weights())
+def load_parser(path: Path | None = None) -> "Parser":
+    """With these weights, else those at `CAPSCOPE_PARSER`, else the shipped ones."""
+    return _load(_weights(path), parser_signature(path))
+
+
+def parser_signature(path: Path | None = None) -> str:
+    return f"parser:{_VERSION}-{current_hash(_weights(path))[:12]}"
 
 
 class Parser:
@@ -109,19 +113,13 @@ def _is_tagged(scores: Floats) -> np.ndarray:
     return scores[:, :, 1:].max(axis=2) - scores[:, :, 0] > _MIN_LOG_ODDS
 
 
-def _weights() -> tuple[Path, int]:
-    """The file and its time of change, so that weights trained anew are read anew."""
-    path = Path(os.environ.get("CAPSCOPE_PARSER") or _SHIPPED).expanduser()
+def _weights(path: Path | None) -> Path:
+    path = Path(path or os.environ.get("CAPSCOPE_PARSER") or SHIPPED).expanduser()
     if not path.is_file():
         raise InputError(f"no parser weights at {path}; CAPSCOPE_PARSER must name a file, or be unset")
-    return path, path.stat().st_mtime_ns
+    return path
 
 
-@cache
-def _load(path: Path, _changed: int) -> Parser:
+@lru_cache(maxsize=2)
+def _load(path: Path, _signature: str) -> Parser:
     return Parser(Network.load(path))
-
-
-@cache
-def _signature(path: Path, _changed: int) -> str:
-    return f"parser:{_VERSION}-{hash_file(path)[:12]}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from capscope.metrics.spice.ablation import Ablation
@@ -19,9 +20,9 @@ _ATTRIBUTE_KINDS = {
 }
 
 
-def spice_signature() -> str:
+def spice_signature(parser: Path | None = None) -> str:
     """Names everything that a score depends on besides the captions."""
-    return f"spice:{_VERSION}|wordnet:3.0|{parser_signature()}"
+    return f"spice:{_VERSION}|wordnet:3.0|{parser_signature(parser)}"
 
 
 class Counts(NamedTuple):

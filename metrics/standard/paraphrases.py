@@ -10,8 +10,7 @@ import numpy as np
 from filelock import FileLock
 
 from capscope.formats.errors import InputError
-from capscope.formats.storage import cache_folder, replacing
-from capscope.metrics.standard.signatures import table_hash
+from capscope.formats.storage import cache_folder, current_hash, replacing
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -58,7 +57,7 @@ class ParaphraseTable:
 
 
 def _converted(source: Path) -> dict[str, np.ndarray]:
-    folder = cache_folder(f"meteor/{_FORMAT}-{table_hash(source)}")
+    folder = cache_folder(f"meteor/{_FORMAT}-{current_hash(source)}")
     paths = {name: folder / f"{name}.npy" for name in _ARRAYS}
     with FileLock(folder / "lock"):
         if not all(path.exists() for path in paths.values()):

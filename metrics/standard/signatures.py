@@ -1,12 +1,11 @@
 """What each score depends on besides the captions. Nothing heavy is imported here."""
 
 import os
-from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
 from capscope.formats.errors import InputError
-from capscope.formats.storage import hash_file
+from capscope.formats.storage import current_hash
 
 PARAPHRASES_VARIABLE = "CAPSCOPE_METEOR_PARAPHRASES"
 TOKENISER_SIGNATURE = "tok:ptb-3.4.1/1"
@@ -33,20 +32,9 @@ def meteor_name(paraphrases: Path | None) -> str:
 
 
 def meteor_signature(paraphrases: Path | None) -> str:
-    return f"meteor:1.5/1|norm:en|paraphrases:{table_hash(paraphrases)[:8] if paraphrases else 'none'}"
+    return f"meteor:1.5/1|norm:en|paraphrases:{current_hash(paraphrases)[:8] if paraphrases else 'none'}"
 
 
 def statistics_signature(paraphrases: Path | None) -> str:
     """Covers everything that `image_statistics` returns."""
     return "|".join([TOKENISER_SIGNATURE, BLEU_SIGNATURE, ROUGE_SIGNATURE, meteor_signature(paraphrases)])
-
-
-def table_hash(paraphrases: Path) -> str:
-    """The hash of the file's content, read once in a process unless the file changes."""
-    status = paraphrases.stat()
-    return _hash(paraphrases, status.st_size, status.st_mtime_ns)
-
-
-@lru_cache(maxsize=4)
-def _hash(path: Path, _size: int, _modified: int) -> str:
-    return hash_file(path)
