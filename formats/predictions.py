@@ -126,7 +126,7 @@ class Predictions:
         self._put_away(image)
         images = list(self._images.values())
         self._reading.warnings += matcher.check([image.entry for image in images], images[0].name)
-        # Many tools write `img_name` and `captions`. It takes other records, or `opt`, to make them DenseCap's.
+        # Many tools write `img_name` and `captions`. Only other records, or `opt`, make them DenseCap's.
         if doubtful and (DENSECAP in layouts or DENSECAP_OPTIONS & self._reading.densecap_options.keys()):
             for image in images:
                 image.box_format = image.box_format or (DENSECAP if image.may_be_densecap else None)

@@ -58,9 +58,10 @@ class Source:
     @contextmanager
     def text(self) -> Iterator[IO[str]]:
         with self.binary() as file, io.TextIOWrapper(file, encoding="utf-8-sig", newline="") as text:
-            # UTF-16 without its mark can pass for UTF-8, but has a NUL for each space and line break.
+            # UTF-16 without its mark can pass for UTF-8, but has a control code for nearly every letter.
             head = cast(io.BufferedReader, file).peek()[:1024]
-            if b"\0" in head[:4] or 2 * head.rstrip(b"\0").count(0) > head.count(b" ") + head.count(b"\n"):
+            controls = sum(map(head.rstrip(b"\0").count, range(9)))
+            if b"\0" in head[:4] or 2 * controls > head.count(b" ") + head.count(b"\n"):
                 raise InputError(f"{self}: {_NOT_UTF8}")
             yield text
 

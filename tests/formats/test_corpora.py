@@ -58,6 +58,7 @@ def test_endless_content_is_refused(write, name, character, limit):
     [
         *(("a café\n", name) for name in ("cp1252", "utf-16", "utf-32")),
         *((text, name) for text in ("a dog\n", "рыжая собака\n") for name in ("utf-16-le", "utf-16-be")),
+        ("собака\n", "utf-16-le"),
     ],
 )
 def test_other_encodings_are_refused(write, text, encoding):
