@@ -1,7 +1,7 @@
 """Lists a data set: a folder of images, a file of references, or the two matched."""
 
 import random
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -14,7 +14,7 @@ from capscope.formats.limits import check_caption_count
 from capscope.formats.naming.folders import index_files, list_images
 from capscope.formats.naming.ids import ImageName, coco_id, collision, merge_names, no_match
 from capscope.formats.readers.files import read_records
-from capscope.formats.readers.reading import ImageRecord, Reading
+from capscope.formats.readers.reading import Coordinates, Reading
 from capscope.formats.records import Box, Caption, Dataset, ImageEntry, Rejection
 
 __all__ = ["load_dataset"]
@@ -100,13 +100,16 @@ def _read_references(path: Path, columns: Mapping[str, str] | None, split: str |
     listed: dict[str, _Listed] = {}
     has_undeclared_boxes = False
     for record in read_records(path, reading):
-        image_id = coco_id(record.name.own_id) or record.name.own_id
+        own_id = record.name.own_id
+        image_id = coco_id(own_id) or own_id
         image = listed.get(image_id) or listed.setdefault(image_id, _Listed(record.name))
-        image.name = merge_names(image.name, record.name, image_id, path)
+        if record.name.file_name:
+            image.name = merge_names(image.name, record.name, image_id, path)
         image.size, image.split = image.size or record.size, image.split or record.split
-        image.references += _references(record)
+        for text, box, _, _ in record.captions:
+            image.references.append(Caption(text, box and _box(box, record.box_format)))
+            has_undeclared_boxes |= bool(box and not record.box_format)
         check_caption_count(len(image.references), image_id, path)
-        has_undeclared_boxes |= record.box_format is None and any(raw[1] for raw in record.captions)
     if has_undeclared_boxes:
         reading.warnings.append(BoxWarning(f"{path}: boxes were read as left, top, width and height"))
     reading.check_split({image.split for image in listed.values()}, split, path)
@@ -116,11 +119,10 @@ def _read_references(path: Path, columns: Mapping[str, str] | None, split: str |
     return Dataset(entries, reading.rejected, reading.warnings)
 
 
-def _references(record: ImageRecord) -> Iterable[Caption]:
-    for text, box, _, _ in record.captions:
-        if box and record.box_format not in (None, "xywh"):
-            box = to_xywh(np.array([box]), record.box_format, None, 0)[0].tolist()
-        yield Caption(text, Box(*map(_shared, box)) if box else None)
+def _box(given: Coordinates, box_format: str | None) -> Box:
+    if box_format not in (None, "xywh"):
+        given = to_xywh(np.array([given]), box_format, None, 0)[0].tolist()
+    return Box(*map(_shared, given))
 
 
 # Visual Genome's 22 million coordinates are a few thousand numbers: sharing them saves half a gigabyte.

@@ -20,9 +20,13 @@ from capscope.formats.readers.reading import (
     shown,
 )
 
+_COCO_KEYS = {"image_id", "id", "caption"}
+
 
 def interpret(item: Item, reading: Reading) -> ImageRecord:
     """The item's record, or a BadRecordError. A bad caption is rejected alone, and its image stays."""
+    if item.layout == "json" and (plain := _plain_annotation(item.value, reading)):
+        return plain
     record, layout = unwrap(_as_record(item, reading))
     columns = reading.columns.find(tuple(record))
     if not columns.captions and not item.may_lack_captions:
@@ -50,6 +54,19 @@ def interpret(item: Item, reading: Reading) -> ImageRecord:
         is_list and bool(given),
         not reading.layout and layout.startswith("json") and "img_name" in record and "captions" in record,
     )
+
+
+def _plain_annotation(value: Any, reading: Reading) -> ImageRecord | None:
+    """A short cut for COCO's hundreds of thousands of records, where one needs no cleaning."""
+    if type(value) is not dict or not value.keys() <= _COCO_KEYS or reading.columns.chosen or reading.layout:
+        return None
+    image_id, text = value.get("image_id"), value.get("caption")
+    if type(image_id) is not int or type(text) is not str or len(text) > MAX_CAPTION_CHARACTERS:
+        return None
+    if not text.isascii() or "\0" in text or not text.strip():
+        return None
+    name = ImageName(None if reading.purpose == "corpus" else str(image_id))
+    return ImageRecord(name, [(text, None, None, None)], "coco", "xywh", None, None, False, False)
 
 
 def _clean_text(value: Any) -> str:

@@ -1,6 +1,6 @@
 """Steps through a JSON document of any size, decoding one member or item at a time.
 
-The values are decoded by the standard library. Unlike streaming parsers it takes the NaN that Python
+The values are decoded by the standard library. Unlike ijson it takes the NaN that Python
 programs write, so one bad score does not cost the file, and it tells where a fault is.
 """
 
@@ -15,6 +15,8 @@ from capscope.formats.limits import MAX_NESTING
 _CHUNK = 1 << 20
 # A value that ends or fails this near the buffer's end may only be cut off, as in `1e` or `-Infini`.
 _MARGIN = 16
+_RUN_CHARACTERS = 1 << 14
+_ITEMS_BETWEEN_TRIES = 100
 _SPACES = " \t\r\n\ufeff"
 _SPACE = re.compile(f"[{_SPACES}]*")
 _DECODER = json.JSONDecoder(strict=False)
@@ -64,8 +66,15 @@ class JsonCursor:
 
     def items(self) -> Iterator[Any]:
         """The values of the array that starts here."""
-        for _ in self._entries("[", "]"):
-            yield self.value()
+        next_try = 0
+        for number, _ in enumerate(self._entries("[", "]")):
+            if number < next_try:
+                yield self.value()
+            elif run := self._run_of_objects():
+                yield from run
+            else:
+                next_try = number + _ITEMS_BETWEEN_TRIES
+                yield self.value()
 
     def members(self) -> Iterator[str]:
         """The keys of the object that starts here, leaving the cursor at each one's value."""
@@ -75,6 +84,18 @@ class JsonCursor:
             key = self.value()
             self._take(":")
             yield key
+
+    def _run_of_objects(self) -> list[Any]:
+        """Many small items at one go. A cut inside an item does not decode, and gives none."""
+        cut = self._text.rfind("},", self._at, self._at + _RUN_CHARACTERS) if self.peek() == "{" else -1
+        if cut < 0:
+            return []
+        try:
+            run, end = _decode(f"[{self._text[self._at : cut + 1]}]", 0, MAX_NESTING - self._depth + 1)
+        except json.JSONDecodeError:
+            return []
+        self._at += end - len("[]")
+        return run
 
     def _entries(self, opening: str, closing: str) -> Iterator[None]:
         self._take(opening)
