@@ -3,8 +3,8 @@
 `python -m capscope.metrics.wordnet DICTIONARY OUT` derives the table from WordNet's own files.
 """
 
-import argparse
 import lzma
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
@@ -90,18 +90,23 @@ def _detachments(word: str, parts_of_speech: str) -> Iterator[str]:
                     yield word.removesuffix(ending) + replacement
 
 
-@lru_cache(maxsize=1 << 10)
+@lru_cache(maxsize=1 << 12)
 def _fields(term: str) -> list[str]:
-    return _table().get(term.replace(" ", "_"), "\t\t").split("\t")
+    lines, start = _lines(), term.replace(" ", "_") + "\t"
+    place = bisect_left(lines, start, hi=len(lines) - 1)
+    found, *fields = lines[place].split("\t")
+    return fields if found + "\t" == start else ["", "", ""]
 
 
 @cache
-def _table() -> dict[str, str]:
-    lines = lzma.decompress(TABLE.read_bytes()).decode().splitlines()
-    return dict(line.split("\t", 1) for line in lines)
+def _lines() -> list[str]:
+    """They are sorted, and a job looks up too few terms to repay building a dictionary."""
+    return lzma.decompress(TABLE.read_bytes()).decode().splitlines()
 
 
 if __name__ == "__main__":
+    import argparse
+
     command = argparse.ArgumentParser(description="Derive the package's table from WordNet 3.0.")
     command.add_argument("dictionary", type=Path, help="the folder with index.noun")
     command.add_argument("out", type=Path)

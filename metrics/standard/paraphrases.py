@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from filelock import FileLock
 
 from capscope.formats.errors import InputError
 from capscope.formats.storage import cache_folder, current_hash, replacing
@@ -59,11 +58,14 @@ class ParaphraseTable:
 def _converted(source: Path) -> dict[str, np.ndarray]:
     folder = cache_folder(f"meteor/{_FORMAT}-{current_hash(source)}")
     paths = {name: folder / f"{name}.npy" for name in _ARRAYS}
-    with FileLock(folder / "lock"):
-        if not all(path.exists() for path in paths.values()):
-            for name, array in _convert(source).items():
-                with replacing(paths[name]) as temporary, temporary.open("wb") as file:
-                    np.save(file, array)
+    if not all(map(Path.exists, paths.values())):
+        from filelock import FileLock
+
+        with FileLock(folder / "lock"):
+            if not all(map(Path.exists, paths.values())):  # Another worker may have made them meanwhile.
+                for name, array in _convert(source).items():
+                    with replacing(paths[name]) as temporary, temporary.open("wb") as file:
+                        np.save(file, array)
     return {name: np.load(path, mmap_mode="r") for name, path in paths.items()}
 
 

@@ -67,11 +67,15 @@ _SPELLINGS = {
 
 
 @cache
-def rules() -> list[Rule]:
-    """A pattern's first group is the token. What it matches after that counts only towards its length."""
-    letters = _letters()
+def rules(for_ascii: bool) -> list[Rule]:
+    """A pattern's first group is the token. What it matches after that counts only towards its length.
+
+    Args:
+        for_ascii: leave out the other letters, which take most of the time to compile.
+    """
+    letters = "A-Za-z" if for_ascii else _letters()
     letter, alphanumeric = f"[{letters}]", rf"[{letters}\d]"
-    marked = letters + _MARKS
+    marked = letters if for_ascii else letters + _MARKS
     word = rf"[{marked}][{marked}\d]*(?:[.!?][{marked}][{marked}\d]*)*"
     part = f"(?:[dDoOlL]{_INNER_QUOTE}{alphanumeric})?{alphanumeric}+"
     compound = rf"{part}(?:[-_\u058a\u2010\u2011]{part})*"

@@ -40,7 +40,7 @@ _scan_piece = lru_cache(maxsize=1 << 17)(_scan)
 def _longest_token(text: str, place: int) -> tuple[str, int]:
     """The rule that sees furthest wins, and of those the first. A character that none knows is left out."""
     token, end, reach = "", place + 1, place
-    for pattern, spell in rules():
+    for pattern, spell in rules(text.isascii()):
         if (found := pattern.match(text, place)) and found.end() > reach:
             token, end, reach = spell(found[1]), found.end(1), found.end()
     return token, end

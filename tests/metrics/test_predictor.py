@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -85,6 +87,18 @@ def test_the_least_data_that_is_not_skipped():
 def test_captions_without_boxes_are_skipped(rows):
     result = evaluate_svm(np.full((rows, 5), np.nan), np.arange(rows) % 2, np.arange(rows))
     assert result == Skipped("no scored caption has both a box and a score")
+
+
+def test_a_skipped_predictor_loads_neither_scikit_learn_nor_scipy():
+    script = """
+import sys, numpy as np
+from capscope.metrics.predictor import evaluate_svm
+from capscope.metrics.selection.predictor import evaluate_context_predictor
+for evaluate in (evaluate_svm, evaluate_context_predictor):
+    assert evaluate(np.ones((50, 5)), np.ones(50, bool), np.arange(50)).reason
+print(sorted({"sklearn", "scipy"} & sys.modules.keys()))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
 
 
 def test_real_boxes_with_rare_positives(data):

@@ -51,6 +51,12 @@ def test_derives_a_table_from_wordnet_files(tmp_path):
     assert table == "geese\t\tngoose\t\ngoose\tn1855672 n10157744\t\tn3\n"
 
 
+def test_every_term_of_the_table_is_found():
+    for line in lzma.decompress(wordnet.TABLE.read_bytes()).decode().splitlines():
+        term, synsets, *_ = line.split("\t")
+        assert wordnet.synsets(term) == synsets.split()
+
+
 def test_the_notice_ships_beside_the_table():
     notice = Path(wordnet.TABLE).with_name("wordnet-LICENSE.txt").read_text()
     assert "WordNet 3.0 Copyright 2006 by Princeton University" in notice
