@@ -1,10 +1,14 @@
 """Reads another model's output: one entry per image, matched to references and image files."""
 
+import io
 import math
+import pickle
+import weakref
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +23,12 @@ from capscope.formats.readers.files import read_records
 from capscope.formats.readers.layouts import DENSECAP, DENSECAP_OPTIONS
 from capscope.formats.readers.options import PredictionOptions
 from capscope.formats.readers.reading import ImageRecord, RawCaption, Reading
-from capscope.formats.readers.spool import Spool
 from capscope.formats.records import Box, Caption, Dataset, ImageEntry, Rejection
 
 __all__ = ["PredictionOptions", "open_predictions"]
 
 DENSECAP_MIN_SCORE = -4.0
+_BYTES_IN_MEMORY = 16_000_000
 
 
 class PredictedImage(NamedTuple):
@@ -60,7 +64,8 @@ class Predictions:
     ) -> None:
         self._path, self._options = path, options
         self._reading = Reading("predictions", options.columns, options.layout)
-        self._spool: Spool[list[RawCaption]] = Spool()
+        self._spool = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115 (closed with this object)
+        weakref.finalize(self, self._spool.close)
         self._images: dict[str, _Image] = {}
         self._reading.is_file_per_image = options.image_id is not None
         layouts = self._read(Matcher(path, references, images))
@@ -85,22 +90,17 @@ class Predictions:
         fit, notes, box_notes = FitCheck(self.image_size), Counter[str](), Counter[str]()
         try:
             for image in self._images.values():
-                given = [caption for place in image.spooled for caption in self._spool.get(place)]
-                captions = self._ordered(self._kept(given), image.entry.image_id, notes)
-                entry = (
-                    self._measured(image.entry) if any(caption[1] for caption in captions) else image.entry
-                )
-                boxes, frame = self._boxes(
-                    entry, captions, self._options.box_format or image.box_format, fit, box_notes
-                )
+                captions = self._ordered(self._kept(image), image.entry.image_id, notes)
+                has_boxes = any(caption[1] for caption in captions)
+                entry = self._measured(image.entry) if has_boxes else image.entry
+                box_format = self._options.box_format or image.box_format
+                boxes, frame = self._boxes(entry, captions, box_format, fit, box_notes)
                 if not all(caption[0].strip() for caption in captions):
                     notes["have an empty caption, which was kept"] += 1
                 if image.whole_records > 1:
                     notes["are listed more than once; their captions were put together"] += 1
-                texts_and_boxes = zip(captions, boxes, strict=True)
-                yield PredictedImage(
-                    entry, tuple([Caption(c[0], box, c[2]) for c, box in texts_and_boxes]), frame
-                )
+                placed = [Caption(c[0], box, c[2]) for c, box in zip(captions, boxes, strict=True)]
+                yield PredictedImage(entry, tuple(placed), frame)
         finally:  # also when the caller stops early
             self.warnings += [
                 kind(f"{self._path}: {count:,} of {len(self):,} images {note}")
@@ -142,9 +142,7 @@ class Predictions:
                 )
             name = ImageName(None, chosen) if is_image_name(chosen) else ImageName(chosen)
         entry = matcher.entry(name)
-        image = self._images.get(entry.image_id) or self._images.setdefault(
-            entry.image_id, _Image(name, entry)
-        )
+        image = self._images.setdefault(entry.image_id, _Image(name, entry))
         image.name = merge_names(image.name, name, entry.image_id, self._path)
         return image
 
@@ -161,14 +159,18 @@ class Predictions:
 
     def _put_away(self, image: _Image | None) -> None:
         if image and image.pending:
-            image.spooled.append(self._spool.put(image.pending))
+            image.spooled.append(self._spool.seek(0, io.SEEK_END))
+            pickle.dump(image.pending, self._spool)
             image.pending = []
 
-    def _kept(self, captions: list[RawCaption]) -> list[RawCaption]:
+    def _kept(self, image: _Image) -> list[RawCaption]:
+        captions: list[RawCaption] = []
+        for place in image.spooled:
+            self._spool.seek(place)
+            captions += pickle.load(self._spool)
         if self.min_score is not None:
-            count = len(captions)
             captions = [caption for caption in captions if caption[2] is None or caption[2] > self.min_score]
-            self.below_min_score += count - len(captions)
+            self.below_min_score += image.caption_count - len(captions)
         return captions
 
     def _ordered(self, captions: list[RawCaption], image_id: str, notes: Counter[str]) -> list[RawCaption]:
@@ -224,9 +226,8 @@ class Predictions:
         if is_resized:
             notes["have no known size, so their boxes stay in DenseCap's resized frame; give --images"] += 1
         boxes = map(Box._make, xywh.tolist())
-        return [
-            next(boxes) if caption[1] else None for caption in captions
-        ], "resized" if is_resized else "source"
+        frame = "resized" if is_resized else "source"
+        return [next(boxes) if caption[1] else None for caption in captions], frame
 
 
 def open_predictions(

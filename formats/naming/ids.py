@@ -68,10 +68,12 @@ def collision(source: object, first: str, second: str, image_id: str) -> InputEr
     return InputError(f"{source}: {first!r} and {second!r} would both be image {image_id!r}; rename one")
 
 
-def no_match(source: object, name: ImageName, other_source: object, other_name: ImageName) -> InputError:
+def no_match(
+    source: object, name: ImageName, other: object, other_name: ImageName, hint: str = ""
+) -> InputError:
     return InputError(
-        f"no image of {source} matches one of {other_source}: "
-        f"the first has ids such as {_spelled(name)}, the second such as {_spelled(other_name)}"
+        f"no image of {source} matches one of {other}: "
+        f"the first has ids such as {_spelled(name)}, the second such as {_spelled(other_name)}{hint}"
     )
 
 

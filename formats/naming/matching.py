@@ -3,7 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-from capscope.formats.errors import InputError
 from capscope.formats.naming.folders import index_files, list_images
 from capscope.formats.naming.ids import ImageIndex, ImageName, collision, no_match
 from capscope.formats.records import Dataset, ImageEntry
@@ -39,14 +38,12 @@ class Matcher:
         ]
         fileless = [entry.image_id for entry in entries if self._folder and not entry.path]
         unused = [image_id for image_id in self._references if image_id not in predicted]
+        hint = "; --image-id names the image" if len(entries) == 1 else ""
         if len(unlisted) == len(entries):
-            raise self._no_match(
-                entries, first, "the references", _name_of(next(iter(self._references.values())))
-            )
+            raise no_match(self._source, first, "the references", _name_of(self._references[unused[0]]), hint)
         if len(fileless) == len(entries):
-            raise self._no_match(
-                entries, first, self._folder, ImageName(None, self._files.images[0].file_name)
-            )
+            example = ImageName(None, self._files.images[0].file_name)
+            raise no_match(self._source, first, self._folder, example, hint)
         return [
             f"{self._source}: {len(ids):,} of {total:,} {problem}, such as {ids[0]!r}"
             for ids, total, problem in [
@@ -56,12 +53,6 @@ class Matcher:
             ]
             if ids
         ]
-
-    def _no_match(
-        self, entries: list[ImageEntry], first: ImageName, other: object, example: ImageName
-    ) -> InputError:
-        error = no_match(self._source, first, other, example)
-        return InputError(f"{error}; --image-id names the image") if len(entries) == 1 else error
 
 
 def _name_of(entry: ImageEntry) -> ImageName:

@@ -18,15 +18,8 @@ from capscope.formats.readers.sources import Source, open_sources
 from capscope.formats.readers.token_files import is_token_file, token_items
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-_CAPTION_SUFFIXES = (
-    *_JSON_SUFFIXES,
-    *tables.TABLE_SUFFIXES,
-    ".txt",
-    ".caption",
-    ".token",
-    ".parquet",
-    ".mat",
-)
+_TEXT_SUFFIXES = (".txt", ".caption", ".token")
+_CAPTION_SUFFIXES = (*_JSON_SUFFIXES, *_TEXT_SUFFIXES, *tables.TABLE_SUFFIXES, ".parquet", ".mat")
 _JSON_OPENING = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"])')
 _LINES_PER_ITEM = 10_000
 
@@ -53,18 +46,16 @@ def read_records(path: Path, reading: Reading) -> Iterator[ImageRecord]:
 
 
 def _records_of_all(path: Path, sources: list[Source], reading: Reading) -> Iterator[ImageRecord]:
-    if len(sources) == 1 and not path.is_dir():
-        yield from _records(sources[0], reading)
-        return
-    readable = [source for source in sources if source.suffix in _CAPTION_SUFFIXES]
-    if others := [s for s in sources if s.suffix not in _CAPTION_SUFFIXES and not is_image_name(str(s))]:
-        reading.warnings.append(
-            f"{path}: {len(others):,} files of other kinds were not read, such as {others[0]}"
-        )
-    if len(readable) == 1 and not path.is_dir():
+    is_folder, readable = path.is_dir(), sources
+    if is_folder or len(sources) > 1:
+        readable = [source for source in sources if source.suffix in _CAPTION_SUFFIXES]
+        if others := [s for s in sources if s.suffix not in _CAPTION_SUFFIXES and not is_image_name(str(s))]:
+            unread = f"{len(others):,} files of other kinds were not read, such as {others[0]}"
+            reading.warnings.append(f"{path}: {unread}")
+    if len(readable) == 1 and not is_folder:
         yield from _records(readable[0], reading)
         return
-    if reading.purpose != "predictions" and readable and not path.is_dir():
+    if reading.purpose != "predictions" and readable and not is_folder:
         # COCO's and Flickr's archives hold several splits and kinds of annotation side by side.
         example = next((s for s in readable if re.search("caption|token", s.stem)), readable[0])
         raise InputError(f"{path}: the archive holds {len(readable)} files; name one, as in {example}")

@@ -3,6 +3,7 @@
 import math
 import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -30,7 +31,7 @@ def interpret(item: Item, reading: Reading) -> ImageRecord:
     record, layout = unwrap(_as_record(item, reading))
     columns = reading.columns.find(tuple(record))
     if not columns.captions and not item.may_lack_captions:
-        raise BadRecordError(f"no caption among {shown(list(record))}; name it with --column caption=NAME")
+        raise _no_caption(record)
     if len(columns.captions) == 1:
         given = record[columns.captions[0]]
     else:
@@ -67,6 +68,10 @@ def _plain_annotation(value: Any, reading: Reading) -> ImageRecord | None:
         return None
     name = ImageName(None if reading.purpose == "corpus" else str(image_id))
     return ImageRecord(name, [(text, None, None, None)], "coco", "xywh", None, None, False, False)
+
+
+def _no_caption(record: Mapping[str, Any]) -> BadRecordError:
+    return BadRecordError(f"no caption among {shown(list(record))}; name it with --column caption=NAME")
 
 
 def _clean_text(value: Any) -> str:
@@ -129,15 +134,11 @@ def _identifier(value: Any) -> str | None:
 def _size(record: Mapping[str, Any], columns: Columns) -> tuple[int, int] | None:
     if "image_width" not in columns.roles or "image_height" not in columns.roles:
         return None
-    try:
-        width, height = (
-            _number(record[columns.roles[role]], role) for role in ("image_width", "image_height")
-        )
-    except BadRecordError:
-        return None  # Converters write null or -1 for a size that they do not know.
-    return (
-        (round(width), round(height)) if all(1 <= side < MAX_COORDINATE for side in (width, height)) else None
-    )
+    with suppress(BadRecordError):  # Converters write null or -1 for a size that they do not know.
+        width, height = (_number(record[columns.roles[r]], r) for r in ("image_width", "image_height"))
+        if 1 <= width < MAX_COORDINATE and 1 <= height < MAX_COORDINATE:
+            return round(width), round(height)
+    return None
 
 
 def _number(value: Any, role: str) -> float:
@@ -187,9 +188,7 @@ class _Captions:
     def _from_own_record(self, record: dict[str, Any]) -> RawCaption:
         columns = self._reading.columns.find(tuple(record))
         if not columns.captions:
-            raise BadRecordError(
-                f"no caption among {shown(list(record))}; name it with --column caption=NAME"
-            )
+            raise _no_caption(record)
         return self._from_record(record[columns.captions[0]], record, columns)
 
     def _from_record(self, text: Any, record: Mapping[str, Any], columns: Columns) -> RawCaption:

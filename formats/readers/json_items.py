@@ -47,6 +47,7 @@ def _is_json_lines(source: Source) -> bool:
 
 
 def _line_items(source: Source, reading: Reading) -> Iterator[Item]:
+    key = source.stem if reading.is_file_per_image else None
     for number, line in source.lines():
         if not line.strip():
             continue
@@ -55,9 +56,7 @@ def _line_items(source: Source, reading: Reading) -> Iterator[Item]:
         except json.JSONDecodeError as error:
             reading.reject(f"line {number}", f"not valid JSON at column {error.colno}: {error.msg}")
         else:
-            yield Item(
-                f"line {number}", value, "json-lines", source.stem if reading.is_file_per_image else None
-            )
+            yield Item(f"line {number}", value, "json-lines", key)
 
 
 def _list_items(values: Iterable[Any], name: str, source: Source, reading: Reading) -> Iterator[Item]:
@@ -111,10 +110,10 @@ def _read_metadata(members: dict[str, Any], reading: Reading) -> None:
             reading.warnings.append(
                 f"{reading.source}: the list {shown(name)} names no images and was not read"
             )
-    options = members.get("opt")
-    if isinstance(options, dict):
-        reading.densecap_options = options
-    if isinstance(options, dict) and (size := options.get("image_size")) is not None:
+    if not isinstance(options := members.get("opt"), dict):
+        return
+    reading.densecap_options = options
+    if (size := options.get("image_size")) is not None:
         size = int(size) if isinstance(size, str) and size.isdecimal() and len(size) < 7 else size
         if not (isinstance(size, int | float) and 1 <= size < 1e6):
             raise InputError(f"{reading.source}: opt.image_size is {shown(size)}, not a number of pixels")

@@ -102,9 +102,9 @@ class CorpusIndex:
     def _query(self, captions: list[list[str]]) -> list[Novelty]:
         from capscope.metrics.novelty import search  # only a searcher pays for Numba
 
-        rows, distances = search.nearest_by_distance(self._phrases, [self._encode(c) for c in captions])
+        rows, distances = search.nearest(self._phrases, list(map(self._encode, captions)), by_overlap=False)
         sets = [self._encode(set(caption) - STOP_WORDS) for caption in captions]
-        set_rows, overlaps = search.nearest_by_overlap(self._sets, sets)
+        set_rows, overlaps = search.nearest(self._sets, sets, by_overlap=True)
         is_memorised = distances == 0
         overlap_rows = np.where(is_memorised, rows, self._set_phrases[set_rows]).tolist()
         texts = self._decode({*rows.tolist(), *overlap_rows})

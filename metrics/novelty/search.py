@@ -25,21 +25,11 @@ _int64: Any = np.int64  # a cast for Numba, which would otherwise compile a func
 _Scratch = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-def nearest_by_distance(table: Table, queries: Sequence[list[int]]) -> tuple[np.ndarray, np.ndarray]:
-    """Each query's nearest row and its edit distance. Common words have low ids; -1 is an unknown word."""
-    rows, costs = _nearest(table, queries, by_overlap=False)
-    return rows, costs.astype(np.int64)
+def nearest(table: Table, queries: Sequence[list[int]], *, by_overlap: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Each query's nearest row, and their edit distance or overlap. At an overlap of 0 the row means nothing.
 
-
-def nearest_by_overlap(table: Table, queries: Sequence[list[int]]) -> tuple[np.ndarray, np.ndarray]:
-    """Each set's nearest row and their overlap. The row means nothing where the overlap is 0."""
-    rows, costs = _nearest(table, queries, by_overlap=True)
-    return rows, np.abs(costs)
-
-
-def _nearest(
-    table: Table, queries: Sequence[list[int]], *, by_overlap: bool
-) -> tuple[np.ndarray, np.ndarray]:
+    Common words have low ids, and -1 is an unknown word. For overlap a query repeats no known word.
+    """
     sizes = np.fromiter(map(len, queries), np.int64)
     starts = starts_of(sizes)
     words = np.fromiter(chain.from_iterable(queries), np.int32)
@@ -55,7 +45,7 @@ def _nearest(
     )
     measured_for = np.zeros(table.length_starts[-1], np.int32)
     _search_all(table, words, common_first, starts, by_overlap, scratch, measured_for, rows, costs)
-    return rows, costs
+    return rows, np.abs(costs) if by_overlap else costs.astype(np.int64)
 
 
 @njit(cache=True, nogil=True)

@@ -70,9 +70,8 @@ class Batch:
             if order > 1:
                 fits = starts + order <= ends[starts]
                 starts = starts[fits]
-                _, grams = np.unique(
-                    grams[fits] * len(words) + words[starts + order - 1], return_inverse=True
-                )
+                keys = grams[fits] * len(words) + words[starts + order - 1]
+                grams = np.unique_inverse(keys).inverse_indices
             yield self._tallied(captions[starts], grams)
 
     def _tallied(self, captions: np.ndarray, grams: np.ndarray) -> Grams:
