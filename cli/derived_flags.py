@@ -25,7 +25,7 @@ def flags_of(
     """
 
     def decorate(command: Command) -> Command:
-        *own, rest = inspect.signature(command).parameters.values()
+        *own, _ = inspect.signature(command).parameters.values()
         declared, taken = options_of(kind), {*but.split(), *(parameter.name for parameter in own)}
         added = {name: declared[name] for name in only.split() or declared if name not in taken}
 
@@ -34,7 +34,7 @@ def flags_of(
             pairs = {name for name, one in added.items() if get_origin(one.type) is dict}
             command(**flags | {name: _mapping(added[name], flags[name] or []) for name in pairs})
 
-        parameters = [*own, *(_parameter(one, unset) for one in added.values()), rest]
+        parameters = [*own, *(_parameter(one, unset) for one in added.values())]
         with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         return with_flags
 
