@@ -65,7 +65,7 @@ def evaluate_selector(selector: Selector, examples: Sequence[Example], *, seed: 
 def _score_image(
     selector: Selector, example: Example
 ) -> tuple[dict[str, tuple[int, float]], list[tuple[int, float]]]:
-    captions, tuples, truth = example
+    captions, tuples, truth, _ = example
     references = References(truth)
 
     def top(size: int) -> tuple[int, float]:

@@ -90,7 +90,7 @@ def test_a_selector_learns_which_words_references_use(world):
 
 
 def test_a_selector_learns_from_boxes_in_any_unit(world, by_area):
-    for captions, tuples, _ in world(10, lambda *_: True, seed=1, boxes=True):
+    for captions, tuples, *_ in world(10, lambda *_: True, seed=1, boxes=True):
         small = [caption._replace(box=Box(*np.array(caption.box) / 640)) for caption in captions]
         order, count = by_area.select(small, tuples)
         assert sorted(captions[position].box.w for position in order[:count]) == [200, 220]
