@@ -3,6 +3,7 @@
 import inspect
 import json
 import re
+from dataclasses import is_dataclass
 from enum import Enum
 from importlib import import_module
 from importlib.resources import files
@@ -25,9 +26,19 @@ RELEASED = json.loads(Path(__file__).with_name("released.json").read_text())
 def parameters_of(function):
     """Each as `KIND name` or `KIND name=default`."""
     return [
-        f"{one.kind.name} {one.name}" + ("" if one.default is one.empty else f"={one.default!r}")
+        f"{one.kind.name} {one.name}" + ("" if one.default is one.empty else f"={default_of(function, one)}")
         for one in inspect.signature(function).parameters.values()
     ]
+
+
+def default_of(function, parameter):
+    """A group of options at its defaults may gain options. A made default is None if None gives the same."""
+    default = parameter.default
+    if is_dataclass(default) and default == type(default)():
+        return f"{type(default).__name__}()"
+    if repr(default) == "<factory>" and function(**{parameter.name: None}) == function():
+        return "None"
+    return repr(default)
 
 
 def arguments_and_flags(command):
