@@ -9,8 +9,8 @@ from torch import nn
 from capscope.models.checkpoint_file import Header, write_checkpoint
 from capscope.models.decoder import Decoder
 from capscope.models.densecap.network import Network
-from capscope.models.densecap.recipes import RECIPES
 from capscope.models.encoders import OriginalVgg16
+from capscope.models.training.densecap.recipes import RECIPES
 
 _WIDTHS = (64, 64, 128, 128, 256, 256, 256, *(512,) * 6)
 _WORDS = 10_497

@@ -25,7 +25,7 @@ def flags_of(
     """
 
     def decorate(command: Command) -> Command:
-        *own, _ = inspect.signature(command).parameters.values()
+        own = [one for one in inspect.signature(command).parameters.values() if one.kind != one.VAR_KEYWORD]
         declared, taken = options_of(kind), {*but.split(), *(parameter.name for parameter in own)}
         added = {name: declared[name] for name in only.split() or declared if name not in taken}
 

@@ -15,12 +15,9 @@ from capscope.cli import (
     reporting,
     results,
     running,
-    searching,
-    selecting,
     serving,
-    training,
 )
-from capscope.cli.commands import score
+from capscope.cli.commands import score, search, train
 from capscope.cli.terminal import BAD_INPUT, FAILED, say_error
 from capscope.formats.errors import InputError
 from capscope.tasks.garbage import collect_rarely
@@ -43,10 +40,9 @@ app.command()(managing.clean)
 app.command()(serving.serve)
 app.command(no_args_is_help=True)(captioning.caption)
 app.command(no_args_is_help=True)(score.score)
-app.command(no_args_is_help=True)(searching.search)
+app.command(no_args_is_help=True)(search.search)
 app.command()(captioning.parse)
-training.app.command()(selecting.selector)
-app.add_typer(training.app, name="train")
+app.add_typer(train.app, name="train")
 
 
 def _print_version(is_asked: bool) -> None:

@@ -1,7 +1,7 @@
 """The flows that train models."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -13,36 +13,34 @@ from prefect import flow
 
 from capscope.flows.artifacts import show_image
 from capscope.flows.cluster import workers_for
+from capscope.flows.cluster_options import Cluster
 from capscope.flows.launcher import training_progress_file
 from capscope.flows.progress import Progress
-from capscope.flows.requests import Cluster, TrainingData
-from capscope.formats.records import Dataset
-from capscope.models.curves import curves_path
-from capscope.models.densecap.options import DenseCapTraining
+from capscope.flows.training_data import ParserTraining, TrainingData
 from capscope.models.image_codes import ImageFile
-from capscope.models.nic import training as nic
-from capscope.models.retrieval import training as retrieval
-from capscope.models.training_options import WholeImageTraining
+from capscope.models.training.curves import curves_path
+from capscope.models.training.options import DenseCapTraining, TrainingOptions, WholeImageTraining
+from capscope.models.training.trainer import NewLearner, train
+from capscope.models.training.whole_image.nic import NicLearner
+from capscope.models.training.whole_image.retrieval import RetrievalLearner
 from capscope.tasks.features import extract_codes
 
 _MAX_SHARD_SIZE = 128
 
 
 @flow(name="capscope-train-parser", log_prints=True)
-def train_parser(
-    factual: Path, out: Path, sentences: Path | None = None, epochs: int | None = None, seed: int = 0
-) -> dict[str, Any]:
+def train_parser(options: ParserTraining, out: Path) -> dict[str, Any]:
     """Train SPICE's scene-graph parser."""
     from capscope.metrics.spice import training
 
     with _progress(out) as progress:
         progress.update("prepare the examples")
         figures = training.train_parser(
-            factual,
+            options.factual,
             out,
-            sentences=sentences,
-            epochs=epochs or training.EPOCHS,
-            seed=seed,
+            sentences=options.sentences,
+            epochs=options.epochs or training.EPOCHS,
+            seed=options.seed,
             on_epoch=lambda done, total, loss: progress.update("train epochs", done, total),
         )
     return {"figures": figures}
@@ -51,41 +49,38 @@ def train_parser(
 @flow(name="capscope-train-densecap", log_prints=True)
 def train_densecap(data: TrainingData, out: Path, options: DenseCapTraining) -> dict[str, Any]:
     """Train a DenseCap. Run again after an interruption, it goes on where it stopped."""
-    from capscope.models.densecap import training
+    from capscope.models.training.densecap.learner import DenseCapLearner
 
-    dataset = data.load()
-    with _progress(out) as progress:
-        return _reported(training.train_densecap(dataset, out, options, progress.update), dataset, out)
+    return _train(DenseCapLearner, data, out, options)
 
 
 @flow(name="capscope-train-nic", log_prints=True)
-def train_nic(
-    data: TrainingData, out: Path, options: WholeImageTraining, cluster: Cluster = Cluster()
-) -> dict[str, Any]:
+def train_nic(data: TrainingData, out: Path, options: WholeImageTraining, cluster: Cluster) -> dict[str, Any]:
     """Train NIC. Run again after an interruption, it goes on where it stopped."""
-    return _train_on_codes(nic.train_nic, data, out, options, cluster)
+    return _train(partial(NicLearner, extract=partial(_extract, cluster)), data, out, options)
 
 
 @flow(name="capscope-train-retrieval", log_prints=True)
 def train_retrieval(
-    data: TrainingData, out: Path, options: WholeImageTraining, cluster: Cluster = Cluster()
+    data: TrainingData, out: Path, options: WholeImageTraining, cluster: Cluster
 ) -> dict[str, Any]:
     """Train the retrieval captioner. Run again after an interruption, it goes on where it stopped."""
-    return _train_on_codes(retrieval.train_retrieval, data, out, options, cluster)
+    return _train(partial(RetrievalLearner, extract=partial(_extract, cluster)), data, out, options)
 
 
-def _train_on_codes(
-    train: Callable[..., dict[str, float]],
-    data: TrainingData,
-    out: Path,
-    options: WholeImageTraining,
-    cluster: Cluster,
+def _train(
+    learner: NewLearner[Any], data: TrainingData, out: Path, options: TrainingOptions
 ) -> dict[str, Any]:
-    dataset = data.load()
+    dataset, curves = data.load(), curves_path(out)
     with _progress(out) as progress:
-        return _reported(
-            train(dataset, out, options, progress.update, partial(_extract, cluster)), dataset, out
-        )
+        figures = train(learner, dataset, out, options, progress.update)
+    show_image(curves, "Training curves")
+    return {
+        "figures": figures,
+        "warnings": dataset.warnings,
+        "rejected": dataset.rejected,
+        "curves": str(curves),
+    }
 
 
 def _extract(
@@ -103,17 +98,6 @@ def _extract(
         for finished in as_completed(list(shards), loop=workers.runner.client.loop):
             shard, future = shards.pop(finished)
             yield from zip(shard, future.result(), strict=True)
-
-
-def _reported(figures: dict[str, float], dataset: Dataset, out: Path) -> dict[str, Any]:
-    show_image(curves_path(out), "Training curves")
-    rejected = [rejection._asdict() for rejection in dataset.rejected]
-    return {
-        "figures": figures,
-        "warnings": dataset.warnings,
-        "rejected": rejected,
-        "curves": str(curves_path(out)),
-    }
 
 
 @contextmanager

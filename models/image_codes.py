@@ -16,8 +16,8 @@ from capscope.formats.storage import hash_file
 from capscope.models.encoder_revision import loading_encoder
 from capscope.models.encoders import Encoder, load_backbone
 from capscope.models.feature_cache import FeatureCache
+from capscope.models.progress import Progress
 from capscope.models.resize import resize
-from capscope.models.training_loop import Progress
 
 _SAMPLE_FOR_STATISTICS = 10_000
 

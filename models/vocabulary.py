@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from capscope.formats.errors import InputError
 from capscope.formats.text import UNKNOWN
 
 
@@ -17,7 +18,10 @@ class Vocabulary:
     def from_captions(cls, captions: Iterable[str], min_count: int) -> "Vocabulary":
         """The words seen at least `min_count` times in normalised captions, and <UNK> for the rest."""
         counts = Counter(word for caption in captions for word in caption.split())
-        return cls([UNKNOWN, *sorted(word for word, count in counts.items() if count >= min_count)])
+        words = sorted(word for word, count in counts.items() if count >= min_count)
+        if not words:
+            raise InputError(f"no word occurs {min_count} times: lower the minimum word count")
+        return cls([UNKNOWN, *words])
 
     def tokens(self, caption: str) -> list[int]:
         return [self._tokens[word if word in self._tokens else UNKNOWN] for word in caption.split()]

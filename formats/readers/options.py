@@ -13,7 +13,7 @@ class ReferenceOptions(Options):
     """How a file of references is read."""
 
     split: str | None = option(None, "The split of the references to use, as in Karpathy's files.")
-    reference_columns: dict[str, str] = option(  # noqa: RUF009 (the field copies its default)
+    reference_columns: dict[str, str] = option(
         {}, "A column of the references.", flag="--reference-column", metavar="ROLE=NAME"
     )
 
@@ -26,7 +26,7 @@ class PredictionOptions(Options):
         None, "Keep captions that score above this. By default only DenseCap's are cut, at -4."
     )
     box_format: str | None = option(None, "Such as xywh or xyxy, in place of the layout's.")
-    columns: dict[str, str] = option(  # noqa: RUF009 (the field copies its default)
+    columns: dict[str, str] = option(
         {}, "A column of the predictions. Repeatable.", flag="--column", metavar="ROLE=NAME"
     )
     image_size: int | None = option(

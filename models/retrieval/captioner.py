@@ -12,11 +12,11 @@ from capscope.formats.records import Caption, Dataset
 from capscope.formats.text import words
 from capscope.models.checkpoint import CheckpointInfo
 from capscope.models.image_codes import CodeReader
+from capscope.models.progress import Progress
 from capscope.models.retrieval.bank import CaptionBank, Match
 from capscope.models.retrieval.recall import recalls
 from capscope.models.retrieval.space import JointSpace, Layout
 from capscope.models.settings import CaptionSettings
-from capscope.models.training_loop import Progress
 from capscope.models.vocabulary import Vocabulary
 from capscope.models.weights import assign_weights, refusing_misfits
 from capscope.models.whole_image_examples import examples_of, with_captions

@@ -1,7 +1,7 @@
 import pytest
 
 from capscope.formats.records import Box, Caption
-from capscope.models.densecap.phrases import PhraseComposer, is_mentioned
+from capscope.models.training.densecap.phrases import PhraseComposer, is_mentioned
 
 LARGE, SMALL = Box(0, 0, 100, 100), Box(0, 0, 10, 10)
 

@@ -12,8 +12,8 @@ from capscope.formats.text import normalise
 from capscope.metrics.overlap import nearest_references
 from capscope.models.captioner import load_captioner
 from capscope.models.checkpoint import inspect_checkpoint
-from capscope.models.detector import Detector
 from capscope.models.settings import CaptionSettings
+from capscope.models.training.densecap.detector import Detector
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 import json
 import random
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
@@ -12,14 +13,17 @@ from capscope.formats.datasets import load_dataset
 from capscope.formats.errors import InputError
 from capscope.formats.images import read_image
 from capscope.formats.storage import hash_file
-from capscope.models import training_loop
 from capscope.models.captioner import load_captioner
 from capscope.models.checkpoint import inspect_checkpoint
-from capscope.models.densecap.options import DenseCapTraining
-from capscope.models.densecap.recipes import RECIPES
-from capscope.models.densecap.training import train_densecap
 from capscope.models.settings import CaptionSettings
+from capscope.models.training import loop
+from capscope.models.training.densecap.learner import DenseCapLearner
+from capscope.models.training.densecap.recipes import RECIPES
+from capscope.models.training.options import DenseCapTraining
+from capscope.models.training.trainer import train, training_state
 from support.encoders import saved_encoder
+
+train_densecap = partial(train, DenseCapLearner)
 
 
 @pytest.fixture(autouse=True)
@@ -91,8 +95,8 @@ def test_an_interrupted_run_reaches_the_same_bytes(squares, options, tmp_path, m
     options = replace(options, epochs=2, validation_share=0.1)
     report = train_densecap(squares, tmp_path / "whole", options, quiet)
     assert 0 <= report["validation_dense_map"] <= report["validation_detection_map"] <= 1
-    monkeypatch.setattr(training_loop, "_SECONDS_BETWEEN_SAVES", 0)
-    monkeypatch.setattr(training_loop, "_MAX_SHARE_SPENT_SAVING", 1e9)
+    monkeypatch.setattr(loop, "_SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr(loop, "_MAX_SHARE_SPENT_SAVING", 1e9)
     steps = []
 
     def interrupting(stage, done, total):
@@ -152,7 +156,7 @@ def test_what_cannot_work_is_refused(squares, options, tmp_path):
         with pytest.raises(InputError, match=cause):
             train_densecap(squares, out, replace(options, **changes), quiet)
     with (
-        training_loop.training_state(tmp_path / "model"),
+        training_state(tmp_path / "model"),
         pytest.raises(InputError, match="another training"),
     ):
         train_densecap(squares, tmp_path / "model", options, quiet)

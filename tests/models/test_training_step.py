@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from capscope.models.captioner import load_captioner
-from capscope.models.densecap.losses import weighted_losses
-from capscope.models.densecap.recipes import RECIPES
-from capscope.models.densecap.sampler import Sample, focused_sample, original_masks, original_sample
+from capscope.models.training.densecap.losses import weighted_losses
+from capscope.models.training.densecap.recipes import RECIPES
+from capscope.models.training.densecap.sampler import Sample, focused_sample, original_masks, original_sample
 
 LOSSES = {
     "proposal_score": "mid_objectness_loss",

@@ -1,6 +1,7 @@
 import json
 import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -16,15 +17,16 @@ from capscope.formats.records import Caption
 from capscope.formats.storage import hash_file
 from capscope.models.captioner import load_captioner
 from capscope.models.checkpoint import inspect_checkpoint
-from capscope.models.nic import training as nic
 from capscope.models.nic.word_rules import WordRules
-from capscope.models.retrieval.training import train_retrieval
 from capscope.models.settings import CaptionSettings
-from capscope.models.training_options import WholeImageTraining
+from capscope.models.training import trainer
+from capscope.models.training.options import WholeImageTraining
+from capscope.models.training.whole_image import nic
+from capscope.models.training.whole_image.retrieval import RetrievalLearner
 from support.encoders import saved_encoder
 
 COLOURS = ["red", "green", "blue", "yellow"]
-TRAINERS = {"nic": nic.train_nic, "retrieval": train_retrieval}
+TRAINERS = {learner.kind: partial(trainer.train, learner) for learner in (nic.NicLearner, RetrievalLearner)}
 
 
 def quiet(stage, done, total):
@@ -145,13 +147,13 @@ def test_what_is_left_out_is_reported_and_too_little_is_refused(walls, options, 
         replace(third, references=(Caption("?!"),)),
     ]
     with pytest.raises(InputError, match="at least two images"):
-        train_retrieval(walls, tmp_path / "model", options, quiet)
+        TRAINERS["retrieval"](walls, tmp_path / "model", options, quiet)
     assert [(record, reason) for _, record, reason in walls.rejected] == [
         ("blue2", "the image has no caption"),
         ("green1", "not an image in a known format"),
     ]
     with pytest.raises(InputError, match="cannot load the encoder no_such_net"):
-        nic.train_nic(walls, tmp_path / "model", replace(options, encoder="no_such_net"), quiet)
+        TRAINERS["nic"](walls, tmp_path / "model", replace(options, encoder="no_such_net"), quiet)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from capscope.cli.selecting import selector
+from capscope.cli.commands.train.selector import selector
 from capscope.formats.datasets import load_dataset
 from capscope.formats.errors import InputError
 from capscope.formats.predictions import open_predictions

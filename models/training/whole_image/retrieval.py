@@ -1,24 +1,19 @@
-"""Trains the retrieval captioner, from a data set to a checkpoint."""
+"""How the retrieval captioner learns: by scoring an image's own caption above others."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import ClassVar
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from capscope.formats.errors import InputError
-from capscope.formats.records import Dataset
-from capscope.models.image_codes import Extraction
 from capscope.models.retrieval.bank import CaptionBank
 from capscope.models.retrieval.consensus import count_grams
 from capscope.models.retrieval.recall import recalls
 from capscope.models.retrieval.space import JointSpace, Layout
-from capscope.models.training_loop import Progress
-from capscope.models.training_options import WholeImageTraining
-from capscope.models.whole_image_training import RESNET_50, Material, Recipe, train_whole_image_model
+from capscope.models.training.whole_image.learner import Recipe, WholeImageLearner
 
 _WIDTH = 256
 _MARGIN = 1.0
@@ -35,8 +30,6 @@ class RetrievalRecipe(Recipe):
 
 RECIPES = {
     "best": RetrievalRecipe(
-        original=False,
-        encoder=RESNET_50,
         epochs=10,
         batch_size=256,
         learning_rate=3e-3,
@@ -49,7 +42,6 @@ RECIPES = {
     ),
     "published": RetrievalRecipe(
         original=True,
-        encoder=RESNET_50,
         epochs=500,
         batch_size=256,
         learning_rate=1e-3,
@@ -63,69 +55,50 @@ RECIPES = {
 }
 
 
-def train_retrieval(
-    dataset: Dataset,
-    out: Path,
-    options: WholeImageTraining,
-    progress: Progress,
-    extract: Extraction | None = None,
-) -> dict[str, float]:
-    """See `train_whole_image_model`."""
-    recipe = options.recipe_from(RECIPES)
-    return train_whole_image_model(_Learner, recipe, dataset, out, options, progress, extract)
+class RetrievalLearner(WholeImageLearner):
+    kind = "retrieval"
+    recipes = RECIPES
+    recipe: RetrievalRecipe
+    network: JointSpace
 
-
-class _Learner:
-    kind: ClassVar = "retrieval"
-    defaults: ClassVar[dict[str, int]] = {}
-
-    def __init__(self, recipe: RetrievalRecipe, material: Material) -> None:
-        self._recipe, self._training, self._validation = recipe, material.training, material.validation
-        if len(self._training.codes) < 2:
+    def _build(self, shared_layout: dict[str, Any], warnings: list[str]) -> None:
+        recipe = self.recipe
+        if len(self.training.codes) < 2:
             raise InputError("a retrieval model needs at least two images to train on")
         self.layout = Layout(
-            encoder=recipe.encoder,
-            original=recipe.original,
-            code_width=material.code_width,
-            embedding_width=material.embedding_width(recipe),
-            width=_WIDTH,
-            max_words=recipe.max_words,
-            neighbours=recipe.neighbours,
+            **shared_layout, width=_WIDTH, max_words=recipe.max_words, neighbours=recipe.neighbours
         )
-        self.network = JointSpace(self.layout, material.vocabulary, recipe.dropout, recipe.word_dropout)
-        self.network.scaler.fit(self._training.codes)
-        material.initialise(self.network.embedding, 0.1)
-        self._tokens = list(map(self.network.tokens, self._training.captions))
-        self.example_count = len(self._tokens)
+        self.network = JointSpace(self.layout, self.vocabulary, recipe.dropout, recipe.word_dropout)
+        self.network.scaler.fit(self.training.codes)
+        self._initialise(self.network.embedding, 0.1)
+        self._tokens = list(map(self.network.tokens, self.training.captions))
 
     def optimizer(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam(self.network.parameters(), self._recipe.learning_rate, fused=True)
+        return torch.optim.Adam(self.network.parameters(), self.recipe.learning_rate, fused=True)
 
     def losses(self, examples: Sequence[int]) -> dict[str, Tensor]:
-        owners = self._training.owners[list(examples)]
-        images = self.network.images(self._training.codes[owners])
+        owners = self.training.owners[list(examples)]
+        images = self.network.images(self.training.codes[owners])
         scores = images @ self.network.texts([self._tokens[example] for example in examples]).T
         wrong = (owners[:, None] != owners).to(scores.device)
-        return _margin_loss(scores, wrong) if self._recipe.original else _softmax_losses(scores, wrong)
+        return _margin_loss(scores, wrong) if self.recipe.original else _softmax_losses(scores, wrong)
 
     def validate(self) -> dict[str, float]:
-        if len(self._validation.codes) < 2:
+        if len(self.validation.codes) < 2:
             return {}
-        found = recalls(self.network, self._validation)
-        if self._recipe.original:
+        found = recalls(self.network, self.validation)
+        if self.recipe.original:
             return {"accuracy": self._accuracy()} | found
         return {"mean_recall": sum(found.values()) / len(found), "accuracy": self._accuracy()} | found
 
     def final_weights(self) -> dict[str, Tensor]:
-        captions = self._training.captions
-        bank = CaptionBank(
-            captions, self.network.text_vectors(captions), count_grams(self._training.references)
-        )
+        vectors = self.network.text_vectors(self.captions)
+        bank = CaptionBank(self.captions, vectors, count_grams(self.training.references))
         return {**self.network.state_dict(), **bank.weights()}
 
     def _accuracy(self) -> float:
         """How often an image's own caption scores above another image's, over all such pairs."""
-        space, validation = self.network, self._validation
+        space, validation = self.network, self.validation
         scores = (space.image_vectors(validation.codes) @ space.text_vectors(validation.captions).T).cpu()
         shares = [
             (row[validation.owners == image][:, None] > row[validation.owners != image]).float().mean()

@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from capscope.formats.storage import replacing
-from capscope.models.training_loop import History
+from capscope.models.training.loop import History
 
 
 def curves_path(checkpoint: Path) -> Path:

@@ -14,11 +14,11 @@ from capscope.formats.records import Box, Caption, Dataset, ImageEntry, Rejectio
 from capscope.formats.storage import hash_file
 from capscope.formats.text import MAX_PHRASE_WORDS, words
 from capscope.metrics.spice.parser import parse_captions
-from capscope.models.densecap.object_boxes import read_object_boxes
-from capscope.models.densecap.options import DenseCapTraining
-from capscope.models.densecap.phrases import PhraseComposer, is_mentioned
-from capscope.models.detector import Detector
-from capscope.models.training_loop import Progress
+from capscope.models.progress import Progress
+from capscope.models.training.densecap.detector import Detector
+from capscope.models.training.densecap.object_boxes import read_object_boxes
+from capscope.models.training.densecap.phrases import PhraseComposer, is_mentioned
+from capscope.models.training.options import DenseCapTraining
 
 # A detection is believed from the first confidence up, or from the second if a caption names its category.
 _SURE, _LIKELY = 0.9, 0.7

@@ -3,53 +3,25 @@
 import math
 import pickle
 import random
-import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import torch
-from filelock import FileLock, Timeout
 from torch import Tensor, nn
 
 from capscope.formats.errors import InputError
-from capscope.formats.storage import cache_folder, hash_value, replacing
+from capscope.formats.storage import replacing
+from capscope.models.progress import Progress
+from capscope.models.training.learner import Learner
 from capscope.models.weights import own_weights
-
-Progress = Callable[[str, int, int], None]
-"""Called with a stage's name, how much of it is done, and its total."""
 
 _SECONDS_BETWEEN_SAVES = 30
 _MAX_SHARE_SPENT_SAVING = 0.05
 _POINTS_PER_EPOCH = 20
 _WARM_UP_SHARE = 0.03
-
-
-class Objective(Protocol):
-    """What a model learns from. Its randomness must come from torch's own generator."""
-
-    example_count: int
-
-    def losses(self, examples: Sequence[int]) -> dict[str, Tensor]:
-        """A batch's named, weighted losses. Their sum is minimised."""
-
-    def validate(self) -> dict[str, float]:
-        """Named measures, if there are validation data. The highest first measure picks the best epoch."""
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """`annealed` warms the learning rate up and then lowers it along a cosine; otherwise it is constant."""
-
-    epochs: int
-    seed: int
-    batch_size: int = 1
-    shuffled: bool = True
-    annealed: bool = True
-    max_gradient_norm: float | None = None
 
 
 @dataclass
@@ -69,73 +41,43 @@ class History:
         } | measures
 
 
-@contextmanager
-def training_state(out: Path) -> Iterator[Path]:
-    """Claim the checkpoint's path before any work, and yield a file for progress, removed on success."""
-    if out.is_dir():
-        raise InputError(
-            f"{out} is a folder: name the checkpoint's file, such as {out / 'model.safetensors'}"
-        )
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out.parent).close()
-    except OSError as error:
-        raise InputError(f"cannot write {out}: {error.strerror}") from None
-    try:
-        claim = FileLock(cache_folder("training") / f"{hash_value(str(out.resolve()))}.lock").acquire(
-            timeout=0
-        )
-    except Timeout:
-        raise InputError(f"another training run is writing {out}") from None
-    with claim:
-        state_path = out.with_name(f"{out.name}.resume")
-        yield state_path
-        state_path.unlink(missing_ok=True)
-
-
 class TrainingLoop:
-    """Trains `network` in place. Its part called `encoder`, if any, is never put in training mode.
+    """Trains a learner's network in place. Its part called `encoder`, if any, is never put in training mode.
 
     Args:
         state_path: Where progress is saved. Training goes on from there if `fingerprint` is the same.
         fingerprint: Stands for the data and options.
     """
 
-    def __init__(
-        self,
-        network: nn.Module,
-        optimizer: torch.optim.Optimizer,
-        schedule: Schedule,
-        state_path: Path,
-        fingerprint: str,
-    ) -> None:
-        self._network, self._optimizer, self._schedule = network, optimizer, schedule
+    def __init__(self, learner: Learner, state_path: Path, fingerprint: str) -> None:
+        self._learner, self._network, self._schedule = learner, learner.network, learner.schedule
+        self._optimizer = learner.optimizer()
         self._state_path, self._fingerprint = state_path, fingerprint
-        self._encoder: nn.Module = getattr(network, "encoder", nn.Module())
+        self._encoder: nn.Module = getattr(self._network, "encoder", nn.Module())
         self._tunes_encoder = any(parameter.requires_grad for parameter in self._encoder.parameters())
-        self._rates = [group["lr"] for group in optimizer.param_groups]
+        self._rates = [group["lr"] for group in self._optimizer.param_groups]
         self._step = 0
         self._history = History()
         self._recent: list[dict[str, float]] = []
         self._best: dict[str, Tensor] = {}
         self._next_save = time.monotonic() + _SECONDS_BETWEEN_SAVES
 
-    def run(self, objective: Objective, progress: Progress) -> History:
+    def run(self, progress: Progress) -> History:
         """Train to the last epoch, and leave the best epoch's weights in the network."""
         self._resume()
-        per_epoch = math.ceil(objective.example_count / self._schedule.batch_size)
+        per_epoch = math.ceil(self._learner.example_count / self._schedule.batch_size)
         total = per_epoch * self._schedule.epochs
         progress("training", self._step, total)
         for epoch in range(self._step // per_epoch, self._schedule.epochs):
             self._network.train()
             self._encoder.eval()  # a few images a step would wreck its batch statistics
-            for batch in self._batches(objective.example_count, epoch)[self._step % per_epoch :]:
-                self._learn(objective, batch, total)
+            for batch in self._batches(epoch)[self._step % per_epoch :]:
+                self._learn(batch, total)
                 ends_epoch = self._step % per_epoch == 0
                 if ends_epoch or len(self._recent) >= per_epoch / _POINTS_PER_EPOCH:
                     self._record_losses(self._step / per_epoch)
                 if ends_epoch:
-                    self._validate(objective, epoch + 1)
+                    self._validate(epoch + 1)
                 if ends_epoch or time.monotonic() >= self._next_save:
                     self._save()
                 progress("training", self._step, total)
@@ -143,13 +85,13 @@ class TrainingLoop:
         self._network.eval()
         return self._history
 
-    def _batches(self, count: int, epoch: int) -> list[list[int]]:
-        order, size = list(range(count)), self._schedule.batch_size
+    def _batches(self, epoch: int) -> list[list[int]]:
+        order, size = list(range(self._learner.example_count)), self._schedule.batch_size
         if self._schedule.shuffled:
             random.Random(f"{self._schedule.seed} epoch {epoch}").shuffle(order)
-        return [order[start : start + size] for start in range(0, count, size)]
+        return [order[start : start + size] for start in range(0, len(order), size)]
 
-    def _learn(self, objective: Objective, batch: list[int], total: int) -> None:
+    def _learn(self, batch: list[int], total: int) -> None:
         # Seeding each step by its number is what lets a resumed run reach the same weights.
         torch.manual_seed(random.Random(f"{self._schedule.seed} step {self._step}").getrandbits(63))
         if self._schedule.annealed:
@@ -157,7 +99,7 @@ class TrainingLoop:
             factor = warmth * (1 + math.cos(math.pi * self._step / total)) / 2
             for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
                 group["lr"] = rate * factor
-        losses = objective.losses(batch)
+        losses = self._learner.losses(batch)
         total_loss = torch.stack(list(losses.values())).sum()
         if not total_loss.isfinite():
             raise InputError(f"training diverged at step {self._step + 1:,}: lower the learning rate")
@@ -173,10 +115,10 @@ class TrainingLoop:
         steps, self._recent = self._recent, []
         self._history.losses[epoch] = {name: sum(s[name] for s in steps) / len(steps) for name in steps[0]}
 
-    def _validate(self, objective: Objective, epoch: int) -> None:
+    def _validate(self, epoch: int) -> None:
         self._network.eval()
         history = self._history
-        measures = history.validation[epoch] = objective.validate()
+        measures = history.validation[epoch] = self._learner.validate()
         deciding = next(iter(measures), None)
         best = history.validation.get(history.best_epoch)
         if deciding is None or best is None or measures[deciding] >= best[deciding]:

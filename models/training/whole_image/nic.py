@@ -1,25 +1,20 @@
-"""Trains NIC, from a data set to a checkpoint."""
+"""How NIC learns: by predicting each next word of a caption."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from capscope.formats.records import Dataset
 from capscope.formats.text import UNKNOWN, normalise
 from capscope.metrics.standard.cider import cider_scores
-from capscope.models.image_codes import Extraction
 from capscope.models.nic.network import Layout, Network
 from capscope.models.settings import CaptionSettings
-from capscope.models.training_loop import Progress
-from capscope.models.training_options import WholeImageTraining
+from capscope.models.training.whole_image.learner import Recipe, WholeImageLearner
 from capscope.models.whole_image_examples import Examples
-from capscope.models.whole_image_training import RESNET_50, Material, Recipe, train_whole_image_model
 
 _BEAMS = 3
 # A batch is padded to its longest caption, so the few longest would double the cost of training.
@@ -39,8 +34,6 @@ class NicRecipe(Recipe):
 
 RECIPES = {
     "best": NicRecipe(
-        original=False,
-        encoder=RESNET_50,
         epochs=7,
         batch_size=48,
         learning_rate=5e-3,
@@ -65,49 +58,30 @@ RECIPES = {
 }
 
 
-def train_nic(
-    dataset: Dataset,
-    out: Path,
-    options: WholeImageTraining,
-    progress: Progress,
-    extract: Extraction | None = None,
-) -> dict[str, float]:
-    """See `train_whole_image_model`."""
-    recipe = options.recipe_from(RECIPES)
-    return train_whole_image_model(_Learner, recipe, dataset, out, options, progress, extract)
+class NicLearner(WholeImageLearner):
+    kind = "nic"
+    recipes = RECIPES
+    recipe: NicRecipe
+    network: Network
 
-
-class _Learner:
-    kind: ClassVar = "nic"
-    defaults: ClassVar = {"beams": _BEAMS}
-
-    def __init__(self, recipe: NicRecipe, material: Material) -> None:
-        self._recipe, self._training, self._validation = recipe, material.training, material.validation
-        self._vocabulary = material.vocabulary
-        tokens = self._tokens_of(self._training)
+    def _build(self, shared_layout: dict[str, Any], warnings: list[str]) -> None:
+        recipe, tokens = self.recipe, self._tokens_of(self.training)
         lengths = np.array(list(map(len, tokens)))
         max_words = min(int(np.quantile(lengths, _SHARE_OF_CAPTIONS_WHOLE, method="higher")), _MAX_WORDS)
         if cut := (lengths > max_words).sum():
-            material.warnings.append(f"captions cut to {max_words} words for training: {cut:,}")
+            warnings.append(f"captions cut to {max_words} words for training: {cut:,}")
         self._tokens = [row[:max_words] for row in tokens]
-        self.example_count = len(tokens)
-        self.layout = Layout(
-            encoder=recipe.encoder,
-            original=recipe.original,
-            code_width=material.code_width,
-            embedding_width=material.embedding_width(recipe),
-            state_width=recipe.state_width,
-            max_words=max_words,
-        )
-        self.network = Network(self.layout, material.vocabulary, recipe.dropout, recipe.code_dropout)
-        self.network.scaler.fit(self._training.codes)
+        self.layout = Layout(**shared_layout, state_width=recipe.state_width, max_words=max_words)
+        self.defaults = {"beams": _BEAMS}
+        self.network = Network(self.layout, self.vocabulary, recipe.dropout, recipe.code_dropout)
+        self.network.scaler.fit(self.training.codes)
         if not recipe.original:
-            self.network.rules.fit(self._tokens, material.vocabulary.words.index(UNKNOWN))
-        material.initialise(self.network.decoder.embedding, 0.3)
+            self.network.rules.fit(self._tokens, self.vocabulary.words.index(UNKNOWN))
+        self._initialise(self.network.decoder.embedding, 0.3)
 
     def optimizer(self) -> torch.optim.Optimizer:
-        network, rate = self.network, self._recipe.learning_rate
-        if self._recipe.original:
+        network, rate = self.network, self.recipe.learning_rate
+        if self.recipe.original:
             return torch.optim.SGD(network.parameters(), rate)
         # Adam moves every weight about as far, so the layer with thousands of inputs needs a lower rate.
         groups: list[dict[str, Any]] = [
@@ -117,14 +91,14 @@ class _Learner:
         return torch.optim.AdamW(groups, rate, weight_decay=_WEIGHT_DECAY, fused=True)
 
     def losses(self, examples: Sequence[int]) -> dict[str, Tensor]:
-        codes = self.network.prepared(self._training.codes[self._training.owners[list(examples)]])
+        codes = self.network.prepared(self.training.codes[self.training.owners[list(examples)]])
         logits, targets = self.network.decoder.predict(codes, [self._tokens[example] for example in examples])
         return {"word": functional.cross_entropy(logits, targets)}
 
     @torch.no_grad()
     def validate(self) -> dict[str, float]:
         """Accuracy decides: on a few hundred images, CIDEr varies more by chance than between epochs."""
-        network, validation = self.network, self._validation
+        network, validation = self.network, self.validation
         if not validation.captions:
             return {}
         codes = network.prepared(validation.codes)[validation.owners]
@@ -139,8 +113,5 @@ class _Learner:
             "cider": float(cider_scores(captions, validation.references).mean()),
         }
 
-    def final_weights(self) -> dict[str, Tensor]:
-        return self.network.state_dict()
-
     def _tokens_of(self, examples: Examples) -> list[list[int]]:
-        return [self._vocabulary.tokens(normalise(caption)) for caption in examples.captions]
+        return [self.vocabulary.tokens(normalise(caption)) for caption in examples.captions]

@@ -9,8 +9,8 @@ from torch.nn import functional
 from capscope.models.densecap.boxes import apply_deltas, clip, deltas_between
 from capscope.models.densecap.network import FeatureMap, Network
 from capscope.models.densecap.proposals import Candidates
-from capscope.models.densecap.recipes import Recipe
-from capscope.models.densecap.sampler import Sample
+from capscope.models.training.densecap.recipes import Recipe
+from capscope.models.training.densecap.sampler import Sample
 
 _MAX_DELTA = 10
 

@@ -2,31 +2,39 @@
 
 import math
 import random
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from capscope.cli import options
+from capscope.cli.commands.train.job import Out
+from capscope.cli.derived_flags import flags_of
+from capscope.cli.left_out import say_left_out
 from capscope.cli.terminal import SummaryFormat, print_json, print_table, say, say_aside
 from capscope.formats.errors import InputError
+from capscope.formats.options import from_options
+from capscope.formats.readers.options import PredictionOptions, ReferenceOptions
+from capscope.formats.records import Dataset, ImageEntry
 from capscope.report.wording import counted
 
 if TYPE_CHECKING:
-    from capscope.formats.predictions import PredictedImage, PredictionOptions, Predictions
-    from capscope.formats.records import Dataset
+    from capscope.formats.predictions import PredictedImage
     from capscope.metrics.selection.evaluation import Estimate, Evaluation
 
 _HELD_OUT = "held out"
 _MAX_DEFAULT_HOLDOUT = 1000
 
 
+@flags_of(ReferenceOptions)
+@flags_of(PredictionOptions, "min_score box_format columns layout")
 def selector(
     files: Annotated[
         list[Path], Argument(metavar="FILE...", help="A model's captions, in any layout that import reads.")
     ],
     references: Annotated[list[Path], Option(metavar="FILE", help="Reference captions. Repeatable.")],
-    out: Annotated[Path, Option(metavar="PATH", help="The selector to write.")],
+    out: Out,
     exclude: Annotated[
         list[Path] | None, Option(metavar="FILE", help="References whose images are left out. Repeatable.")
     ] = None,
@@ -37,26 +45,21 @@ def selector(
         list[Path] | None, Option(metavar="FILE", help="More captions to test on, not fit on. Repeatable.")
     ] = None,
     seed: Annotated[int, Option(min=0, help="Fixes the held-out images, the fit and the intervals.")] = 0,
-    min_score: options.ImportMinScore = None,
-    box_format: options.BoxFormat = None,
-    columns: options.Columns = None,
-    split: options.Split = None,
-    reference_columns: options.ReferenceColumns = None,
     form: options.Format = SummaryFormat.TABLE,
     warehouse: options.UnusedWarehouse = None,
+    **flags: Any,
 ) -> None:
     """Fit a caption selector, and compare it with simpler ways to choose on images that it has not seen."""
     from capscope.formats.datasets import load_dataset
-    from capscope.formats.predictions import PredictionOptions
     from capscope.metrics.selection.evaluation import evaluate_selector
     from capscope.metrics.selection.examples import parse_examples
     from capscope.metrics.selection.fitting import fit_selector
     from capscope.metrics.selection.selector import Selector
     from capscope.metrics.selection.signature import selector_signature
 
-    _check_out(out, [*files, *references, *(exclude or []), *(test or [])])
-    layout = PredictionOptions(min_score, box_format, options.column_names(columns))
-    names = options.column_names(reference_columns)
+    if out.resolve() in {path.resolve() for path in (*files, *references, *(exclude or []), *(test or []))}:
+        raise InputError(f"{out} is an input; --out names the file to write")
+    layout, names, split = from_options(PredictionOptions, flags), flags["reference_columns"], flags["split"]
     truth = _merged([load_dataset(None, path, columns=names, split=split) for path in references])
     tests = {str(path): _referenced(path, truth, layout) for path in test or []}
     barred = {image.entry.image_id for images in tests.values() for image in images}
@@ -84,45 +87,24 @@ def selector(
     say(f"Wrote {out} ({selector_signature(out)}). Name it with --selector.")
 
 
-def _check_out(out: Path, inputs: list[Path]) -> None:
-    if out.is_dir():
-        raise InputError(f"{out} is a folder; --out names the file to write")
-    if out.resolve() in {path.resolve() for path in inputs}:
-        raise InputError(f"{out} is an input; --out names the file to write")
-
-
-def _merged(datasets: list["Dataset"]) -> "Dataset":
+def _merged(datasets: list[Dataset]) -> Dataset:
     """An image that several files list has the references of all."""
-    from dataclasses import replace
-
-    from capscope.formats.records import Dataset, ImageEntry
-
     entries: dict[str, ImageEntry] = {}
     for dataset in datasets:
-        _warn_of(dataset)
+        say_left_out(dataset.warnings, dataset.rejected)
         for entry in dataset.images:
             if (first := entries.setdefault(entry.image_id, entry)) is not entry:
                 entries[entry.image_id] = replace(first, references=first.references + entry.references)
     return Dataset(list(entries.values()))
 
 
-def _referenced(path: Path, truth: "Dataset", layout: "PredictionOptions") -> list["PredictedImage"]:
+def _referenced(path: Path, truth: Dataset, layout: PredictionOptions) -> list["PredictedImage"]:
     from capscope.formats.predictions import open_predictions
 
     predictions = open_predictions(path, references=truth, options=layout)
     images = [image for image in predictions if image.entry.references]
-    _warn_of(predictions)
+    say_left_out(predictions.warnings, predictions.rejected)
     return images
-
-
-def _warn_of(source: "Dataset | Predictions") -> None:
-    for warning in source.warnings:
-        say_aside(f"Warning: {warning}")
-    if source.rejected:
-        file, record, reason = source.rejected[0]
-        say_aside(
-            f"Warning: {file}: rejected {counted(len(source.rejected), 'record')}, such as {record}: {reason}"
-        )
 
 
 def _split(

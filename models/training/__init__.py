@@ -1,0 +1,1 @@
+"""Training a captioner: `trainer.train` takes a `Learner` through the loop, and writes its checkpoint."""

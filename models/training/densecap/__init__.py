@@ -1,0 +1,1 @@
+"""What DenseCap learns from, and how."""

@@ -1,0 +1,1 @@
+"""What NIC and the retrieval captioner learn from, and how."""
