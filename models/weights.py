@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from capscope.formats.errors import InputError
@@ -20,13 +19,8 @@ def own_weights(network: nn.Module, *, with_encoder: bool) -> dict[str, Tensor]:
     return {name: weight for name, weight in weights.items() if with_encoder or not name.startswith(_ENCODER)}
 
 
-def load_weights(network: nn.Module, path: Path, *, with_encoder: bool) -> None:
-    """Give the network, which may be on the meta device, the file's weights in its own precision."""
-    assign_weights(network, load_file(path), with_encoder=with_encoder)
-
-
 def assign_weights(network: nn.Module, stored: dict[str, Tensor], *, with_encoder: bool) -> None:
-    """The same, for weights that have been read already."""
+    """Give the network, which may be on the meta device, a checkpoint's weights in its own precision."""
     expected = own_weights(network, with_encoder=with_encoder)
     if stored.keys() - {CAPTIONS_TENSOR} != expected.keys():
         raise ValueError("the layers differ")

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from capscope.metrics.spice.network import LAYERS, REACH, ROLES, Network, Vocabulary
+from capscope.metrics.spice.network import LAYERS, REACH, ROLES, Network, Vocabulary, bucket
 
 _WORD_WIDTH = 80
 _STATE_WIDTH = 96  # in each direction
@@ -64,7 +64,7 @@ class Learner(nn.Module):
         pairs = self.head(tokens).index_select(0, start + head) + self.other(tokens).index_select(
             0, start + other
         )
-        pairs = (pairs + self.distance(_bucket(other - head))).tanh()
+        pairs = (pairs + self.distance(bucket(other - head))).tanh()
         loss += binary_cross_entropy_with_logits(
             self.edges(pairs), batch.pairs[:, 3:5].float(), reduction="sum"
         )
@@ -73,8 +73,8 @@ class Learner(nn.Module):
         pairs, places = pairs.index_select(0, related), torch.arange(states.shape[1])
         keys = self.keys(states).tanh().index_select(0, sentence[related])
         queries = self.queries(pairs).tanh().unflatten(1, (2, _KEY_WIDTH))
-        nearness = self.from_head(_bucket(places - head[related, None]))
-        nearness = nearness + self.from_other(_bucket(places - other[related, None]))
+        nearness = self.from_head(bucket(places - head[related, None]))
+        nearness = nearness + self.from_other(bucket(places - other[related, None]))
         scores = torch.cat([queries @ keys.mT + nearness.mT, self.absent(pairs)[:, :, None]], dim=2)
         return loss + cross_entropy(scores.flatten(0, 1), batch.pairs[related, 5:].flatten(), reduction="sum")
 
@@ -86,7 +86,3 @@ class Learner(nn.Module):
     def _drop(self, states: Tensor) -> Tensor:
         # One mask a sentence: drawing one for every token would take a fifth of the time.
         return states * nn.functional.dropout(torch.ones_like(states[:, :1]), _DROPOUT, self.training)
-
-
-def _bucket(distances: Tensor) -> Tensor:
-    return distances.clamp(-REACH, REACH) + REACH

@@ -6,7 +6,7 @@ exact in float32, whatever order BLAS adds in, so a sentence's result cannot dep
 
 import json
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,7 +90,7 @@ class Network:
     def pairs(self, states: Floats, sentence: Indices, head: Indices, other: Indices) -> Floats:
         """The hidden state of each pair of an object and another token."""
         hidden = self._linear(states[sentence, head], "head") + self._linear(states[sentence, other], "other")
-        return _rounded(np.tanh(hidden + self._rows("distance", _bucket(other - head))))
+        return _rounded(np.tanh(hidden + self._rows("distance", bucket(other - head))))
 
     def edges(self, pairs: Floats) -> Floats:
         """The log-odds that the other token is the object's attribute, and that the two are related."""
@@ -103,8 +103,8 @@ class Network:
         keys = _rounded(np.tanh(self._linear(states, "keys")))[sentence]
         queries = _rounded(np.tanh(self._linear(pairs, "queries"))).reshape(len(pairs), 2, keys.shape[2])
         places = np.arange(states.shape[1])
-        nearness = self._rows("from_head", _bucket(places - head[:, None]))
-        nearness += self._rows("from_other", _bucket(places - other[:, None]))
+        nearness = self._rows("from_head", bucket(places - head[:, None]))
+        nearness += self._rows("from_other", bucket(places - other[:, None]))
         scores = queries @ keys.swapaxes(1, 2) / _STEPS**2 + nearness.swapaxes(1, 2)
         return np.concatenate([scores, self._linear(pairs, "absent")[:, :, None]], axis=2)
 
@@ -143,5 +143,6 @@ def _rounded(activations: Floats) -> Floats:
     return np.rint(activations * _STEPS)
 
 
-def _bucket(distances: Indices) -> Indices:
+def bucket(distances: Any) -> Any:
+    """The rows of a table of distances, for an array or a tensor of them."""
     return distances.clip(-REACH, REACH) + REACH

@@ -4,7 +4,6 @@ Run as `python -m capscope.metrics.spice.teacher`. Only this step needs spaCy, w
 """
 
 import argparse
-import gzip
 import json
 import random
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from capscope.formats.readers.sources import Source
 from capscope.metrics.spice.dependencies import read_tuples
 from capscope.metrics.spice.words import sentences
 
@@ -53,8 +53,8 @@ def label(texts: Sequence[str]) -> Iterator[dict[str, object]]:
 
 
 def _read_json(path: Path) -> Any:
-    content = path.read_bytes()
-    return json.loads(gzip.decompress(content) if path.suffix == ".gz" else content)
+    with Source(path).text() as text:
+        return json.load(text)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors import safe_open
+from safetensors.torch import load_file
 from torch import Tensor
 
 from capscope.formats.geometry.densecap_frame import resized_size, to_densecap, to_source
@@ -21,7 +22,7 @@ from capscope.models.encoders import OriginalVgg16, load_encoder
 from capscope.models.resize import resize
 from capscope.models.settings import CaptionSettings
 from capscope.models.vocabulary import Vocabulary
-from capscope.models.weights import load_weights, refusing_misfits
+from capscope.models.weights import assign_weights, refusing_misfits
 
 _BOXES_AT_ONCE = 500
 _ENCODER_BATCH = 4
@@ -169,7 +170,7 @@ def load_network(checkpoint: CheckpointInfo, device: torch.device) -> Network:
             if not isinstance(layout.encoder, str):
                 encoder = OriginalVgg16(layout.encoder)
             network = Network(layout, encoder, len(checkpoint.vocabulary))
-        load_weights(network, checkpoint.path, with_encoder=layout.encoder_stored)
+        assign_weights(network, load_file(checkpoint.path), with_encoder=layout.encoder_stored)
     _map_separately(network, checkpoint.path)
     if device.type == "cuda":
         torch.backends.cudnn.allow_tf32 = False  # or float32 convolutions would keep only 10 bits

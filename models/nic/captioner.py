@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from safetensors.torch import load_file
 
 from capscope.formats.records import Caption
 from capscope.models.checkpoint import CheckpointInfo
@@ -11,7 +12,7 @@ from capscope.models.image_codes import WholeImageEncoder, load_whole_image_enco
 from capscope.models.nic.network import Layout, Network
 from capscope.models.settings import CaptionSettings
 from capscope.models.vocabulary import Vocabulary
-from capscope.models.weights import load_weights, refusing_misfits
+from capscope.models.weights import assign_weights, refusing_misfits
 
 
 class Nic:
@@ -23,7 +24,7 @@ class Nic:
         with refusing_misfits(checkpoint.path):
             layout = Layout.model_validate(checkpoint.header.layout)
             network = Network(layout, Vocabulary(checkpoint.vocabulary))
-            load_weights(network, checkpoint.path, with_encoder=False)
+            assign_weights(network, load_file(checkpoint.path), with_encoder=False)
         encoder = load_whole_image_encoder(layout.encoder, device)
         return cls(encoder, network.to(device).eval(), checkpoint.header.defaults["beams"])
 

@@ -1,6 +1,6 @@
 """The two ways to train DenseCap: the paper's, and one that learns from a few thousand images on a CPU."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from capscope.formats.geometry.densecap_frame import DENSECAP_IMAGE_SIZE
 from capscope.formats.text import MAX_PHRASE_WORDS
@@ -12,11 +12,19 @@ _PUBLISHED_ANCHORS = (
     *((181, 362), (362, 181), (256, 256)),
     *((362, 724), (724, 362), (512, 512)),
 )
+_BEST_LOSS_WEIGHTS = {
+    "proposal_score": 0.5,
+    "proposal_box": 4.0,
+    "final_score": 3.0,
+    "final_box": 4.0,
+    "caption": 0.25,
+    "delta_decay": 0.0,
+}
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """A network's sizes, and how it is trained.
+    """A network's sizes, and how it is trained. The defaults are the best recipe's.
 
     Attributes:
         original: Prepare boxes, sample regions and optimise as the original does.
@@ -24,21 +32,21 @@ class Recipe:
         knee: Where the box losses turn from quadratic to linear.
     """
 
-    original: bool
-    encoder: str
-    image_size: int
-    epochs: int
-    learning_rate: float
-    min_word_count: int
-    anchor_scale: float
-    reduced_channels: int | None
-    proposal_width: int
-    grid: int
-    code_width: int
-    decoder_width: int
-    dropout: float
-    knee: float
-    loss_weights: dict[str, float]
+    original: bool = False
+    encoder: str = "facebook/dinov2-small"
+    image_size: int = 336
+    epochs: int = 4
+    learning_rate: float = 1.5e-3
+    min_word_count: int = 3
+    anchor_scale: float = 0.85
+    reduced_channels: int | None = 128
+    proposal_width: int = 128
+    grid: int = 5
+    code_width: int = 512
+    decoder_width: int = 256
+    dropout: float = 0.1
+    knee: float = 0.1
+    loss_weights: dict[str, float] = field(default_factory=_BEST_LOSS_WEIGHTS.copy)
 
     def layout(self, *, fine_tune: bool) -> Layout:
         scale = self.anchor_scale * self.image_size / DENSECAP_IMAGE_SIZE
@@ -60,30 +68,7 @@ class Recipe:
 
 
 RECIPES = {
-    "best": Recipe(
-        original=False,
-        encoder="facebook/dinov2-small",
-        image_size=336,
-        epochs=4,
-        learning_rate=1.5e-3,
-        min_word_count=3,
-        anchor_scale=0.85,
-        reduced_channels=128,
-        proposal_width=128,
-        grid=5,
-        code_width=512,
-        decoder_width=256,
-        dropout=0.1,
-        knee=0.1,
-        loss_weights={
-            "proposal_score": 0.5,
-            "proposal_box": 4.0,
-            "final_score": 3.0,
-            "final_box": 4.0,
-            "caption": 0.25,
-            "delta_decay": 0.0,
-        },
-    ),
+    "best": Recipe(),
     "published": Recipe(
         original=True,
         encoder="vgg16",
