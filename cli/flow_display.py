@@ -1,7 +1,9 @@
-"""Running a flow under a progress bar."""
+"""Showing the progress of a flow, or of work in this process."""
 
+import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -11,9 +13,21 @@ from rich.progress import BarColumn, Progress, TextColumn
 
 from capscope.cli.terminal import interrupt_on_stop_signals, say_aside
 from capscope.flows.launcher import Outcome, launch
+from capscope.formats.downloads.fetching import Listener
 from capscope.formats.errors import InputError
 
 _SECONDS_BETWEEN_LINES = 30
+
+
+def printing_aside() -> AbstractContextManager[object]:
+    """What users' code prints must not get into the result on standard output."""
+    return redirect_stdout(sys.stderr)
+
+
+@contextmanager
+def listening() -> Iterator[Listener]:
+    with StageDisplay() as display, printing_aside():
+        yield Listener(say_aside, display.show)
 
 
 def run_flow(flow: str, parameters: Mapping[str, Any], *, log: Path, progress_file: Path) -> Outcome:

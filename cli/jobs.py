@@ -1,60 +1,56 @@
-"""Checking a request, running its flow and reporting on it."""
+"""Running a request for a command, and reporting on it."""
 
 import shlex
 
 import typer
 
-from capscope.cli.flow_display import run_flow
-from capscope.cli.input_report import InputReport, announce, read_with_progress
-from capscope.cli.summary import print_summary, warehouse_flag
-from capscope.cli.terminal import FAILED, SummaryFormat, say_aside, say_error
-from capscope.flows.inputs import refuse_other_settings
-from capscope.flows.requests import ImportRequest, RunRequest
-from capscope.warehouse.layout import Warehouse, slug
+from capscope.cli.flow_display import listening
+from capscope.cli.summary import print_summary, shown_count, warehouse_flag
+from capscope.cli.terminal import FAILED, SummaryFormat, interrupt_on_stop_signals, say_aside, say_error
+from capscope.flows.jobs import Job
+from capscope.flows.requests import AnyRequest, ExecutorName
+from capscope.report.wording import counted
+from capscope.warehouse.layout import slug
 from capscope.warehouse.runs import find_run, is_held, now
 
-_FLOWS = {
-    RunRequest: "capscope.flows.runs:caption_and_analyse",
-    ImportRequest: "capscope.flows.runs:import_and_analyse",
-}
+_REJECTIONS_MENTIONED = 3
 
 
-def run_job(request: RunRequest | ImportRequest, form: SummaryFormat) -> None:
-    warehouse, report = checked(request)
-    name, started_at = request.run, now()
+def run_job(request: AnyRequest, executor: ExecutorName, form: SummaryFormat) -> None:
+    started_at, job = now(), checked(request)
+    warehouse, name = job.plan.warehouse, request.run
     if is_held(warehouse, slug(name)):
         say_aside(f"Another process is working on run {name!r}; this one follows it.")
-    log = warehouse.log_file(name)
-    again = f"capscope rerun {shlex.quote(name)}{warehouse_flag(warehouse)}"
+    if executor == "inline" and (request.cluster.dask_address or request.cluster.workers):
+        say_aside("The inline executor uses no Dask workers.")
+    interrupt_on_stop_signals()
     try:
-        outcome = run_flow(
-            _FLOWS[type(request)],
-            request.model_dump(mode="json"),
-            log=log,
-            progress_file=warehouse.progress_file(name),
-        )
+        with listening() as listener:
+            outcome = job.run(executor, listener.progress)
     except KeyboardInterrupt:
         say_aside("Interrupted. Finished shards are kept: the same command goes on from them.")
         raise
     record = find_run(warehouse, name)
     has_failed_shards = record is not None and record.started_at >= started_at and record.failed_shards()
     if outcome.status == "done" or has_failed_shards:
-        print_summary(warehouse, name, form, already_said=report.warnings)
+        print_summary(warehouse, name, form, already_said=job.inputs.report.warnings)
     if outcome.status == "failed":
+        again = f" To do what is missing: capscope rerun {shlex.quote(name)}{warehouse_flag(warehouse)}"
         say_error(outcome.message)
-        say_aside(f"The log is {log}." + (f" To do what is missing: {again}" if record else ""))
+        say_aside(f"The log is {warehouse.log_file(name)}.{again if record else ''}")
         raise typer.Exit(FAILED)
 
 
-def checked(request: RunRequest | ImportRequest) -> tuple[Warehouse, InputReport]:
-    """Refuse bad input before Prefect starts, and before a warehouse is made for it."""
-    inputs = read_with_progress(request)
-    device, precision = request.cluster.device, inputs.record.settings.get("precision", "float32")
-    if (device == "cuda" or precision != "float32") and not request.cluster.dask_address:
-        from capscope.models.device import check_precision, find_device
-
-        check_precision(precision, find_device(device))
-    warehouse = Warehouse.create(request.warehouse)
-    if not request.replace:
-        refuse_other_settings(warehouse, inputs.record)
-    return warehouse, announce(inputs, request.limit)
+def checked(request: AnyRequest) -> Job:
+    """Say what is wrong with the inputs now, not hours later."""
+    with listening() as listener:
+        job = Job.checked(request, listener)
+    report = job.inputs.report
+    say_aside(f"Read {', '.join(f'{name}: {shown_count(count)}' for name, count in report.counts.items())}.")
+    for warning in report.warnings:
+        say_aside(f"Warning: {warning}.")
+    if report.rejected:
+        say_aside(f"Leaving out {counted(len(report.rejected), 'record')}; `capscope check` lists them.")
+    for source, record, reason in report.rejected[:_REJECTIONS_MENTIONED]:
+        say_aside(f"  {source}, {record}: {reason}")
+    return job

@@ -2,22 +2,12 @@
 
 import os
 import sys
+from pkgutil import resolve_name
 from typing import Annotated
 
 import typer
 
-from capscope.cli import (
-    captioning,
-    checking,
-    demo,
-    managing,
-    querying,
-    reporting,
-    results,
-    running,
-    serving,
-)
-from capscope.cli.commands import score, search, train
+from capscope.cli.commands import train
 from capscope.cli.terminal import BAD_INPUT, FAILED, say_error
 from capscope.formats.errors import InputError
 from capscope.tasks.garbage import collect_rarely
@@ -25,23 +15,13 @@ from capscope.tasks.garbage import collect_rarely
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-app.command()(demo.demo)
-app.command()(running.run)
-app.command("import")(running.import_predictions)
-app.command()(checking.check)
-app.command()(querying.sql)
-app.command()(reporting.report)
-app.command()(results.compare)
-app.command()(results.export)
-app.command()(managing.status)
-app.command()(managing.rerun)
-app.command()(managing.delete)
-app.command()(managing.clean)
-app.command()(serving.serve)
-app.command(no_args_is_help=True)(captioning.caption)
-app.command(no_args_is_help=True)(score.score)
-app.command(no_args_is_help=True)(search.search)
-app.command()(captioning.parse)
+_COMMANDS = (
+    "demo run import_ check sql report compare export status rerun delete clean serve "
+    "caption score search parse"
+)
+for _name in _COMMANDS.split():
+    _register = app.command(_name.rstrip("_"), no_args_is_help=_name in ("caption", "score", "search"))
+    _register(resolve_name(f"capscope.cli.commands.{_name}:{_name}"))
 app.add_typer(train.app, name="train")
 
 

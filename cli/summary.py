@@ -5,7 +5,8 @@ from typing import Any
 
 from capscope.cli.terminal import SummaryFormat, print_json, print_table, say
 from capscope.report.wording import counted, format_interval, format_value
-from capscope.warehouse.connection import connect, fetch, literal
+from capscope.sql import literal
+from capscope.warehouse.connection import Snapshot, fetch
 from capscope.warehouse.layout import DEFAULT_FOLDER, Warehouse
 
 _REJECTIONS_SHOWN = 3
@@ -22,7 +23,9 @@ _OTHERS = {
 
 
 def print_summary(warehouse: Warehouse, name: str, form: SummaryFormat, *, already_said: list[str]) -> None:
-    with connect(warehouse, [name], relations=["runs", "findings", "shards"]) as connection:
+    snapshot = Snapshot.take(warehouse, [name])
+    shown = _OTHERS | {finding["name"] for one in snapshot.records[0].analyses for finding in one["findings"]}
+    with snapshot.connect(["runs", "findings", "shards"]) as connection:
         [run] = fetch(connection, "select * exclude (request, signatures, settings) from runs")
         findings = fetch(connection, "select * exclude (run) from findings")
         shards = fetch(connection, "select * exclude (run) from shards")
@@ -37,7 +40,7 @@ def print_summary(warehouse: Warehouse, name: str, form: SummaryFormat, *, alrea
             (row["label"], format_value(row["value"], row["unit"]), format_interval(row), row["published_as"])
             for row in findings
             if row["value"] is not None
-            and (row["published_as"] or row["topic"] in _TOPICS or row["finding"] in _OTHERS)
+            and (row["published_as"] or row["topic"] in _TOPICS or row["finding"] in shown)
         ],
         right=(1, 2, 3),
     )
@@ -49,18 +52,22 @@ def print_summary(warehouse: Warehouse, name: str, form: SummaryFormat, *, alrea
         say(f"Rejected {row['record']} ({row['source']}): {row['reason']}")
     if run["rejected_count"] > len(rejected):
         say(f"... and {run['rejected_count'] - len(rejected):,} more, in the view `rejected`.")
-    for analysis, reason in run["skipped"].items():
-        say(
-            f"Skipped: {reason}."
-            if analysis in ("training", "references")
-            else f"Skipped {analysis}: {reason}."
-        )
+    say_skipped(run["skipped"])
     for warning in run["warnings"]:
         if warning not in already_said:
             say(f"Warning: {warning}.")
     query = f"select image_id, caption, score from caption_analysis where run = {literal(name)} limit 10"
     say(f"Results are in {warehouse.root}. Try:")
     say(f"  capscope sql {_quoted(query)}{warehouse_flag(warehouse)}")
+
+
+def say_skipped(skipped: dict[str, str]) -> None:
+    for analysis, reason in skipped.items():
+        say(f"Skipped{'' if analysis in ('training', 'references') else f' {analysis}'}: {reason}.")
+
+
+def shown_count(count: int | str) -> str:
+    return count if isinstance(count, str) else f"{count:,}"
 
 
 def warehouse_flag(warehouse: Warehouse) -> str:

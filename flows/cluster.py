@@ -14,7 +14,7 @@ from distributed import LocalCluster, SpecCluster
 from distributed.system import MEMORY_LIMIT
 from prefect_dask import DaskTaskRunner
 
-from capscope.flows.requests import Cluster
+from capscope.flows.cluster_options import Cluster
 from capscope.formats.errors import InputError
 
 _BYTES_PER_WORKER = 2 * 2**30

@@ -4,14 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from capscope.flows.requests import AUTHORS_MODEL, VISUAL_GENOME, Request, RunRequest
+from capscope.flows.requests import VISUAL_GENOME, Request, RunRequest
 from capscope.formats.corpora import read_corpus
 from capscope.formats.downloads import presets
 from capscope.formats.downloads.fetching import Listener
 from capscope.formats.downloads.visual_genome import DenseCapCorpus
 from capscope.formats.errors import InputError
 from capscope.formats.storage import hash_file, hash_input, hash_value
-from capscope.models.checkpoint import CheckpointInfo
+from capscope.models.backends.base import Backend
+from capscope.models.backends.checkpoint import AUTHORS_MODEL, Checkpoint
 
 
 @dataclass(frozen=True)
@@ -21,22 +22,24 @@ class TrainingCaptions:
 
 
 def choose_training_captions(
-    request: Request, checkpoint: CheckpointInfo | None, listener: Listener, *, is_original_densecap: bool
+    request: Request, backend: Backend | None, listener: Listener, *, is_original_densecap: bool
 ) -> TrainingCaptions | None:
-    """Those that the request names, else the checkpoint's own."""
+    """Those that the request names, else the model's own."""
     name, split = request.training_captions, request.analysis.training_split
     if name is None and isinstance(request, RunRequest) and request.model == AUTHORS_MODEL:
         name = VISUAL_GENOME
     if name is None:
-        captions = checkpoint.training_captions() if checkpoint else None
-        return TrainingCaptions(checkpoint.model_hash, captions) if checkpoint and captions else None
+        if not backend or not (captions := backend.training_captions()):
+            return None
+        is_in_weights = isinstance(backend, Checkpoint)
+        return TrainingCaptions(backend.identity() if is_in_weights else hash_value(captions), captions)
     if name != VISUAL_GENOME:
         return _from_file(Path(name), request.analysis.training_columns, split)
     regions = presets.visual_genome_regions(listener)
     if not is_original_densecap and split is None:
         return _from_file(regions, {}, None)
     splits, split = presets.densecap_splits(listener), split or "train"
-    vocabulary = checkpoint.vocabulary if checkpoint and is_original_densecap else None
+    vocabulary = backend.vocabulary() if backend and is_original_densecap else None
     identity = hash_value([hash_file(regions), hash_file(splits), split, vocabulary])
     return TrainingCaptions(identity, DenseCapCorpus(regions, splits, split, vocabulary))
 

@@ -17,7 +17,7 @@ from prefect.states import Cancelled, Cancelling
 from prefect.workers.process import ProcessWorker
 
 from capscope.flows.launcher import Outcome
-from capscope.flows.serving import POOL, deployment_specs
+from capscope.flows.served import POOL, deployment_specs
 from capscope.formats.errors import InputError
 
 _FLAG_SCHEDULE = "capscope-serve"

@@ -1,56 +1,90 @@
-"""Fetching, reading and checking a request's inputs. It needs no Prefect, so faults show at once."""
+"""Fetching, reading and checking a request's inputs, alike for `check`, `run` and `import`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from importlib.metadata import version
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from capscope.flows.analysis_choice import Chosen, configure_analyses
 from capscope.flows.corpus_choice import TrainingCaptions, choose_training_captions
-from capscope.flows.requests import AUTHORS_MODEL, ImportRequest, Request, RunRequest
+from capscope.flows.requests import AnyRequest, ImportRequest, Request, RunRequest
 from capscope.formats.datasets import load_dataset
 from capscope.formats.downloads import presets
 from capscope.formats.downloads.fetching import Listener
 from capscope.formats.errors import InputError
-from capscope.formats.predictions import PredictionOptions, Predictions, open_predictions
+from capscope.formats.options import as_json, chosen_options
+from capscope.formats.predictions import Predictions, open_predictions
 from capscope.formats.readers.layouts import DENSECAP
-from capscope.formats.records import Dataset
+from capscope.formats.records import Dataset, Rejection
 from capscope.formats.storage import hash_input
-from capscope.metrics.selection.signature import selector_signature
-from capscope.metrics.spice.parser import parser_signature
-from capscope.metrics.standard.signatures import find_paraphrases
-from capscope.models.checkpoint import CheckpointInfo, inspect_checkpoint
-from capscope.warehouse.layout import Warehouse
+from capscope.models.backends.base import Backend
+from capscope.models.backends.checkpoint import AUTHORS_MODEL, Checkpoint
+from capscope.models.backends.registry import find_backend
+from capscope.warehouse.layout import FORMAT_VERSION, Warehouse
 from capscope.warehouse.runs import RunRecord, find_run
 
 
-@dataclass(frozen=True)
-class Inputs:
-    """A run has a checkpoint and an import has predictions. `record` is new and not yet saved."""
+@dataclass
+class InputReport:
+    counts: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    rejected: list[Rejection] = field(default_factory=list)
 
+
+@dataclass
+class Inputs:
+    """A run has a backend and an import has predictions. `record` is new and not yet saved."""
+
+    request: AnyRequest
+    analyses: list[Chosen]
     record: RunRecord
     dataset: Dataset
     training: TrainingCaptions | None
-    checkpoint: CheckpointInfo | None = None
+    backend: Backend | None = None
     predictions: Predictions | None = None
 
+    @cached_property
+    def report(self) -> InputReport:
+        report = InputReport({}, list(self.dataset.warnings), list(self.dataset.rejected))
+        entries = self.dataset.images
+        if (predictions := self.predictions) is not None:
+            sizes = [(image.entry, len(image.captions)) for image in islice(predictions, self.request.limit)]
+            entries = [entry for entry, _ in sizes]
+            report.counts |= {"layout": predictions.layout, "captions": sum(size for _, size in sizes)}
+            if predictions.below_min_score:
+                report.counts["captions below the minimum score"] = predictions.below_min_score
+            report.warnings += predictions.warnings
+            report.rejected += predictions.rejected
+        report.counts |= {
+            "images": len(entries),
+            "images with references": sum(bool(entry.references) for entry in entries),
+            "references": sum(len(entry.references) for entry in entries),
+        }
+        return report
 
-def read_inputs(
-    request: RunRequest | ImportRequest, listener: Listener, *, needs_images: bool = True
-) -> Inputs:
-    find_paraphrases(request.analysis.paraphrases)
-    parser_signature()
-    selector_signature(request.analysis.selector)
-    if request.analysis.cider_corpus:
-        load_dataset(None, request.analysis.cider_corpus)
+    def available(self) -> set[str]:
+        """Of the inputs that an analysis can need."""
+        references = [reference for image in self.dataset.images for reference in image.references]
+        has = {
+            "references": references,
+            "reference_boxes": any(reference.box for reference in references),
+            "corpus": self.training,
+            "images": self.backend or self.request.images,
+            "model": self.backend,
+            "mirror": getattr(self.request, "mirror", False),
+        }
+        return {name for name, value in has.items() if value}
+
+
+def read_inputs(request: AnyRequest, listener: Listener, *, needs_images: bool = True) -> Inputs:
+    request, analyses = configure_analyses(request)
     if isinstance(request, ImportRequest):
-        return _import_inputs(request, listener)
+        return _import_inputs(request, analyses, listener)
     if needs_images and request.images is None and request.preset is None:
         raise InputError("name a folder of images with --images, or a preset such as pascal50s")
-    return _run_inputs(request, listener)
-
-
-def find_model(model: str, listener: Listener) -> CheckpointInfo:
-    return inspect_checkpoint(presets.authors_checkpoint(listener) if model == AUTHORS_MODEL else model)
+    return _run_inputs(request, analyses, listener)
 
 
 def refuse_other_settings(warehouse: Warehouse, new: RunRecord) -> None:
@@ -79,21 +113,27 @@ def refuse_other_settings(warehouse: Warehouse, new: RunRecord) -> None:
     raise InputError(f"run {new.run!r} was made with {difference}: choose another --name, or pass --replace")
 
 
-def _run_inputs(request: RunRequest, listener: Listener) -> Inputs:
-    chosen = request.captioning.settings()
-    # What is at hand is checked before anything large is downloaded.
-    checkpoint = None if request.model == AUTHORS_MODEL else find_model(request.model, listener)
+def _run_inputs(request: RunRequest, analyses: list[Chosen], listener: Listener) -> Inputs:
+    chosen = chosen_options(request.captioning)
+    on_reference_boxes = chosen.pop("reference_boxes", False)
+    backend = find_backend(request.model, chosen)
+    if request.model != AUTHORS_MODEL:  # what is at hand is checked before anything large is downloaded
+        backend.prepare(listener)
     dataset = _run_dataset(request, listener)
-    checkpoint = checkpoint or find_model(request.model, listener)
-    settings = checkpoint.resolve(chosen)
-    if request.captioning.reference_boxes:
-        _check_reference_boxes(request, checkpoint, dataset)
+    if request.model == AUTHORS_MODEL:
+        backend.prepare(listener)
+    if given := request.captioning.model_options:  # with their paths made absolute
+        prepared = as_json(backend)
+        given = prepared.get("model_options") or {name: prepared.get(name, given[name]) for name in given}
+        request = replace(request, captioning=replace(request.captioning, model_options=given))
+    settings = backend.settings()
+    if on_reference_boxes:
+        _check_reference_boxes(request, backend, dataset)
         settings |= {"reference_boxes": True}
-    is_original = not checkpoint.header.training  # every checkpoint of ours says how it was trained
-    training = choose_training_captions(request, checkpoint, listener, is_original_densecap=is_original)
-    return Inputs(
-        _record(request, request.model, checkpoint.model_hash, settings), dataset, training, checkpoint
-    )
+    is_original = isinstance(backend, Checkpoint) and backend.is_original
+    training = choose_training_captions(request, backend, listener, is_original_densecap=is_original)
+    record = _record(request, request.model, backend.identity(), settings)
+    return Inputs(request, analyses, record, dataset, training, backend)
 
 
 def _run_dataset(request: RunRequest, listener: Listener) -> Dataset:
@@ -109,31 +149,32 @@ def _run_dataset(request: RunRequest, listener: Listener) -> Dataset:
     return replace(dataset, images=dataset.images[: request.limit])
 
 
-def _check_reference_boxes(request: RunRequest, checkpoint: CheckpointInfo, dataset: Dataset) -> None:
+def _check_reference_boxes(request: RunRequest, backend: Backend, dataset: Dataset) -> None:
     if request.mirror:
         raise InputError("--mirror and --reference-boxes do not go together")
-    if checkpoint.kind != "densecap":
+    if not backend.describes_boxes:
         raise InputError("--reference-boxes needs a DenseCap model")
     if not any(reference.box for image in dataset.images for reference in image.references):
         raise InputError("--reference-boxes needs references with boxes, such as Visual Genome's regions")
 
 
-def _import_inputs(request: ImportRequest, listener: Listener) -> Inputs:
+def _import_inputs(request: ImportRequest, analyses: list[Chosen], listener: Listener) -> Inputs:
     dataset = _dataset(request, None, request.references)
     predictions = open_predictions(
         request.predictions,
         images=request.images,
         references=dataset if request.references else None,
-        options=PredictionOptions(**request.layout.model_dump()),
+        options=request.layout,
     )
-    training = choose_training_captions(
-        request, None, listener, is_original_densecap=predictions.layout == DENSECAP
-    )
-    settings = request.layout.model_dump(exclude_defaults=True) | {"min_score": predictions.min_score}
-    if predictions.layout == DENSECAP:
+    is_densecap = predictions.layout == DENSECAP
+    training = choose_training_captions(request, None, listener, is_original_densecap=is_densecap)
+    settings = chosen_options(request.layout) | {"min_score": predictions.min_score}
+    if is_densecap:
         settings["image_size"] = predictions.image_size
-    record = _record(request, str(request.predictions), hash_input(request.predictions), settings)
-    return Inputs(record, dataset, training, predictions=predictions)
+    is_filed = request.predictions.parent == Warehouse(request.warehouse).inputs_folder
+    model = "records in memory" if is_filed else str(request.predictions)
+    record = _record(request, model, hash_input(request.predictions), settings)
+    return Inputs(request, analyses, record, dataset, training, predictions=predictions)
 
 
 def _dataset(request: Request, images: Path | None, references: Path | None) -> Dataset:
@@ -144,9 +185,6 @@ def _dataset(request: Request, images: Path | None, references: Path | None) -> 
     )
 
 
-def _record(
-    request: RunRequest | ImportRequest, model: str, model_hash: str, settings: dict[str, Any]
-) -> RunRecord:
-    return RunRecord(
-        request.run, model, model_hash, settings, request.model_dump(mode="json"), version("capscope")
-    )
+def _record(request: AnyRequest, model: str, model_hash: str, settings: dict[str, Any]) -> RunRecord:
+    stored, package = as_json(request), version("capscope")
+    return RunRecord(request.run, model, model_hash, settings, stored, package, format=FORMAT_VERSION)

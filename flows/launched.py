@@ -14,8 +14,8 @@ from pkgutil import resolve_name
 from typing import Any
 
 from capscope.flows.launcher import GRACE_SECONDS, Outcome
+from capscope.flows.served import AUTH_VARIABLE, served_deployment
 from capscope.flows.server import PRIVATE_VARIABLE, private_server
-from capscope.flows.serving import AUTH_VARIABLE, served_deployment
 from capscope.formats.errors import InputError
 from capscope.tasks.garbage import collect_rarely
 

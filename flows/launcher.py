@@ -21,7 +21,7 @@ from capscope.flows.server import NO_TELEMETRY
 
 GRACE_SECONDS = 8
 _POLL_SECONDS = 0.2
-OnProgress = Callable[[str, int, int], None]
+OnProgress = Callable[[str, int, int], object]
 
 
 @dataclass(frozen=True)

@@ -2,61 +2,55 @@
 
 import shutil
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
 import pyarrow.parquet as pq
-from prefect import get_run_logger, task
-from prefect.cache_policies import NO_CACHE
-from prefect.context import FlowRunContext
 
-from capscope.flows import artifacts
-from capscope.flows.cluster import workers_for
-from capscope.flows.fan_out import FanOut
-from capscope.flows.inputs import Inputs, read_inputs, refuse_other_settings
+from capscope.flows.executor import Executor
+from capscope.flows.inputs import Inputs, refuse_other_settings
 from capscope.flows.landing import land_inputs
-from capscope.flows.planning import plan_run
-from capscope.flows.progress import Progress
-from capscope.flows.requests import ImportRequest, Request, RunRequest
-from capscope.flows.server import has_ui
-from capscope.formats.downloads.fetching import Listener
+from capscope.flows.planning import adopt_first_format
+from capscope.formats.errors import InputError
 from capscope.formats.storage import hash_file, hash_value
 from capscope.report.wording import counted
-from capscope.tasks.findings import store_findings
-from capscope.tasks.plan import Plan
-from capscope.tasks.predictors import evaluate_predictors
-from capscope.tasks.stages import STAGES
-from capscope.tasks.standard import dense_map_figures, store_cider
-from capscope.warehouse.layout import Warehouse, slug
+from capscope.tasks.plan import Plan, Stage
+from capscope.tasks.sharding import plan_shards, shard_rows
+from capscope.warehouse.connection import connect
+from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.maintenance import discard_damaged_parts
 from capscope.warehouse.publish import publish
-from capscope.warehouse.run_tables import write_run_table
-from capscope.warehouse.runs import RunRecord, find_run, holding, is_held, now
+from capscope.warehouse.run_tables import drop_results
+from capscope.warehouse.runs import RunRecord, find_run, holding, now
+from capscope.warehouse.tables import MANIFEST, REJECTIONS
 
-_RESULT_TABLES = ("predictors", "cider_scores", "figures")
+_MAX_ERROR_LENGTH = 500
+_RECOMPUTED = (
+    "an earlier release made this run, and its keys did not cover all that decides a result: "
+    "its analyses are recomputed, and its captions are kept"
+)
 
 
 class ShardsFailedError(RuntimeError):
     """Some shards failed. The rest of the run is in the warehouse."""
 
 
-def bring_up_to_date(request: RunRequest | ImportRequest) -> None:
-    inputs = read_inputs(request, Listener())
-    record = inputs.record
-    warehouse = Warehouse.create(request.warehouse)
-    if _is_scheduled() and is_held(warehouse, slug(record.run)):
-        get_run_logger().info("An earlier run is still at work; the next scheduled one takes up the rest")
-        return
+def bring_up_to_date(plan: Plan, inputs: Inputs, executor: Executor) -> None:
+    warehouse, record = Warehouse.create(plan.warehouse.root), inputs.record
     with holding(warehouse, record.run):
-        if not request.replace:
+        if not inputs.request.replace:
             refuse_other_settings(warehouse, record)
-        plan = plan_run(warehouse, request, inputs)
-        for part in discard_damaged_parts(warehouse):
-            get_run_logger().warning("Discarded the damaged part %s; its work counts as missing", part)
+        warehouse.mark_format()
+        adopt_first_format(plan, inputs)
+        if damaged := discard_damaged_parts(warehouse):
+            record.warnings.append(
+                f"discarded {counted(len(damaged), 'damaged part')}, such as {damaged[0].name}"
+            )
         scratch = warehouse.scratch_folder(record.run)
         shutil.rmtree(scratch, ignore_errors=True)
-        progress = Progress(warehouse.progress_file(record.run))
         try:
-            _compute(plan, request, inputs, progress)
-            progress.update("publish the database")
+            _compute(plan, inputs, executor)
+            executor.show("publish the database", 0, 0)
             publish(warehouse)
         except BaseException:
             record.status, record.finished_at = "partial", now()
@@ -64,48 +58,48 @@ def bring_up_to_date(request: RunRequest | ImportRequest) -> None:
                 record.save(warehouse)
             raise
         finally:
+            executor.release()
             shutil.rmtree(scratch, ignore_errors=True)
-        if has_ui():
-            artifacts.show_findings(warehouse, record)
+
+
+def refuse_failed_shards(record: RunRecord) -> None:
     if failed := record.failed_shards():
-        artifacts.show_failed_shards(record)
         raise ShardsFailedError(
             f"{counted(len(failed), 'shard')} of {len(record.shards)} failed; the first, "
             f"{failed[0]['shard']}, with {failed[0]['error']}"
         )
 
 
-def _is_scheduled() -> bool:
-    context = FlowRunContext.get()
-    return bool(context and context.flow_run and context.flow_run.auto_scheduled)
-
-
-def _compute(plan: Plan, request: Request, inputs: Inputs, progress: Progress) -> None:
+def _compute(plan: Plan, inputs: Inputs, executor: Executor) -> None:
     warehouse, record = plan.warehouse, inputs.record
-    previous = find_run(warehouse, record.run)
-    listed_before = _listed_count(plan)
+    previous, listed_before = find_run(warehouse, record.run), _listed_count(plan)
+    record.warnings += [_RECOMPUTED] if previous and previous.format == 1 else []
     record.save(warehouse)
     try:
-        land_inputs(plan, request, inputs, progress)
+        executor.step("list inputs", lambda: land_inputs(plan, inputs, executor))
     except BaseException:
-        _drop_results(plan)
+        drop_results(warehouse, record.run)
         raise
-
     if (listed := _listed_count(plan)) < listed_before:
         record.warnings.append(
             f"the run had {listed_before:,} images and now has {listed:,}; "
             "the others' work stays in the warehouse until `capscope clean` or `delete`"
         )
-    results_hash = _results_hash(plan, record)
-    is_current = previous is not None and previous.results_hash == results_hash and _has_results(plan)
+    results_hash, sizes = _results_hash(plan, inputs)
+    is_current = previous is not None and previous.results_hash == results_hash
     if not is_current:
-        _drop_results(plan)
-    _fan_out(plan, request, record, progress)
+        drop_results(warehouse, record.run)
+    _fan_out(plan, inputs, executor)
+    executor.release()
     if previous and is_current and not record.shards:
         record.skipped = previous.skipped
     else:
-        progress.update("compute the findings")
-        record.skipped |= _summarise(plan)
+        executor.show("compute the findings", 0, 0)
+        executor.step("findings", lambda: _summarise(plan, record, executor))
+        results_hash, sizes = _results_hash(plan, inputs)
+    for found, analysis in inputs.analyses:
+        if found.declaration.table in plan.stages:
+            record.warnings += analysis.warnings(list(sizes), max(sizes.values(), default=None))
     record.status, record.results_hash = (
         ("partial", None) if record.failed_shards() else ("complete", results_hash)
     )
@@ -113,41 +107,80 @@ def _compute(plan: Plan, request: Request, inputs: Inputs, progress: Progress) -
     record.save(warehouse)
 
 
-def _fan_out(plan: Plan, request: Request, record: RunRecord, progress: Progress) -> None:
-    with workers_for(request.cluster, runs_model=plan.model is not None) as workers:
-        fan_out = FanOut(plan, record, workers, progress)
-        for work, stage in STAGES.items():
-            if work in plan.bases and (plan.model or not stage.runs_model):
-                # --shard-size is for the slow stage: captioning where there is any, else scoring.
-                is_sized = stage.runs_model if plan.model else stage.unit == "images"
-                fan_out.run(work, request.shard_size if is_sized else None)
+def _fan_out(plan: Plan, inputs: Inputs, executor: Executor) -> None:
+    unfinished: set[str] = set()
+    for stage in (stage for stage in plan.stages.values() if stage.level != "run"):
+        # A caption's item would take a result that is missing for one that is null, and keep it so.
+        if stage.level == "caption" and unfinished & {*stage.needs}:
+            unfinished.add(stage.source)
+            continue
+        # --shard-size is for the slow stage: captioning where there is any, else scoring.
+        is_sized = stage.runs_model if inputs.backend else stage.level != "phrase"
+        if not _run_stage(
+            plan, stage, inputs.request.shard_size if is_sized else None, inputs.record, executor
+        ):
+            unfinished.add(stage.source)
 
 
-@task(name="findings", task_run_name="findings", cache_policy=NO_CACHE, persist_result=False)
-def _summarise(plan: Plan) -> dict[str, str]:
-    skipped = evaluate_predictors(plan)
-    store_cider(plan)
-    store_findings(plan, dense_map_figures(plan))
-    return skipped
+def _run_stage(plan: Plan, stage: Stage, size: int | None, record: RunRecord, executor: Executor) -> bool:
+    """Do what is missing, note each shard's outcome in the record, and return whether all went well."""
+    if not (shards := plan_shards(plan, stage, size, executor.worker_count)):
+        return True
+    entries = {shard: {"shard": shard.name, "status": "pending", "size": shard.size} for shard in shards}
+    record.shards += entries.values()
+    record.save(plan.warehouse)
+    done, total = dict.fromkeys((shard.name for shard in shards), 0), sum(shard.size for shard in shards)
+
+    def on_progress(name: str, count: int) -> None:
+        if name in done:
+            done[name] = max(count, done[name])
+        executor.show(stage.activity, sum(done.values()), total)
+
+    on_progress("", 0)
+    for shard, error in executor.run_shards(plan, shards, on_progress):
+        if isinstance(error, InputError) and stage.runs_model:
+            raise error  # the model cannot be used, so every shard would fail alike
+        entries[shard] |= _outcome(error)
+        if error and "image_id" in (rows := shard_rows(shard)).column_names:
+            entries[shard]["image_ids"] = rows["image_id"].to_pylist()
+        record.save(plan.warehouse)
+        on_progress(shard.name, shard.size)
+    return all(entry["status"] == "done" for entry in entries.values())
+
+
+def _summarise(plan: Plan, record: RunRecord, executor: Executor) -> None:
+    from capscope.tasks.analysing import analyse_run
+    from capscope.tasks.findings import store_findings
+
+    for stage in (stage for stage in plan.stages.values() if stage.level == "run"):
+        try:
+            record.skipped |= executor.step(stage.name, partial(analyse_run, plan, stage))
+        except Exception as error:
+            record.shards.append({"shard": stage.name, "size": _listed_count(plan), **_outcome(error)})
+    store_findings(plan.warehouse, plan.run)
+
+
+def _outcome(error: BaseException | None) -> dict[str, Any]:
+    if error is None:
+        return {"status": "done"}
+    return {
+        "status": "failed",
+        "error": " ".join(f"{type(error).__name__}: {error}".split())[:_MAX_ERROR_LENGTH],
+    }
 
 
 def _listed_count(plan: Plan) -> int:
-    manifest = plan.warehouse.run_table(plan.run, "manifest")
+    manifest = plan.warehouse.run_tables(plan.run).get(MANIFEST.name)
     return pq.read_metadata(manifest).num_rows if manifest else 0
 
 
-def _results_hash(plan: Plan, record: RunRecord) -> str:
-    manifest = plan.warehouse.run_table(plan.run, "manifest")
-    assert manifest is not None
-    return hash_value([hash_file(manifest), record.bases, record.signatures, record.package_version])
-
-
-def _has_results(plan: Plan) -> bool:
-    return all(plan.warehouse.run_table(plan.run, table) for table in _RESULT_TABLES)
-
-
-def _drop_results(plan: Plan) -> None:
-    """Figures of other images or settings must not stand beside the new rows, even for a while."""
-    for table in _RESULT_TABLES:
-        if plan.warehouse.run_table(plan.run, table):
-            write_run_table(plan.warehouse, plan.run, table, [])
+def _results_hash(plan: Plan, inputs: Inputs) -> tuple[str, dict[str, int]]:
+    """Of the run's own tables and all that they follow from. Also returns each image's number of captions,
+    which counts too: another run may have captioned an image that this one had rejected.
+    """
+    with connect(plan.warehouse, [plan.run], relations=["staging.stg_images"]) as connection:
+        sizes = dict(connection.sql("select image_id, caption_count from staging.stg_images").fetchall())
+    tables = {name: hash_file(file) for name, file in plan.warehouse.run_tables(plan.run).items()}
+    del tables[REJECTIONS.name]
+    declared = repr([found.declaration for found, _ in inputs.analyses])
+    return hash_value([tables, plan.bases, inputs.record.package_version, declared, sizes]), sizes

@@ -1,90 +1,114 @@
 """Deciding which work a run does, and the hashes that identify it."""
 
-from pathlib import Path
+from dataclasses import asdict
 
+from capscope.analyses.base import INPUTS
+from capscope.flows.analysis_choice import Chosen
 from capscope.flows.inputs import Inputs
-from capscope.flows.requests import Request, RunRequest
-from capscope.formats.storage import hash_input, hash_value
-from capscope.metrics.novelty import NOVELTY_SIGNATURE
-from capscope.metrics.overlap import OVERLAP_SIGNATURE
-from capscope.metrics.predictor import PREDICTOR_SIGNATURE
-from capscope.metrics.selection.predictor import CONTEXT_PREDICTOR_SIGNATURE
-from capscope.metrics.selection.signature import SUBSETS_SIGNATURE, selector_signature
-from capscope.metrics.spice.parser import parser_signature
-from capscope.metrics.spice.scoring import spice_signature
-from capscope.metrics.standard.signatures import (
-    CIDER_SIGNATURE,
-    find_paraphrases,
-    meteor_signature,
-    statistics_signature,
-)
-from capscope.tasks.plan import Model, Plan
+from capscope.formats.options import as_json, options_of
+from capscope.formats.storage import hash_value, replacing
+from capscope.models.backends.checkpoint import Checkpoint
+from capscope.models.backends.registry import signature_of
+from capscope.tasks.plan import Plan, Stage
 from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.tables import MIRRORED, OUTCOMES
+
+_CAPTIONING_SHARD_SIZE = 100
+_CURE = {
+    "references": "--references",
+    "corpus": "--training-captions",
+    "images": "--images",
+    "model": "a model, which an import lacks",
+    "reference_boxes": "references with boxes",
+    "mirror": "--mirror",
+}
+_SKIPPED_BY_DEFAULT = {
+    "corpus": ("training", "novelty needs --training-captions"),
+    "references": ("references", "overlap, SPICE, the standard scores and the predictor need --references"),
+}
 
 
-def plan_run(warehouse: Warehouse, request: Request, inputs: Inputs) -> Plan:
+def plan_run(inputs: Inputs, *, with_model: bool = True) -> Plan:
     """Fill in the record's signatures, bases and skipped analyses, and return the workers' plan."""
-    record = inputs.record
-    signatures, bases = record.signatures, record.bases
-    bases["outcomes"] = hash_value([record.model_hash, record.settings]) if inputs.checkpoint else "imported"
-    signatures["parser"] = parser_signature()
-    bases["phrases"] = hash_value([signatures["parser"], OVERLAP_SIGNATURE])
-    signatures["selector"] = selector_signature(request.analysis.selector)
-    bases["selections"] = hash_value([bases["phrases"], signatures["selector"], bases["outcomes"]])
-    if isinstance(request, RunRequest) and request.mirror:
-        bases["mirrored_outcomes"] = hash_value([bases["outcomes"], "mirrored"])
+    request, record = inputs.request, inputs.record
+    plan = Plan(
+        Warehouse(request.warehouse),
+        record.run,
+        request.analyses,
+        request.cluster.device,
+        record.settings.get("reference_boxes") is True and inputs.backend is not None,
+        getattr(request, "retry_rejected", False),
+        bases=record.bases,
+    )
+    available = inputs.available()
+    plan.bases[OUTCOMES.name] = "imported"
+    if inputs.backend and with_model:
+        _plan_captioning(plan, inputs, is_mirrored="mirror" in available)
+    record.skipped |= dict(note for need, note in _SKIPPED_BY_DEFAULT.items() if need not in available)
+    for chosen in inputs.analyses:
+        declared = chosen.found.declaration
+        if not (lacking := [need for need in declared.needs if need in INPUTS and need not in available]):
+            _plan_analysis(plan, inputs, chosen)
+        elif chosen.found.code or not chosen.analysis.is_default:
+            record.skipped[declared.name] = f"it needs {' and '.join(_CURE[need] for need in lacking)}"
+    return plan
 
-    if inputs.training:
-        signatures["novelty"] = f"{NOVELTY_SIGNATURE}|corpus:{inputs.training.identity[:12]}"
-        bases["novelty"] = hash_value([NOVELTY_SIGNATURE, inputs.training.identity])
-    else:
-        record.skipped["training"] = "novelty needs --training-captions"
 
-    paraphrases = find_paraphrases(request.analysis.paraphrases)
-    if any(image.references for image in inputs.dataset.images):
-        _plan_scoring(request, inputs, paraphrases)
-    else:
-        record.skipped["references"] = (
-            "overlap, SPICE, the standard scores and the predictor need --references"
+def adopt_first_format(plan: Plan, inputs: Inputs) -> None:
+    """Format 1 keyed inference without a code version or an encoder's revision.
+
+    Its rows count as those of the first version that asks for them, and of no other.
+    """
+    if not isinstance(inputs.backend, Checkpoint) or inputs.backend.version != 1:
+        return
+    old, new = hash_value([inputs.record.model_hash, inputs.record.settings]), plan.bases[OUTCOMES.name]
+    claim = plan.warehouse.parts_folder(OUTCOMES.name, old) / "adopted-by.txt"
+    if plan.warehouse.parts(OUTCOMES.name, old) and not claim.exists():
+        with replacing(claim) as temporary:
+            temporary.write_text(new)
+    if claim.exists() and claim.read_text() == new:
+        plan.bases[OUTCOMES.name] = old
+        if MIRRORED in plan.bases:
+            plan.bases[MIRRORED] = hash_value([old, "mirrored"])
+
+
+def _plan_captioning(plan: Plan, inputs: Inputs, *, is_mirrored: bool) -> None:
+    assert inputs.backend is not None
+    model = inputs.record.model
+    loaded = model, as_json(inputs.backend), signature_of(inputs.backend, model), "image"
+    basis = plan.bases[OUTCOMES.name] = hash_value([loaded[2], plan.on_reference_boxes])
+    plan.stages[OUTCOMES.name] = Stage(
+        OUTCOMES.name, *loaded, "caption", "caption images", _CAPTIONING_SHARD_SIZE
+    )
+    if is_mirrored:
+        plan.bases[MIRRORED] = hash_value([basis, "mirrored"])
+        plan.stages[MIRRORED] = Stage(
+            MIRRORED, *loaded, "mirror", "caption mirror images", _CAPTIONING_SHARD_SIZE
         )
 
-    model = _model(request, inputs)
-    return Plan(
-        warehouse,
-        record.run,
-        bases,
-        model,
-        paraphrases,
-        request.analysis.cider_corpus,
-        request.analysis.selector,
-    )
 
-
-def _plan_scoring(request: Request, inputs: Inputs, paraphrases: Path | None) -> None:
-    record, corpus = inputs.record, request.analysis.cider_corpus
-    signatures, bases = record.signatures, record.bases
-    signatures |= {
-        "overlap": OVERLAP_SIGNATURE,
-        "spice": spice_signature(),
-        "svm": PREDICTOR_SIGNATURE,
-        "context_predictor": f"{CONTEXT_PREDICTOR_SIGNATURE}|{selector_signature()}",
-        "standard": statistics_signature(paraphrases),
-        "cider": f"{CIDER_SIGNATURE}|corpus:{hash_input(corpus)[:12] if corpus else 'own'}",
-    }
-    bases["scores"] = hash_value([bases["phrases"], signatures["spice"]])
-    bases["subsets"] = hash_value([bases["selections"], signatures["spice"], SUBSETS_SIGNATURE])
-    bases["standard_scores"] = hash_value(signatures["standard"])
-    if any(reference.box for image in inputs.dataset.images for reference in image.references):
-        signatures["dense_map"] = f"dense-map|version:1|{meteor_signature(paraphrases)}"
-        bases["region_matches"] = hash_value([signatures["dense_map"], bases["outcomes"]])
-
-
-def _model(request: Request, inputs: Inputs) -> Model | None:
-    if inputs.checkpoint is None:
-        return None
-    settings = dict(inputs.record.settings)
-    on_reference_boxes = settings.pop("reference_boxes", False)
-    record = inputs.record
-    return Model(
-        inputs.checkpoint.path, record.model_hash, settings, request.cluster.device, on_reference_boxes
+def _plan_analysis(plan: Plan, inputs: Inputs, chosen: Chosen) -> None:
+    (found, analysis), record = chosen, inputs.record
+    declared, signature = found.declaration, found.signature_of(analysis)
+    sources = [plan.bases[stage.work] for stage in plan.stages.values() if stage.source in declared.needs]
+    if "model" in declared.needs or (declared.reads == "captions" and declared.level != "phrase"):
+        sources.append(plan.bases[OUTCOMES.name])
+    marks = [f"code:{found.code[:12]}"] if found.code else []
+    if inputs.training and "corpus" in declared.needs:
+        sources.append(inputs.training.identity)
+        marks.append(f"corpus:{inputs.training.identity[:12]}")
+    shape = [declared.table, declared.stored(per_caption=False), declared.stored(per_caption=True)]
+    plan.bases[declared.table] = hash_value([signature, shape, sources])
+    record.signatures |= {name: "|".join([text, *marks]) for name, text in signature["signature"].items()}
+    record.analyses += [asdict(declared)] if found.code else []
+    plan.stages[declared.table] = Stage(
+        declared.table,
+        declared.name,
+        as_json(analysis) if options_of(analysis) else {},
+        signature,
+        declared.level,
+        analysis.shard_name or declared.name,
+        analysis.activity or f"compute {declared.name}",
+        analysis.shard_size,
+        declared.needs,
     )

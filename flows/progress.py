@@ -40,9 +40,6 @@ class Progress:
                 self._shown_at = now
                 self._show(100 * done / total)
 
-    def advance(self, count: int) -> None:
-        self.update(self._stage, self._done + count, self._total)
-
     def _write(self) -> None:
         with suppress(OSError):  # a full disk should be reported by the commit that it stops
             self._file.parent.mkdir(parents=True, exist_ok=True)

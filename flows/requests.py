@@ -1,175 +1,139 @@
-"""What a user asks for. The option groups are also the sections of the Prefect UI's form."""
+"""What a user asks for. Flags, the API's arguments and the Prefect UI's form all follow from these."""
 
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Any, Literal, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt
-
-from capscope.formats.datasets import load_dataset
-from capscope.formats.records import Dataset
+from capscope.analyses.registry import built_in
+from capscope.flows.cluster_options import Cluster
+from capscope.formats.options import Options, as_json, local_path, option, options_of, validated
+from capscope.formats.readers.options import PredictionOptions, ReferenceOptions
+from capscope.models.backends.registry import BUILT_IN, full_name
 from capscope.models.settings import CaptionSettings
-from capscope.warehouse.layout import DEFAULT_FOLDER
+from capscope.warehouse.layout import DEFAULT_FOLDER, FOLDER_VARIABLE
 from capscope.warehouse.runs import RunRecord
 
-AUTHORS_MODEL = "densecap"
 VISUAL_GENOME = "visual-genome"
 Preset = Literal["pascal50s", "coco-val2014", "coco-val2017"]
 PRESETS = get_args(Preset)
-_MAX_NAME_LENGTH = 200
-_DEFAULTS = CaptionSettings()
-
-# Workers and later retries start in other folders.
-AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+ExecutorName = Literal["auto", "prefect", "inline"]
+_Group = TypeVar("_Group", bound=type)
 
 
-def _name_or_path(*names: str) -> BeforeValidator:
-    """A file that is called like one of the names is written with a folder, as in ./starter."""
-    return BeforeValidator(
-        lambda text: (
-            str(text).lower() if str(text).lower() in names else str(Path(text).expanduser().absolute())
-        )
-    )
+def _with_options_of(kinds: Iterable[type]) -> Callable[[_Group], _Group]:
+    def add(group: _Group) -> _Group:
+        for name, one in (pair for kind in kinds for pair in options_of(kind).items()):
+            if not hasattr(group, name):
+                group.__annotations__[name] = one.type
+                setattr(group, name, option(one.default, **one.metadata))
+        return group
+
+    return add
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True)
-
-
-class Captioning(_Strict):
+@dataclass(frozen=True)
+@_with_options_of(BUILT_IN.values())
+class ModelOptions(CaptionSettings):
     """How the model captions. A run keeps these for good."""
 
-    proposals: int = Field(
-        default=_DEFAULTS.proposals, description="Regions that the proposal network passes on."
-    )
-    min_score: float = Field(
-        default=_DEFAULTS.min_score, description="Keep the regions that score above this."
-    )
-    final_nms: float = Field(default=_DEFAULTS.final_nms, description="IoU of the final NMS; 0 turns it off.")
-    image_size: int | None = Field(
-        default=None, description="Longer side of the resized image; else the model's own."
-    )
-    beams: int | None = Field(default=None, description="Width of the beam search; else the model's own.")
-    length_penalty: float = Field(
-        default=_DEFAULTS.length_penalty, description="For beam search; 0 turns it off."
-    )
-    precision: str = Field(
-        default=_DEFAULTS.precision, description="float32; or, faster, int8 on CPU or bfloat16 on GPU."
-    )
-    reference_boxes: bool = Field(
-        default=False, description="Caption the references' boxes, not the model's own."
-    )
-
-    def settings(self) -> CaptionSettings:
-        return CaptionSettings(**self.model_dump(exclude={"reference_boxes"}))
-
-
-class PredictionLayout(_Strict):
-    """What a file of predictions does not say of itself."""
-
-    min_score: float | None = Field(
-        default=None, description="Keep scores above this; else only DenseCap's are cut."
-    )
-    box_format: str | None = Field(default=None, description="Such as xywh or xyxy; else the layout's own.")
-    image_size: int | None = Field(
-        default=None, description="Longer side that DenseCap resized to; else the file's."
-    )
-    image_id: str | None = Field(
-        default=None, description="The image, for a file that describes a single one."
-    )
-    columns: dict[str, str] = Field(
-        default={}, description="The column for a role, where its name is not usual."
+    reference_boxes: bool = option(False, "Caption the references' boxes, not the model's own.")
+    model_options: dict[str, Any] = option(
+        {}, "An option of a model of your own. Repeatable.", flag="--model-option", metavar="NAME=VALUE"
     )
 
 
-class Analysis(_Strict):
+@dataclass(frozen=True)
+@_with_options_of(found.kind for found in built_in().values())
+class AnalysisOptions(ReferenceOptions):
     """How references and training captions are read and used. Changing these never repeats inference."""
 
-    max_references: PositiveInt | None = Field(
-        default=None, description="Use a seeded sample of each image's."
+    max_references: int | None = option(None, "Use a seeded sample of each image's references.", ge=1)
+    training_split: str | None = option(None, "The split of the training captions to use.")
+    training_columns: dict[str, str] = option(
+        {}, "A column of the training captions.", flag="--training-column", metavar="ROLE=NAME"
     )
-    split: str | None = Field(
-        default=None, description="The split of the references to use, as in Karpathy's files."
-    )
-    training_split: str | None = Field(default=None, description="The split of the training captions to use.")
-    cider_corpus: AbsolutePath | None = Field(
-        default=None, description="References for CIDEr's document frequencies."
-    )
-    paraphrases: AbsolutePath | None = Field(
-        default=None, description="METEOR's table; else the meteor extra's."
-    )
-    selector: AbsolutePath | None = Field(
-        default=None, description="A fitted caption selector; else the shipped one."
-    )
-    reference_columns: dict[str, str] = Field(default={}, description="The references' column for a role.")
-    training_columns: dict[str, str] = Field(
-        default={}, description="The training captions' column for a role."
+    analysis_options: dict[str, Any] = option(
+        {},
+        "An option of an analysis of your own. Repeatable.",
+        flag="--analysis-option",
+        metavar="NAME=VALUE",
     )
 
 
-class Cluster(_Strict):
-    """Where the work is done. It does not change the results."""
-
-    dask_address: str | None = Field(
-        default=None, description="An existing Dask scheduler; else a local cluster."
+@dataclass(frozen=True, kw_only=True)
+class Request(Options):
+    images: Path | None = option(None, "The folder of images.", metavar="DIR")
+    references: Path | None = option(None, "Reference captions.", metavar="FILE")
+    training_captions: str | None = option(
+        None, "The model's training captions, for novelty, or visual-genome.", metavar="FILE"
     )
-    workers: PositiveInt | None = Field(
-        default=None, description="Local workers; else from cores, memory and GPUs."
+    name: str | None = option(
+        None, "The run's name. By default its input's.", metavar="RUN", min_length=1, max_length=200
     )
-    device: Literal["cpu", "cuda"] | None = Field(
-        default=None, description="By default a GPU, if there is one."
+    warehouse: Path = option(
+        Path(DEFAULT_FOLDER), "The warehouse folder.", metavar="DIR", envvar=FOLDER_VARIABLE
     )
-
-
-class Request(_Strict):
-    name: Annotated[str, Field(min_length=1, max_length=_MAX_NAME_LENGTH)] | None = None
-    warehouse: AbsolutePath = Path(DEFAULT_FOLDER)
-    images: AbsolutePath | None = None
-    references: AbsolutePath | None = None
-    training_captions: Annotated[str, _name_or_path(VISUAL_GENOME)] | None = None
-    limit: PositiveInt | None = None
-    shard_size: PositiveInt | None = None
-    replace: bool = False
-    analysis: Analysis = Analysis()
+    limit: int | None = option(None, "Take only the first so many images.", ge=1)
+    shard_size: int | None = option(None, "Images to a shard of the slowest stage.", ge=1)
+    replace: bool = option(False, "Replace a run of this name that has another model or other settings.")
+    analyses: list[str] = option(
+        [], "Add an analysis, or those of your file. Repeatable.", flag="--analysis", metavar="NAME|FILE.py"
+    )
+    analysis: AnalysisOptions = AnalysisOptions()
     cluster: Cluster = Cluster()
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if corpus := self.training_captions:
+            named = VISUAL_GENOME if corpus.lower() == VISUAL_GENOME else str(local_path(corpus))
+            object.__setattr__(self, "training_captions", named)
+        files = [str(local_path(one)) if one.lower().endswith(".py") else one for one in self.analyses]
+        object.__setattr__(self, "analyses", files)
 
+
+@dataclass(frozen=True, kw_only=True)
 class RunRequest(Request):
-    preset: Annotated[Preset, BeforeValidator(str.lower)] | None = None
-    model: Annotated[str, _name_or_path("starter", AUTHORS_MODEL)] = "starter"
-    mirror: bool = False
-    captioning: Captioning = Captioning()
+    preset: Preset | None = option(
+        None, "A standard data set, downloaded unless images and references are named."
+    )
+    model: str = option(
+        "starter",
+        "starter, densecap (the authors' checkpoint, downloaded), a path, or python:FILE.py:FUNCTION.",
+        metavar="M",
+    )
+    mirror: bool = option(False, "Also caption each image mirrored, and measure how much the tuples change.")
+    retry_rejected: bool = option(False, "Try again the images that were rejected before.")
+    captioning: ModelOptions = ModelOptions()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "model", full_name(self.model))
 
     @property
     def run(self) -> str:
         return self.name or self.preset or (self.images.resolve().name if self.images else "") or "run"
 
 
+@dataclass(frozen=True, kw_only=True)
 class ImportRequest(Request):
-    predictions: AbsolutePath
-    layout: PredictionLayout = PredictionLayout()
+    predictions: Path = option(..., "Another model's output: a file or a folder.")
+    layout: PredictionOptions = PredictionOptions()
 
     @property
     def run(self) -> str:
         return self.name or self.predictions.name.removesuffix(".gz").rsplit(".", 1)[0] or "import"
 
 
-class TrainingData(_Strict):
-    images: AbsolutePath
-    references: AbsolutePath
-    split: str | None = None
-    reference_columns: dict[str, str] = {}
-    limit: PositiveInt | None = None
-
-    def load(self) -> Dataset:
-        dataset = load_dataset(self.images, self.references, columns=self.reference_columns, split=self.split)
-        return replace(dataset, images=dataset.images[: self.limit])
+AnyRequest = RunRequest | ImportRequest
 
 
-def stored_request(record: RunRecord, warehouse: Path, cluster: Cluster | None) -> RunRequest | ImportRequest:
+def stored_request(
+    record: RunRecord, warehouse: Path, cluster: Cluster | None, retry_rejected: bool
+) -> AnyRequest:
     """A run's latest request again, for the warehouse where it is now."""
-    changes = {"name": record.run, "warehouse": warehouse, "replace": False} | (
-        {"cluster": cluster} if cluster else {}
-    )
-    kind = ImportRequest if "predictions" in record.request else RunRequest
-    return kind.model_validate(record.request | changes)
+    values = record.request | {"name": record.run, "warehouse": warehouse, "replace": False}
+    values |= {"cluster": as_json(cluster)} if cluster else {}
+    if "predictions" not in values:
+        return validated(RunRequest, values | {"retry_rejected": retry_rejected})
+    return validated(ImportRequest, values)

@@ -1,103 +1,105 @@
-"""The flows that fill the warehouse. Their docstrings describe the fields of the Prefect UI's form."""
+"""The flows that fill the warehouse."""
 
+from collections.abc import Callable
+from dataclasses import MISSING, fields, is_dataclass
+from inspect import Parameter, Signature
 from pathlib import Path
+from typing import Any
 
-from prefect import flow
+from prefect import flow, get_run_logger
+from prefect.context import FlowRunContext
 
-from capscope.flows.pipeline import bring_up_to_date
-from capscope.flows.requests import (
-    Analysis,
-    Captioning,
-    Cluster,
-    ImportRequest,
-    PredictionLayout,
-    Preset,
-    RunRequest,
-    stored_request,
-)
-from capscope.warehouse.layout import DEFAULT_FOLDER, Warehouse
-from capscope.warehouse.runs import load_run
+from capscope.flows import artifacts
+from capscope.flows.cluster_options import Cluster
+from capscope.flows.inputs import read_inputs
+from capscope.flows.on_dask import OnDask
+from capscope.flows.pipeline import bring_up_to_date, refuse_failed_shards
+from capscope.flows.planning import plan_run
+from capscope.flows.progress import Progress
+from capscope.flows.requests import AnyRequest, ImportRequest, RunRequest, stored_request
+from capscope.flows.server import has_ui
+from capscope.formats.downloads.fetching import Listener
+from capscope.formats.options import validated
+from capscope.warehouse.layout import DEFAULT_FOLDER, Warehouse, slug
+from capscope.warehouse.runs import is_held, load_run
+
+
+def _with_parameters_of(kind: Any) -> Callable[[Callable[[Any], None]], Callable[..., None]]:
+    """Prefect makes a flow's form from its signature and docstring, so these follow from the request."""
+    ordered = sorted(
+        fields(kind), key=lambda one: (is_dataclass(one.type), one.name not in kind.__annotations__)
+    )
+    parameters, notes = [], []
+    for one in ordered:
+        default = one.default if one.default_factory is MISSING else one.default_factory()
+        default = Parameter.empty if default is MISSING else default
+        parameters.append(
+            Parameter(one.name, Parameter.POSITIONAL_OR_KEYWORD, default=default, annotation=one.type)
+        )
+        notes.append(f"    {one.name}: {one.metadata.get('description') or one.type.__doc__}")
+    signature = Signature(parameters, return_annotation=None)
+
+    def decorate(job: Callable[[Any], None]) -> Callable[..., None]:
+        def run(*values: Any, **named: Any) -> None:
+            job(validated(kind, signature.bind(*values, **named).arguments))
+
+        run.__name__ = run.__qualname__ = job.__name__
+        run.__doc__ = "\n".join([f"{job.__doc__}\n\nArgs:", *notes])
+        run.__annotations__ = {one.name: one.annotation for one in parameters}
+        run.__signature__ = signature  # type: ignore[attr-defined]
+        return run
+
+    return decorate
 
 
 @flow(name="capscope-run", log_prints=True)
-def caption_and_analyse(
-    preset: Preset | None = None,
-    images: Path | None = None,
-    references: Path | None = None,
-    model: str = "starter",
-    training_captions: str | None = None,
-    name: str | None = None,
-    warehouse: Path = Path(DEFAULT_FOLDER),
-    limit: int | None = None,
-    shard_size: int | None = None,
-    replace: bool = False,
-    mirror: bool = False,
-    captioning: Captioning = Captioning(),
-    analysis: Analysis = Analysis(),
-    cluster: Cluster = Cluster(),
-) -> None:
-    """Caption a data set's new and changed images, and analyse the captions.
-
-    Args:
-        preset: A standard data set, which is downloaded unless images and references are named.
-        images: The folder of images.
-        references: A file of reference captions, which also says which images to take.
-        model: starter, densecap (the authors' checkpoint, downloaded), or the path of a checkpoint.
-        training_captions: A file or visual-genome, for novelty. By default the checkpoint's own.
-        name: The run's name in the warehouse. By default the preset's or the folder's.
-        warehouse: The warehouse folder.
-        limit: Take only the first so many images.
-        shard_size: Images to a shard. By default at most 100, spread evenly over the workers.
-        replace: Replace a run of this name that has another model or other settings.
-        mirror: Also caption each image mirrored, and measure how much the tuples change.
-        captioning: How the model captions.
-        analysis: How references and training captions are read and used.
-        cluster: Where the work is done.
-    """
-    bring_up_to_date(RunRequest(**locals()))
+@_with_parameters_of(RunRequest)
+def caption_and_analyse(request: RunRequest) -> None:
+    """Caption a data set's new and changed images, and analyse the captions."""
+    _on_dask(request)
 
 
 @flow(name="capscope-import", log_prints=True)
-def import_and_analyse(
-    predictions: Path,
-    references: Path | None = None,
-    training_captions: str | None = None,
-    images: Path | None = None,
-    name: str | None = None,
-    warehouse: Path = Path(DEFAULT_FOLDER),
-    limit: int | None = None,
-    shard_size: int | None = None,
-    replace: bool = False,
-    layout: PredictionLayout = PredictionLayout(),
-    analysis: Analysis = Analysis(),
-    cluster: Cluster = Cluster(),
-) -> None:
-    """Land another model's output and analyse it.
-
-    Args:
-        predictions: A file or folder of captions.
-        references: A file of reference captions.
-        training_captions: The model's training captions, for novelty: a file, or visual-genome.
-        images: The folder of images, for their sizes and for the report.
-        name: The run's name in the warehouse. By default the file's.
-        warehouse: The warehouse folder.
-        limit: Take only the first so many images.
-        shard_size: Images to a scoring shard. By default at most 1,000.
-        replace: Replace a run of this name that came from another file or other settings.
-        layout: What the predictions do not say of themselves.
-        analysis: How references and training captions are read and used.
-        cluster: Where the work is done.
-    """
-    bring_up_to_date(ImportRequest(**locals()))
+@_with_parameters_of(ImportRequest)
+def import_and_analyse(request: ImportRequest) -> None:
+    """Land another model's output and analyse it."""
+    _on_dask(request)
 
 
 @flow(name="capscope-rerun", log_prints=True)
-def rerun(name: str, warehouse: Path = Path(DEFAULT_FOLDER), cluster: Cluster | None = None) -> None:
+def rerun(
+    name: str,
+    warehouse: Path = Path(DEFAULT_FOLDER),
+    cluster: Cluster | None = None,
+    retry_rejected: bool = False,
+) -> None:
     """Do a run's failed shards, and whatever else it lacks, with the parameters that it had.
 
     Args:
         name: The run's name in the warehouse.
         warehouse: The warehouse folder.
         cluster: Where the work is done. By default where it was done before.
+        retry_rejected: Try again the images that were rejected before.
     """
-    bring_up_to_date(stored_request(load_run(Warehouse.open(warehouse), name), warehouse, cluster))
+    _on_dask(stored_request(load_run(Warehouse.open(warehouse), name), warehouse, cluster, retry_rejected))
+
+
+def _on_dask(request: AnyRequest) -> None:
+    inputs = read_inputs(request, Listener())
+    plan, record = plan_run(inputs), inputs.record
+    context = FlowRunContext.get()
+    if (
+        context
+        and context.flow_run
+        and context.flow_run.auto_scheduled
+        and is_held(plan.warehouse, slug(plan.run))
+    ):
+        get_run_logger().info("An earlier run is still at work; the next scheduled one takes up the rest")
+        return
+    progress = Progress(plan.warehouse.progress_file(plan.run))
+    bring_up_to_date(plan, inputs, OnDask(request.cluster, progress, runs_model=inputs.backend is not None))
+    if has_ui():
+        artifacts.show_findings(plan.warehouse, record)
+    if record.failed_shards():
+        artifacts.show_failed_shards(record)
+    refuse_failed_shards(record)

@@ -1,4 +1,4 @@
-"""A lasting Prefect server with its UI and a worker, and how other commands find it."""
+"""A lasting Prefect server with its UI and a worker."""
 
 import ipaddress
 import os
@@ -10,13 +10,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 import psutil
-import yaml
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
+from capscope.flows.served import AUTH_VARIABLE, POOL, address_file, serve_lock
 from capscope.flows.server import NO_TELEMETRY, reachable_host, running_server, stop
 from capscope.formats.errors import InputError
 from capscope.formats.storage import cache_folder
@@ -24,37 +23,14 @@ from capscope.formats.storage import cache_folder
 if TYPE_CHECKING:
     from prefect.client.schemas.schedules import CronSchedule
 
-POOL = "capscope"
-AUTH_VARIABLE = "PREFECT_SERVER_API_AUTH_STRING"
-_PROJECT_FILE = Path(__file__).parents[1] / "prefect.yaml"
 # After a pause, every missed schedule is due at once.
 _MAX_CONCURRENT_RUNS = 4
-_DEPLOYMENT_OF_FLOW = {
-    "capscope.flows.runs:caption_and_analyse": "capscope-run/dataset",
-    "capscope.flows.runs:import_and_analyse": "capscope-import/import",
-}
 
 
 @dataclass(frozen=True)
 class Service:
     ui_url: str
     processes: dict[str, subprocess.Popen[bytes]]
-
-
-def deployment_specs() -> dict[str, dict[str, Any]]:
-    return {spec["name"]: spec for spec in yaml.safe_load(_PROJECT_FILE.read_bytes())["deployments"]}
-
-
-def served_deployment(flow: str, api_url: str | None) -> tuple[str, str] | None:
-    """The API address and deployment for a flow, if `serve` is up and the user has named no other server."""
-    if flow not in _DEPLOYMENT_OF_FLOW or not _address_file().is_file():
-        return None
-    with suppress(Timeout), _serve_lock().acquire(blocking=False):
-        return None  # the file outlived a killed server
-    served = _address_file().read_text()
-    if api_url and api_url.rstrip("/").replace("//localhost:", "//127.0.0.1:") != served:
-        return None
-    return served, _DEPLOYMENT_OF_FLOW[flow]
 
 
 @contextmanager
@@ -82,20 +58,20 @@ def serving(
     }
     with ExitStack() as stack:
         try:
-            stack.enter_context(_serve_lock().acquire(timeout=1))
+            stack.enter_context(serve_lock().acquire(timeout=1))
         except Timeout:
             raise InputError(
                 "`capscope serve` is already running; another needs its own PREFECT_HOME"
             ) from None
-        _address_file().unlink(missing_ok=True)
+        address_file().unlink(missing_ok=True)
         load_flows = partial(import_module, "capscope.flows.runs")
         server = stack.enter_context(running_server(host, port, settings, load_flows, log))
         from capscope.flows.deployments import register
 
         register(parameters, schedules)
         worker = stack.enter_context(_running_worker(log))
-        _address_file().write_text(f"{ui_url}/api")
-        stack.callback(_address_file().unlink, missing_ok=True)
+        address_file().write_text(f"{ui_url}/api")
+        stack.callback(address_file().unlink, missing_ok=True)
         yield Service(ui_url, {"server": server, "worker": worker})
 
 
@@ -150,15 +126,3 @@ def _schedule(cron: str, timezone: str | None) -> "CronSchedule":
         raise InputError(
             f'{cron!r} is not a cron line{zone}: write five fields, such as "0 2 * * *"'
         ) from None
-
-
-def _prefect_home() -> Path:
-    return Path(os.environ.get("PREFECT_HOME", "~/.prefect")).expanduser()
-
-
-def _address_file() -> Path:
-    return _prefect_home() / "capscope-serve.url"
-
-
-def _serve_lock() -> FileLock:
-    return FileLock(_prefect_home() / "capscope-serve.lock")

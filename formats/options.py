@@ -28,7 +28,7 @@ def option(default: Any, description: str, **details: Any) -> Any:
 
 def options_of(kind: Any) -> dict[str, Field[Any]]:
     """The options by name, with those of the groups that `kind` holds."""
-    found = {}
+    found: dict[str, Field[Any]] = {}
     for one in fields(kind):
         if is_dataclass(one.type):
             found |= options_of(one.type)
@@ -46,7 +46,7 @@ def validated(kind: type[_Kind], values: Any) -> _Kind:
     from pydantic import ValidationError
 
     try:
-        return _adapter(kind).validate_python(values)
+        return _adapter(kind).validate_python(values)  # type: ignore[arg-type]
     except ValidationError as error:
         first = error.errors()[0]
         if isinstance(cause := first.get("ctx", {}).get("error"), InputError):
@@ -54,6 +54,12 @@ def validated(kind: type[_Kind], values: Any) -> _Kind:
         name = next((part for part in reversed(first["loc"]) if isinstance(part, str)), "the value")
         given = "" if first["type"] == "missing" else f" {first['input']!r}"
         raise InputError(f"{name}{given}: {first['msg'].lower()}") from None
+
+
+def chosen_options(options: Any) -> dict[str, Any]:
+    """Those of a group that differ from their defaults."""
+    defaults = vars(type(options)())
+    return {name: value for name, value in vars(options).items() if value != defaults[name]}
 
 
 def as_json(options: object) -> dict[str, Any]:
@@ -73,7 +79,7 @@ def local_path(path: Path | str) -> Path:
 class Options:
     """Base of the frozen dataclasses that hold options. It refuses unknown names and makes paths absolute."""
 
-    __pydantic_config__ = {"extra": "forbid", "defer_build": True}  # noqa: RUF012
+    __pydantic_config__ = {"extra": "forbid", "defer_build": True}
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():

@@ -1,8 +1,9 @@
 """The plain records that readers, models and metrics exchange."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 __all__ = ["Box", "Caption", "Dataset", "ImageEntry", "Rejection"]
 
@@ -51,3 +52,16 @@ class Dataset:
     images: list[ImageEntry] = field(default_factory=list)
     rejected: list[Rejection] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+
+def text_and_box(caption: Caption) -> dict[str, Any]:
+    """A caption or reference as the warehouse stores it."""
+    if caption.box is None:
+        return {"caption": caption.text}
+    x, y, w, h = caption.box
+    return {"caption": caption.text, "x": x, "y": y, "w": w, "h": h}
+
+
+def stored_caption(row: Mapping[str, Any]) -> Caption:
+    box = None if row.get("x") is None else Box(row["x"], row["y"], row["w"], row["h"])
+    return Caption(row["caption"], box, row.get("score"))

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
+from capscope.formats.options import local_path
 from capscope.formats.readers.sources import visible_files
 
 TEMPORARY_SUFFIX = ".tmp"
@@ -60,7 +61,7 @@ def hash_value(value: object) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write to, and rename it into place on success: readers see all or nothing."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    local_path(path).parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{uuid.uuid4().hex}{TEMPORARY_SUFFIX}")
     try:
         yield temporary

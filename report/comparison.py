@@ -1,22 +1,23 @@
 """Two runs on the images that they share: paired differences, and the images that changed most."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from capscope.formats.errors import InputError
 from capscope.metrics.standard.cider import cider_scores
-from capscope.warehouse import resampling
-from capscope.warehouse.batches import query_in_batches
-from capscope.warehouse.connection import Connection, connect, fetch
+from capscope.warehouse.connection import Snapshot, fetch
 from capscope.warehouse.layout import Warehouse
-from capscope.warehouse.views import read_sql
-from capscope.warehouse.work import needed_query
+from capscope.warehouse.resampling import Figures, interval
+from capscope.warehouse.work import connect_run, query_in_batches
 
-IMAGE_METRICS = ("cider", "spice", "spice_all", "spice_selected", "bleu_4", "rouge_l", "caption_count")
+_SCORES = dict.fromkeys(("cider", "spice", "bleu_4", "rouge_l"), "image_scores")
+_IMAGES = """
+select image_id, references_hash, best_caption,
+    list_transform(reference_list, lambda one: one.caption) as texts
+from staging.stg_images
+"""
 # Parallel sums of equal numbers differ in their last bits.
 _DECIMALS = 11
 
@@ -36,74 +37,94 @@ class Comparison:
     changed_images: list[dict[str, Any]]
 
 
+class _Side:
+    """One of the runs. CIDEr's document frequencies must come from the same images on both sides."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot, self.record = snapshot, snapshot.records[0]
+        with connect_run(snapshot, _IMAGES) as connection:
+            self.images = {row["image_id"]: row for row in fetch(connection, _IMAGES)}
+        self._cider: dict[str, float] = {}
+
+    def figures(self, shared: list[str]) -> Figures:
+        figures = Figures(self.snapshot, self.snapshot.declarations(), shared)
+        if len(self.images) > len(shared) and self.record.signatures.get("cider", "").endswith("corpus:own"):
+            rows = [self.images[image] for image in shared if self.images[image]["texts"]]
+            scores = cider_scores([row["best_caption"] for row in rows], [row["texts"] for row in rows])
+            self._cider = {row["image_id"]: one for row, one in zip(rows, scores.tolist(), strict=True)}
+            figures.replace(("image_scores", '"cider"'), self._cider)
+        return figures
+
+    def measures(self) -> dict[str, str]:
+        """The columns that images can be ordered by, each with its view."""
+        declared = self.snapshot.catalogue.declarations.values()
+        shown = {c.name: one.view_of(c) for one in declared for c in one.columns if c.shown and c.is_number}
+        return (
+            {name: view for name, view in shown.items() if view}
+            | _SCORES
+            | {"caption_count": "image_analysis"}
+        )
+
+    def values(self, measure: str) -> dict[str, float]:
+        """Of each image that has one. A caption's column gives its mean."""
+        if measure == "cider" and self._cider:
+            return self._cider
+        query = (
+            f'select image_id, avg("{measure}"::double) as value from {self.measures()[measure]} group by 1'
+        )
+        [table] = query_in_batches(self.snapshot, query)
+        return {row["image_id"]: row["value"] for row in table.to_pylist() if row["value"] is not None}
+
+
 def compare_runs(
     warehouse: Warehouse, a: str, b: str, *, by: str | None, top: int, resamples: int, seed: int
 ) -> Comparison:
-    if by is not None and by not in IMAGE_METRICS:
-        raise InputError(f"--by {by}: choose one of {', '.join(IMAGE_METRICS)}")
-    with connect(warehouse, [a]) as first, connect(warehouse, [b]) as second:
-        sides = first, second
-        references = [
-            dict(side.sql("select image_id, references_hash from staging.stg_images").fetchall())
-            for side in sides
-        ]
-        shared = sorted(references[0].keys() & references[1].keys())
-        if not shared:
-            examples = " and ".join(repr(min(ids, default="none")) for ids in references)
-            raise InputError(f"runs {a!r} and {b!r} share no image; their ids are like {examples}")
-        warnings = _warnings(sides, shared, references)
-        for run, side, own in zip((a, b), sides, references, strict=True):
-            [terms] = query_in_batches(warehouse, run, read_sql("queries/image_terms"))
-            resampling.load_image_terms(side, terms, shared)
-            if len(own) > len(shared):
-                _rescore_cider(side, shared)
-        metrics = _paired_differences(first, second, len(shared), resamples, seed)
-        by = by or ("cider" if any(metric["metric"] == "cider" for metric in metrics) else "caption_count")
-        if not all(side.sql(f"from image_terms where {by} is not null limit 1").fetchall() for side in sides):
-            raise InputError(f"--by {by}: the runs do not both have it, since it needs references")
-        changed = _most_changed(first, second, by, top)
+    snapshot = Snapshot.take(warehouse, [a, b])
+    first, second = _Side(snapshot.of(a)), _Side(snapshot.of(b))
+    measures = [name for name in first.measures() if name in second.measures()]
+    if by is not None and by not in measures:
+        raise InputError(f"--by {by}: choose one of {', '.join(sorted(measures))}")
+    if not (shared := sorted(first.images.keys() & second.images.keys())):
+        examples = " and ".join(repr(min(side.images, default="none")) for side in (first, second))
+        raise InputError(f"runs {a!r} and {b!r} share no image; their ids are like {examples}")
+    metrics = _paired_differences(snapshot, (first, second), shared, resamples, seed)
+    by = by or ("cider" if any(metric["metric"] == "cider" for metric in metrics) else "caption_count")
+    warnings, changed = _warnings(first, second, shared), _most_changed(first, second, by)[:top]
     return Comparison(a, b, len(shared), resamples, seed, warnings, metrics, by, changed)
 
 
-def _warnings(
-    sides: tuple[Connection, ...], shared: list[str], references: list[dict[str, str]]
-) -> list[str]:
-    runs = [fetch(side, "select run, status, signatures from parts.run_records")[0] for side in sides]
-    warnings = [f"run {run['run']!r} is {run['status']}" for run in runs if run["status"] != "complete"]
-    if count := sum(references[0][image] != references[1][image] for image in shared):
+def _warnings(first: _Side, second: _Side, shared: list[str]) -> list[str]:
+    records = first.record, second.record
+    warnings = [f"run {one.run!r} is {one.status}" for one in records if one.status != "complete"]
+    if count := sum(
+        first.images[i]["references_hash"] != second.images[i]["references_hash"] for i in shared
+    ):
         warnings.append(f"{count:,} of the shared images have other references in one run than in the other")
-    first, second = (json.loads(run["signatures"]) for run in runs)
-    if differing := sorted(name for name in first.keys() & second.keys() if first[name] != second[name]):
+    own, other = (record.signatures for record in records)
+    if differing := sorted(name for name in own.keys() & other.keys() if own[name] != other[name]):
         warnings.append(f"the runs' signatures differ for {', '.join(differing)}")
     return warnings
 
 
-def _rescore_cider(side: Connection, shared: list[str]) -> None:
-    """CIDEr's document frequencies must come from the same images on both sides."""
-    [(has_own_frequencies,)] = side.sql(
-        "select (signatures->>'cider') like '%corpus:own' from parts.run_records"
-    ).fetchall()
-    if not has_own_frequencies:
-        return
-    rows = fetch(side, f"from ({needed_query('standard_scores')}) semi join image_terms using (image_id)")
-    scores = cider_scores([row["best_caption"] for row in rows], [row["reference_texts"] for row in rows])
-    ids = pa.array([row["image_id"] for row in rows], pa.string())
-    side.register("rescored", pa.table({"image_id": ids, "cider": scores}))
-    side.execute(
-        "update image_terms as terms set cider = new.cider from rescored as new "
-        "where terms.image_id = new.image_id"
-    )
-
-
 def _paired_differences(
-    first: Connection, second: Connection, image_count: int, resamples: int, seed: int
+    snapshot: Snapshot, sides: tuple[_Side, _Side], shared: list[str], resamples: int, seed: int
 ) -> list[dict[str, Any]]:
-    values = [resampling.estimates(side, image_count) for side in (first, second)]
-    drawn = [resampling.resampled(side, image_count, resamples, seed) for side in (first, second)]
+    figures = [side.figures(shared) for side in sides]
+    values, drawn = [one.estimates() for one in figures], [one.resampled(resamples, seed) for one in figures]
+    with snapshot.connect(["staging.stg_finding_catalogue", "parts.figures"]) as connection:
+        query = "select finding, label, unit, topic from staging.stg_finding_catalogue order by position"
+        catalogue, stored = fetch(connection, query), fetch(connection, "from parts.figures")
+    for side, own in zip(sides, values, strict=True):
+        # A user's figure of a whole run can be compared only where the run is just the shared images.
+        added = {finding["name"] for one in side.record.analyses for finding in one["findings"]} - own.keys()
+        if len(side.images) == len(shared):
+            own |= {
+                r["finding"]: r["value"]
+                for r in stored
+                if r["run"] == side.record.run and r["finding"] in added
+            }
     metrics = []
-    for row in fetch(
-        first, "select finding, label, unit, topic from staging.stg_finding_catalogue order by position"
-    ):
+    for row in catalogue:
         name = row.pop("finding")
         if name not in values[0] or name not in values[1]:
             continue
@@ -111,7 +132,7 @@ def _paired_differences(
         differences = None
         if name in drawn[0] and name in drawn[1]:
             differences = (drawn[1][name] - drawn[0][name]).round(_DECIMALS) + 0.0
-        low, high = resampling.interval(differences)
+        low, high = interval(differences)
         metrics.append(
             {"metric": name, "a": values[0][name], "b": values[1][name], "difference": difference}
             | {"low": low, "high": high, "p_value": _p_value(difference, differences), **row}
@@ -126,17 +147,16 @@ def _p_value(difference: float, differences: np.ndarray | None) -> float | None:
     return float((1 + (np.abs(differences - difference) >= abs(difference)).sum()) / (1 + len(differences)))
 
 
-def _most_changed(first: Connection, second: Connection, metric: str, top: int) -> list[dict[str, Any]]:
-    values = (
-        f"select image_id, {metric} as value, best_caption "
-        "from image_terms join staging.stg_images using (image_id)"
-    )
-    first.register("other", second.sql(values).to_arrow_table())
-    return fetch(
-        first,
-        "select image_id, own.value as a, other.value as b, b - a as difference, "
-        "own.best_caption as caption_a, other.best_caption as caption_b "
-        f"from ({values}) as own join other using (image_id) where abs(difference) > 1e-12 "
-        "order by abs(difference) desc, image_id limit ?",
-        [top],
-    )
+def _most_changed(first: _Side, second: _Side, measure: str) -> list[dict[str, Any]]:
+    a, b = first.values(measure), second.values(measure)
+    if not a or not b:
+        raise InputError(f"--by {measure}: the runs do not both have it, as when it needs references")
+    changed = [image for image in a.keys() & b.keys() if abs(b[image] - a[image]) > 1e-12]
+    return [
+        {"image_id": image, "a": a[image], "b": b[image], "difference": b[image] - a[image]}
+        | {
+            "caption_a": first.images[image]["best_caption"],
+            "caption_b": second.images[image]["best_caption"],
+        }
+        for image in sorted(changed, key=lambda image: (-abs(b[image] - a[image]), image))
+    ]

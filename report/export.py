@@ -9,20 +9,21 @@ from typing import Any, NamedTuple
 
 from capscope.formats.geometry.densecap_frame import DENSECAP_IMAGE_SIZE
 from capscope.formats.geometry.densecap_results import densecap_result
-from capscope.formats.records import Caption
+from capscope.formats.records import Caption, stored_caption
 from capscope.formats.spreadsheet import protect
 from capscope.formats.storage import replacing
-from capscope.warehouse.captions import stored_caption
-from capscope.warehouse.connection import Connection, literal
+from capscope.sql import literal
+from capscope.warehouse.connection import Connection
 from capscope.warehouse.runs import RunRecord
 
 _COCO_SPLIT = re.compile(r"(train|val|test)20\d\d")
 _ROWS_PER_FETCH = 1000
 _IMAGES = """
 select images.image_id, images.file_name, images.width, images.height, images.box_frame,
-    list_filter(images.captions, lambda kept: not $1 or list_contains(subsets.selected_ranks, kept.rank))
+    list_filter(images.captions,
+        lambda kept: not $1 or list_contains(choice_order[:selected_count], kept.rank))
 from staging.stg_images as images
-left join staging.stg_image_subsets as subsets using (run, image_id)
+left join staging.selections using (run, image_id)
 order by images.image_id
 """
 

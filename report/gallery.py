@@ -67,6 +67,7 @@ def _entry(image: Row, drawn: Row, scene: Scene) -> str:
         "frame": scene.frame,
         "problem": scene.problem,
         "spice": {subset: image[f"spice_{subset}"] for subset in ("all", "distinct", "selected")},
+        "added": image["added"],
         "references": image["reference_texts"],
         "captions": [
             {key: value for key, value in caption.items() if value is not None and value is not False}

@@ -86,6 +86,7 @@ def _contents(reader: RunReader) -> dict[str, Any]:
         "obstacle": reader.obstacle,
         "findings": list(reader.findings.values()),
         "measured": measured,
+        "added_topics": {finding.topic for declared in reader.added for finding in declared.findings},
         "headlines": [measured[name] for name in headlines if name in measured][:5],
         "corpus_signs": partial_corpus_signs(reader),
         "distance_examples": reader.query("distance_examples"),

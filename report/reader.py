@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from string import Template
 from typing import Any
 
-from capscope.warehouse.connection import Connection, connect, fetch
+from capscope.analyses.declaration import Declaration
+from capscope.sql import literal, read_sql
+from capscope.warehouse.connection import Connection, Snapshot, fetch
 from capscope.warehouse.layout import Warehouse
-from capscope.warehouse.runs import RunRecord, load_run
-from capscope.warehouse.views import read_sql
+from capscope.warehouse.runs import RunRecord
 
 Row = dict[str, Any]
 
@@ -30,10 +32,25 @@ class RunReader:
     def images(self, image_ids: list[str]) -> Iterator[Row]:
         """One at a time, so that a reader who stops early never holds the rest."""
         with self.connection.cursor() as cursor:
-            cursor.execute(read_sql("report/image_details"), [image_ids])
+            added = {view: self._added_values(view) for view in ("caption_analysis", "image_analysis")}
+            cursor.execute(Template(read_sql("report/image_details")).safe_substitute(added), [image_ids])
             names = [column[0] for column in cursor.description]
             while row := cursor.fetchone():
                 yield dict(zip(names, row, strict=True))
+
+    @cached_property
+    def added(self) -> list[Declaration]:
+        """The user's own analyses."""
+        return list(map(Declaration.from_json, self.record.analyses))
+
+    def _added_values(self, view: str) -> str:
+        """A list of each added column's name, meaning and value as text."""
+        values, source = [], "images" if view == "image_analysis" else view
+        for column in (column for declared in self.added for column in declared.shown_in(view)):
+            value = f'{source}."{column.name}"'
+            value = f"round({value}, 4)" if column.type == "double" else value
+            values.append(f"[{literal(column.name)}, {literal(column.meaning)}, {value}::varchar]")
+        return f"[{', '.join(values)}]" if values else "null"
 
     @cached_property
     def overview(self) -> Row:
@@ -60,5 +77,6 @@ class RunReader:
 
 @contextmanager
 def open_run(warehouse: Warehouse, run: str, relations: list[str] | None = None) -> Iterator[RunReader]:
-    with connect(warehouse, [run], relations=relations) as connection:
-        yield RunReader(warehouse, load_run(warehouse, run), connection)
+    snapshot = Snapshot.take(warehouse, [run])
+    with snapshot.connect(relations) as connection:
+        yield RunReader(warehouse, snapshot.records[0], connection)

@@ -3,69 +3,74 @@
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache, partial
 from pathlib import Path
 
-import numpy as np
+from PIL import Image, ImageOps
 
 from capscope.formats.images import UnreadableImageError, read_image
-from capscope.formats.records import Box, Caption
+from capscope.formats.options import validated
+from capscope.formats.records import Caption, stored_caption
 from capscope.formats.storage import hash_file
-from capscope.models.captioner import Captioner, RegionCaptioner, load_captioner
-from capscope.models.settings import CaptionSettings
+from capscope.models.backends.base import Backend, checked_captions
+from capscope.models.backends.registry import backend_kind, signature_of
 from capscope.tasks import outcomes
-from capscope.tasks.plan import Advance, Model, Plan, Row
-from capscope.warehouse.captions import stored_caption
+from capscope.tasks.plan import Advance, Plan, Row, Stage
+from capscope.warehouse.parts import commit
+from capscope.warehouse.tables import MIRRORED, OUTCOMES
 
 _MAX_DECODING_THREADS = 4
 _loading = threading.Lock()
-Decoded = np.ndarray | UnreadableImageError
+_loaded: dict[str, Backend] = {}  # at most one
+Decoded = Image.Image | UnreadableImageError
 
 
-def caption_images(plan: Plan, rows: list[Row], advance: Advance, *, mirrored: bool = False) -> list[Row]:
-    model = plan.model
-    assert model is not None
-    with _loading:
-        captioner = _loaded(model.path, model.model_hash, model.device)
-    results = []
-    # A GPU takes several images at once; on a CPU that gains nothing.
-    for batch in _decoded_ahead(rows, getattr(captioner, "batch_size", 1)):
-        results += [
-            outcomes.rejected(row["item"], one.reason)
-            for row, one in batch
-            if isinstance(one, UnreadableImageError)
-        ]
-        readable = [
-            (row, one[:, ::-1].copy() if mirrored else one)
-            for row, one in batch
-            if isinstance(one, np.ndarray)
-        ]
-        for (row, pixels), captions in zip(readable, _caption(captioner, model, readable), strict=True):
+def caption_shard(plan: Plan, stage: Stage, rows: list[Row], advance: Advance) -> None:
+    backend, results = _loaded_backend(stage, plan.device), []
+    for batch in _decoded_ahead(rows, backend.batch_size):
+        readable = []
+        for row, one in batch:
+            if isinstance(one, UnreadableImageError):
+                results.append(outcomes.rejected(row["item"], one.reason))
+            else:
+                readable.append((row, ImageOps.mirror(one) if stage.work == MIRRORED else one))
+        sizes = [image.size for _, image in readable]  # a model may shrink an image in place
+        for (row, _), size, captions in zip(readable, sizes, _caption(plan, backend, readable), strict=True):
             frame = "source" if any(caption.box for caption in captions) else None
-            results.append(outcomes.captioned(row["item"], captions, pixels.shape[1], pixels.shape[0], frame))
+            results.append(outcomes.captioned(row["item"], captions, *size, frame))
         advance(len(batch))
-    return results
+    try:  # a model may read its files at its first call
+        stage.verify(signature_of(backend, stage.source))
+    except BaseException:
+        _loaded.clear()
+        raise
+    commit(plan.warehouse, OUTCOMES, plan.bases[stage.work], results)
 
 
-caption_mirror_images = partial(caption_images, mirrored=True)
+def planned_backend(stage: Stage) -> Backend:
+    backend = validated(backend_kind(stage.source)[0], stage.options)
+    stage.verify(signature_of(backend, stage.source))
+    return backend
 
 
-@lru_cache(maxsize=1)
-def _loaded(path: Path, model_hash: str, device: str | None) -> Captioner:
-    """Once for each worker. The hash tells a retrained checkpoint from the one before it at the same path."""
-    return load_captioner(path, device)
+def release_backend() -> None:
+    _loaded.clear()
 
 
-def _caption(captioner: Captioner, model: Model, images: list[tuple[Row, np.ndarray]]) -> list[list[Caption]]:
-    settings = CaptionSettings(**model.settings)
-    if not model.on_reference_boxes:
-        return captioner.caption([pixels for _, pixels in images], settings) if images else []
-    assert isinstance(captioner, RegionCaptioner)
-    return [captioner.caption_boxes(pixels, _reference_boxes(row), settings) for row, pixels in images]
+def _loaded_backend(stage: Stage, device: str | None) -> Backend:
+    with _loading:
+        if (key := repr([stage.signature, stage.options, device])) not in _loaded:
+            _loaded.clear()
+            backend = planned_backend(stage)
+            backend.load(device)
+            _loaded[key] = backend
+        return _loaded[key]
 
 
-def _reference_boxes(row: Row) -> list[Box]:
-    return [box for reference in row["reference_list"] if (box := stored_caption(reference).box)]
+def _caption(plan: Plan, backend: Backend, images: list[tuple[Row, Image.Image]]) -> list[list[Caption]]:
+    if not plan.on_reference_boxes:
+        return checked_captions(backend, [image for _, image in images])
+    boxes = [[box for one in row["reference_list"] if (box := stored_caption(one).box)] for row, _ in images]
+    return [list(backend.caption_boxes(image, own)) for (_, image), own in zip(images, boxes, strict=True)]
 
 
 def _decoded_ahead(rows: list[Row], size: int) -> Iterator[list[tuple[Row, Decoded]]]:
@@ -81,7 +86,7 @@ def _decoded_ahead(rows: list[Row], size: int) -> Iterator[list[tuple[Row, Decod
 def _decode(row: Row) -> Decoded:
     path = Path(row["path"])
     try:
-        decoded: Decoded = read_image(path)
+        decoded: Decoded = Image.fromarray(read_image(path))
     except UnreadableImageError as error:
         decoded = error
     # The outcome is filed under the listed hash for good, so it must be of the listed bytes.

@@ -2,15 +2,20 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from capscope.formats.records import Rejection
 from capscope.formats.storage import replacing
-from capscope.metrics.novelty.index import CorpusIndex, build_index
 from capscope.tasks.plan import Plan
 
+if TYPE_CHECKING:
+    from capscope.metrics.novelty.index import CorpusIndex
 
-def index_corpus(plan: Plan, captions: Iterable[str]) -> tuple[CorpusIndex, list[Rejection], list[str]]:
+
+def index_corpus(plan: Plan, captions: Iterable[str]) -> tuple["CorpusIndex", list[Rejection], list[str]]:
     """The index, built if the warehouse has none, and the rejections and warnings from reading the corpus."""
+    from capscope.metrics.novelty.index import CorpusIndex, build_index
+
     folder = plan.warehouse.index_folder(plan.bases["novelty"])
     notes_file = folder / "notes.json"
 

@@ -5,13 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 from capscope.formats.datasets import sample_references
 from capscope.formats.predictions import PredictedImage
-from capscope.formats.records import ImageEntry, Rejection
+from capscope.formats.records import ImageEntry, Rejection, text_and_box
 from capscope.formats.storage import hash_file, hash_value
 from capscope.tasks import outcomes
 from capscope.tasks.plan import Advance, Plan, Row
-from capscope.warehouse.captions import text_and_box
 from capscope.warehouse.parts import commit
 from capscope.warehouse.run_tables import write_run_table
+from capscope.warehouse.tables import MANIFEST, OUTCOMES
 
 _HASHING_THREADS = 8
 _CAPTIONS_PER_PART = 100_000
@@ -21,7 +21,6 @@ def list_images(
     plan: Plan, images: Sequence[ImageEntry], max_references: int | None, advance: Advance
 ) -> tuple[dict[str, str], list[Rejection]]:
     """Write the manifest of a model's run. Returns each listed image's hash, and the unopenable files."""
-    on_reference_boxes = plan.model is not None and plan.model.on_reference_boxes
     rows, unopenable = [], []
     with ThreadPoolExecutor(_HASHING_THREADS) as pool:
         for entry, hashed in zip(images, pool.map(_hash_image, images), strict=True):
@@ -30,17 +29,18 @@ def list_images(
                 unopenable.append(hashed)
                 continue
             row = _manifest_row(entry, max_references) | {"image_hash": hashed, "outcome_item": hashed}
-            if on_reference_boxes:
+            if plan.on_reference_boxes:
                 row["outcome_item"] = hash_value([hashed, row["references_hash"]])
             rows.append(row)
-    write_run_table(plan.warehouse, plan.run, "manifest", rows)
+    write_run_table(plan.warehouse, plan.run, MANIFEST, rows)
     return {row["image_id"]: row["image_hash"] for row in rows}, unopenable
 
 
 def land_predictions(
     plan: Plan, predictions: Iterable[PredictedImage], max_references: int | None, advance: Advance
-) -> None:
+) -> list[Rejection]:
     """Commit another model's captions as outcomes and write the manifest, holding little of either."""
+    reads_photos, unopenable = any("images" in stage.needs for stage in plan.stages.values()), []
 
     def manifest_rows() -> Iterator[Row]:
         waiting: list[Row] = []
@@ -51,13 +51,18 @@ def land_predictions(
             waiting.append(outcomes.captioned(item, image.captions, *size, image.box_frame))
             caption_count += len(image.captions)
             if caption_count >= _CAPTIONS_PER_PART:
-                commit(plan.warehouse, "outcomes", plan.bases["outcomes"], waiting)
+                commit(plan.warehouse, OUTCOMES, plan.bases["outcomes"], waiting)
                 waiting, caption_count = [], 0
             advance(1)
-            yield _manifest_row(image.entry, max_references) | {"outcome_item": item}
-        commit(plan.warehouse, "outcomes", plan.bases["outcomes"], waiting)
+            hashed = _hash_image(image.entry) if reads_photos and image.entry.path else None
+            if isinstance(hashed, Rejection):
+                unopenable.append(hashed._replace(reason=f"{hashed.reason}; its captions were kept"))
+                hashed = None
+            yield _manifest_row(image.entry, max_references) | {"outcome_item": item, "image_hash": hashed}
+        commit(plan.warehouse, OUTCOMES, plan.bases["outcomes"], waiting)
 
-    write_run_table(plan.warehouse, plan.run, "manifest", manifest_rows())
+    write_run_table(plan.warehouse, plan.run, MANIFEST, manifest_rows())
+    return unopenable
 
 
 def _hash_image(entry: ImageEntry) -> str | Rejection:

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from capscope.formats.records import Caption
+from capscope.formats.records import Caption, text_and_box
 from capscope.formats.storage import hash_value
 from capscope.tasks.plan import Row
-from capscope.warehouse.captions import text_and_box
 
 
 def captioned(

@@ -1,36 +1,64 @@
 """What a worker is told about a run and about its shard of it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from capscope.formats.errors import InputError
 from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.tables import OUTCOMES, table_of
 
 Row = dict[str, Any]
 Advance = Callable[[int], None]
+KILLS_WORKER = "it killed its worker every time, also when captioned alone (a crash, or out of memory)"
 
 
 @dataclass(frozen=True)
-class Model:
-    path: Path
-    model_hash: str
-    settings: dict[str, Any]
-    device: str | None
-    on_reference_boxes: bool = False
+class Stage:
+    """One kind of work. A worker makes `source` anew from `options`, and must arrive at `signature`."""
+
+    work: str
+    source: str
+    options: dict[str, Any]
+    signature: dict[str, Any]
+    level: str
+    name: str
+    activity: str
+    shard_size: int
+    needs: tuple[str, ...] = ()
+
+    @property
+    def runs_model(self) -> bool:
+        return table_of(self.work) == OUTCOMES.name
+
+    def verify(self, found: dict[str, Any]) -> None:
+        for part, planned in self.signature.items():
+            if found[part] != planned:
+                raise InputError(
+                    f"{self.source} has changed since the run was planned, or a worker has another copy: "
+                    f"its {part} is {found[part]}, not {planned}"
+                )
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`bases` has a key for each kind of work that the run does. An import has no model."""
+    """`stages` and `bases` are by kind of work. `analyses` is what `--analysis` named."""
 
     warehouse: Warehouse
     run: str
-    bases: dict[str, str]
-    model: Model | None = None
-    paraphrases: Path | None = None
-    cider_corpus: Path | None = None
-    selector: Path | None = None
+    analyses: list[str]
+    device: str | None = None
+    on_reference_boxes: bool = False
+    retry_rejected: bool = False
+    stages: dict[str, Stage] = field(default_factory=dict)
+    bases: dict[str, str] = field(default_factory=dict)
+
+    def settled(self, work: str) -> str:
+        """The condition on a stored row that spares its item. A killed worker may be the machine's fault."""
+        if table_of(work) != OUTCOMES.name:
+            return "true"
+        return "reason is null" if self.retry_rejected else f"reason is distinct from '{KILLS_WORKER}'"
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import time
 
-import pyarrow.parquet as pq
 from distributed import get_worker
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
@@ -11,9 +10,7 @@ from prefect.states import State
 from capscope.formats.errors import InputError
 from capscope.tasks.garbage import collect_rarely
 from capscope.tasks.plan import Plan, Shard
-from capscope.tasks.stages import STAGES
-from capscope.warehouse.parts import commit, without_committed
-from capscope.warehouse.work import table_of
+from capscope.tasks.sharding import compute_shard
 
 _RETRY_DELAYS_SECONDS = [1.0, 5.0]
 _REPORT_SECONDS = 0.5
@@ -36,26 +33,15 @@ def _may_pass(task: object, task_run: object, state: State) -> bool:
     cache_policy=NO_CACHE,
     persist_result=False,
 )
-def compute_shard(plan: Plan, shard: Shard) -> None:
-    """Compute and commit whatever of the shard is missing; Dask reruns finished tasks when a worker dies."""
+def shard_task(plan: Plan, shard: Shard) -> None:
+    """It may be run twice: Dask reruns finished tasks when a worker dies."""
     collect_rarely()
-    stage, table, basis = STAGES[shard.work], table_of(shard.work), plan.bases[shard.work]
-    with pq.ParquetFile(shard.rows_file) as file:
-        rows = without_committed(plan.warehouse, table, basis, file.read()).to_pylist()
-    if rows:
-        commit(plan.warehouse, table, basis, stage.compute(plan, rows, _Reporter(plan, shard).advance))
-    get_run_logger().info("Computed %d of %d %s", len(rows), shard.size, stage.unit)
+    reported_at = 0.0
 
+    def report(done: int) -> None:  # a shard may take minutes
+        nonlocal reported_at
+        if time.monotonic() - reported_at > _REPORT_SECONDS:
+            reported_at = time.monotonic()
+            get_worker().log_event(progress_topic(plan), [shard.name, done])
 
-class _Reporter:
-    """Tells the flow how far the shard has come, since a shard may take minutes."""
-
-    def __init__(self, plan: Plan, shard: Shard) -> None:
-        self._topic, self._name = progress_topic(plan), shard.name
-        self._done, self._reported_at = 0, 0.0
-
-    def advance(self, count: int) -> None:
-        self._done += count
-        if time.monotonic() - self._reported_at > _REPORT_SECONDS:
-            self._reported_at = time.monotonic()
-            get_worker().log_event(self._topic, [self._name, self._done])
+    get_run_logger().info("Computed %d of %d items", compute_shard(plan, shard, report), shard.size)

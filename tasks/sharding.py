@@ -1,4 +1,4 @@
-"""Cutting a run's missing work into shards."""
+"""Cutting a run's missing work into shards, and doing one."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -6,22 +6,23 @@ from collections.abc import Callable, Iterator
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from capscope.tasks.plan import Plan, Row, Shard
-from capscope.tasks.stages import STAGES
+from capscope.tasks.plan import Plan, Shard, Stage
+from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.parts import without_committed
-from capscope.warehouse.work import connect_run, missing_query, table_of
+from capscope.warehouse.tables import table_of
+from capscope.warehouse.work import connect_run, inputs_query, missing
 
 # Less analysis than this share of a shard is done before a second worker has loaded its tables.
 _SMALLEST_SHARE = 0.1
 
 
 def plan_shards(
-    plan: Plan, work: str, shard_size: int | None, count_workers: Callable[[], int]
+    plan: Plan, stage: Stage, shard_size: int | None, count_workers: Callable[[], int]
 ) -> list[Shard]:
     """Write the work lists of what the warehouse lacks."""
-    stage = STAGES[work]
-    query = missing_query(work, plan.bases[work])
-    with connect_run(plan.warehouse, plan.run, query) as connection:
+    run, work = Snapshot.take(plan.warehouse, [plan.run]), stage.work
+    query = missing(inputs_query(run, work), work, plan.bases[work], plan.settled(work))
+    with connect_run(run, query) as connection:
         [(count,)] = connection.sql(f"select count(*) from ({query})").fetchall()
         if not count:
             return []
@@ -29,7 +30,7 @@ def plan_shards(
         size = shard_size or _even_size(count, stage.shard_size, count_workers() if is_worth_spreading else 1)
         # Sorting rows that hold captions would take all of them into memory.
         order = (
-            "order by image_id" if stage.runs_model else "order by item" if stage.unit == "captions" else ""
+            "order by image_id" if stage.runs_model else "order by item" if stage.level == "phrase" else ""
         )
         batches = connection.sql(f"select * from ({query}) {order}").to_arrow_reader(size)
         total = math.ceil(count / size)
@@ -39,17 +40,46 @@ def plan_shards(
         ]
 
 
+def compute_shard(plan: Plan, shard: Shard, on_progress: Callable[[int], None]) -> int:
+    """Compute and commit whatever of the shard is missing, and return how many items that was."""
+    stage, rows = plan.stages[shard.work], missing_rows(plan, shard).to_pylist()
+    done = shard.size - len(rows)
+
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count
+        on_progress(done)
+
+    if rows and stage.runs_model:
+        from capscope.tasks.captioning import caption_shard
+
+        caption_shard(plan, stage, rows, advance)
+    elif rows:
+        from capscope.tasks.analysing import analyse_shard
+
+        analyse_shard(plan, stage, rows, advance)
+    return len(rows)
+
+
 def single_items(plan: Plan, shard: Shard) -> list[Shard]:
     """A shard for each image that the given one has not committed."""
-    rows = without_committed(plan.warehouse, table_of(shard.work), plan.bases[shard.work], _read(shard))
+    rows = missing_rows(plan, shard)
     return [
         _write(plan, shard.work, f"{shard.name}, image {number + 1} alone", rows.slice(number, 1))
         for number in range(rows.num_rows)
     ]
 
 
-def shard_rows(shard: Shard) -> list[Row]:
-    return _read(shard).to_pylist()
+def shard_rows(shard: Shard) -> pa.Table:
+    with pq.ParquetFile(shard.rows_file) as file:
+        return file.read()
+
+
+def missing_rows(plan: Plan, shard: Shard) -> pa.Table:
+    work = shard.work
+    return without_committed(
+        plan.warehouse, table_of(work), plan.bases[work], shard_rows(shard), plan.settled(work)
+    )
 
 
 def _even_size(count: int, largest: int, workers: int) -> int:
@@ -74,8 +104,3 @@ def _write(plan: Plan, work: str, name: str, rows: pa.Table) -> Shard:
     file.parent.mkdir(parents=True, exist_ok=True)
     pq.write_table(rows, file)
     return Shard(name, work, file, rows.num_rows)
-
-
-def _read(shard: Shard) -> pa.Table:
-    with pq.ParquetFile(shard.rows_file) as file:
-        return file.read()

@@ -5,44 +5,107 @@ import json
 import re
 import tempfile
 import uuid
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
-from capscope.warehouse import views
+from capscope.analyses.declaration import Declaration
+from capscope.formats.errors import InputError
+from capscope.sql import literal
+from capscope.warehouse.catalogue import Catalogue, catalogue_of
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.runs import RunRecord, load_run, load_runs
-from capscope.warehouse.tables import RUN_RECORDS, RUN_TABLES, TABLES
+from capscope.warehouse.tables import RUN_RECORDS, table_of
 
 Connection = duckdb.DuckDBPyConnection
 _CATALOGUE_WORDS = re.compile(r"duckdb_\w+|information_schema|pg_\w+|sqlite_\w+|pragma\w*|show|query\w*")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Some runs as they were at one moment, for any number of connections. `files` is by run and table."""
+
+    records: list[RunRecord]
+    files: dict[str, dict[str, list[Path]]]
+
+    @classmethod
+    def take(cls, warehouse: Warehouse, runs: Sequence[str] | None = None) -> "Snapshot":
+        """Of the named runs; by default of all."""
+        records = (
+            load_runs(warehouse) if runs is None else [load_run(warehouse, run) for run in sorted({*runs})]
+        )
+        files = {}
+        for record in records:
+            own = files[record.run] = {
+                table: [file] for table, file in warehouse.run_tables(record.run).items()
+            }
+            for work, basis in record.bases.items():
+                own.setdefault(table_of(work), []).extend(warehouse.parts(table_of(work), basis))
+        for record in records:
+            latest = load_run(warehouse, record.run)
+            if (latest.started_at, latest.bases) != (record.started_at, record.bases):
+                return cls.take(warehouse, runs)  # it was started again meanwhile
+        return cls(records, files)
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return catalogue_of(self.records)
+
+    def of(self, run: str) -> "Snapshot":
+        return Snapshot([record for record in self.records if record.run == run], {run: self.files[run]})
+
+    def declarations(self) -> list[Declaration]:
+        """Of the analyses that its runs have. Format 1 did not list those of a whole run."""
+        return [
+            declared
+            for table, declared in self.catalogue.declarations.items()
+            if any(
+                table in one.bases or (one.format == 1 and declared.level == "run") for one in self.records
+            )
+        ]
+
+    def files_of(self, table: str) -> list[Path]:
+        return sorted({file for own in self.files.values() for file in own.get(table, [])})
+
+    def connect(self, relations: Iterable[str] | None = None) -> Connection:
+        """With the named views; by default with all."""
+        connection, catalogue = open_database(":memory:"), self.catalogue
+        for relation in catalogue.with_dependencies(catalogue.relations if relations is None else relations):
+            query = catalogue.views.get(relation) or self._stored_rows(relation.removeprefix("parts."))
+            connection.execute(f"create view {relation} as {query}")
+        return connection
+
+    def _stored_rows(self, table: str) -> str:
+        if table == RUN_RECORDS.name:
+            rows = json.dumps(
+                [{name: getattr(one, name) for name in RUN_RECORDS.columns} for one in self.records]
+            )
+            shape = literal(json.dumps([RUN_RECORDS.columns]))
+            return f"select record.* from (select unnest(from_json({literal(rows)}, {shape})) as record)"
+        files = self.files_of(table)
+        return f"select * from {read_parquet(files)}" if files else self.catalogue.tables[table].empty_query()
 
 
 def connect(
     warehouse: Warehouse, runs: Sequence[str] | None = None, *, relations: Iterable[str] | None = None
 ) -> Connection:
     """A snapshot of the named runs (by default all), with the named views (by default all)."""
-    records = (
-        load_runs(warehouse) if runs is None else [load_run(warehouse, run) for run in dict.fromkeys(runs)]
-    )
-    connection = open_database(":memory:")
-    for relation in views.with_dependencies(views.all_relations() if relations is None else relations):
-        query = views.view_queries().get(relation) or _stored_rows(warehouse, relation, records)
-        connection.execute(f"create view {relation} as {query}")
-    return connection
+    return Snapshot.take(warehouse, runs).connect(relations)
 
 
 def connect_for(warehouse: Warehouse, query: str) -> Connection:
     """A connection that can answer a user's query. Making only the views that it names keeps `sql` quick."""
-    words = set(re.findall(r"\w+", query.lower()))
-    named = [relation for relation in views.all_relations() if relation.rpartition(".")[2] in words]
+    snapshot, words = Snapshot.take(warehouse), set(re.findall(r"\w+", query.lower()))
+    named = [relation for relation in snapshot.catalogue.relations if relation.rpartition(".")[2] in words]
     if named and not any(_CATALOGUE_WORDS.fullmatch(word) for word in words):
-        return connect(warehouse, relations=named)
-    connection = connect(warehouse)
-    add_comments(connection, parts_are="view")
+        return snapshot.connect(named)
+    connection = snapshot.connect()
+    add_comments(connection, snapshot.catalogue, parts_are="view")
     return connection
 
 
@@ -55,20 +118,20 @@ def open_database(path: str) -> Connection:
     return connection
 
 
-def add_comments(connection: Connection, *, parts_are: str) -> None:
-    columns = (
-        "select schema_name, table_name, column_name from duckdb_columns() "
-        "where not internal and database_name = current_database()"
+def add_comments(connection: Connection, catalogue: Catalogue, *, parts_are: str) -> None:
+    relations = (
+        "select schema_name || '.' || table_name, list(column_name) from duckdb_columns() "
+        "where not internal and database_name = current_database() group by all"
     )
-    statements = [
-        f"comment on {parts_are if relation.startswith('parts.') else 'view'} {relation} "
-        f"is {literal(views.relation_comment(relation))}"
-        for relation in views.all_relations()
-    ]
-    for schema, table, column in connection.sql(columns).fetchall():
-        relation = table if schema == "main" else f"{schema}.{table}"
-        comment = literal(views.column_comment(relation, column))
-        statements.append(f'comment on column {relation}."{column}" is {comment}')
+    statements = []
+    for name, columns in connection.sql(relations).fetchall():
+        relation = name.removeprefix("main.")
+        kind, comments = (
+            parts_are if name.startswith("parts.") else "view",
+            catalogue.column_comments(relation),
+        )
+        statements.append(f"comment on {kind} {relation} is {literal(catalogue.relation_comment(relation))}")
+        statements += [f'comment on column {relation}."{one}" is {literal(comments[one])}' for one in columns]
     connection.execute(";".join(statements))
 
 
@@ -78,25 +141,21 @@ def fetch(connection: Connection, query: str, parameters: Sequence[object] = ())
     return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
 
-def literal(text: str) -> str:
-    """Text as an SQL string, for the statements that take no parameters."""
-    return "'" + text.replace("'", "''") + "'"
-
-
 def read_parquet(files: Sequence[Path]) -> str:
     names = ", ".join(literal(glob.escape(str(file))) for file in files)
     return f"read_parquet([{names}], hive_partitioning = false)"
 
 
-def _stored_rows(warehouse: Warehouse, relation: str, records: list[RunRecord]) -> str:
-    table = relation.removeprefix("parts.")
-    if table == "run_records":
-        rows = literal(json.dumps([asdict(record) for record in records]))
-        shape = literal(json.dumps([RUN_RECORDS.columns]))
-        return f"select record.* from (select unnest(from_json({rows}, {shape})) as record)"
-    if table in RUN_TABLES:
-        files = [file for record in records if (file := warehouse.run_table(record.run, table))]
-    else:
-        bases = {basis for record in records for basis in record.bases.values()}
-        files = [file for basis in sorted(bases) for file in warehouse.parts(table, basis)]
-    return f"select * from {read_parquet(files)}" if files else TABLES[table].empty_query()
+@contextmanager
+def reading(warehouse: Warehouse) -> Iterator[None]:
+    """Turns a DuckDB error into one line, which names the damaged part if that is its cause."""
+    try:
+        yield
+    except duckdb.Error as error:
+        if ".parquet" in str(error) and (damaged := warehouse.damaged_parts()):
+            raise InputError(f"{damaged[0]} is damaged: run its job again to recompute it") from error
+        raise InputError(one_line(error)) from error
+
+
+def one_line(error: duckdb.Error) -> str:
+    return " ".join(str(error).split("\n\nLINE")[0].split())

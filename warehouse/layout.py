@@ -7,14 +7,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from capscope.formats.errors import InputError
+from capscope.formats.options import local_path
 from capscope.formats.storage import hash_value, replacing
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_FOLDER = "capscope-warehouse"
 FOLDER_VARIABLE = "CAPSCOPE_WAREHOUSE"
+# Only names that capscope makes: the folder may hold the user's own files too.
+HEX = "[0-9a-f]"
+PARTS = f"parts/*/*/{HEX * 32}.parquet"
+RUN_FILES = f"runs/*-{HEX * 10}/*.{'[0-9]' * 9}.parquet"
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,7 @@ class Warehouse:
     @classmethod
     def open(cls, folder: Path | str) -> "Warehouse":
         """An existing warehouse, of a format that this release can read."""
-        warehouse = cls(Path(folder).expanduser().absolute())
+        warehouse = cls(local_path(folder))
         if not warehouse.exists():
             raise InputError(
                 f"{folder} is not a warehouse: make one with `capscope run`, or pass --warehouse"
@@ -45,11 +50,15 @@ class Warehouse:
     @classmethod
     def create(cls, folder: Path | str) -> "Warehouse":
         """The warehouse in `folder`, made if there is none."""
-        warehouse = cls(Path(folder).expanduser().absolute())
+        warehouse = cls(local_path(folder))
         if not warehouse.exists():
-            with replacing(warehouse._format_file) as temporary:
-                temporary.write_text(json.dumps({"format_version": FORMAT_VERSION}) + "\n")
+            warehouse.mark_format()
         return cls.open(folder)
+
+    def mark_format(self) -> None:
+        """Before writing a run, so that an earlier release asks for an upgrade and misreads nothing."""
+        with replacing(self._format_file) as temporary:
+            temporary.write_text(json.dumps({"format_version": FORMAT_VERSION}) + "\n")
 
     def exists(self) -> bool:
         return self._format_file.is_file()
@@ -62,11 +71,19 @@ class Warehouse:
     def database(self) -> Path:
         return self.root / "warehouse.duckdb"
 
+    @property
+    def inputs_folder(self) -> Path:
+        """Records that were given in memory, filed under their hash for workers and reruns."""
+        return self.root / "inputs"
+
     def parts(self, table: str, basis: str) -> list[Path]:
         return sorted(self.parts_folder(table, basis).glob("*.parquet"))
 
     def parts_folder(self, table: str, basis: str) -> Path:
         return self.root / "parts" / table / basis
+
+    def damaged_parts(self) -> list[Path]:
+        return sorted(filter(_is_damaged, [*self.root.glob(PARTS), *self.root.glob(RUN_FILES)]))
 
     def run_folder(self, run: str) -> Path:
         return self.root / "runs" / slug(run)
@@ -75,8 +92,11 @@ class Warehouse:
         """Oldest first. The last is the table; the others stay a while, for readers that have them open."""
         return sorted(self.run_folder(run).glob(f"{table}.[0-9]*.parquet"))
 
-    def run_table(self, run: str, table: str) -> Path | None:
-        return max(self.run_table_versions(run, table), default=None)
+    def run_tables(self, run: str) -> dict[str, Path]:
+        """The current file of each of the run's tables."""
+        return {
+            file.name.split(".")[0]: file for file in sorted(self.run_folder(run).glob("*.[0-9]*.parquet"))
+        }
 
     def scratch_folder(self, run: str) -> Path:
         """Work lists of a run in progress; nothing here outlives the run."""
@@ -103,3 +123,19 @@ class Warehouse:
 def slug(run: str) -> str:
     """A file name for any run name; the hash keeps names apart that differ in case or punctuation."""
     return f"{re.sub(r'[^a-z0-9]+', '-', run.lower())[:40].strip('-') or 'run'}-{hash_value(run)[:10]}"
+
+
+def _is_damaged(part: Path) -> bool:
+    """Whether the file lacks a readable footer, as a truncated one does."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        pq.read_metadata(part)
+    except FileNotFoundError:
+        return False
+    except (pa.ArrowInvalid, OSError) as error:
+        if getattr(error, "errno", None):  # the disk failed, not the file
+            raise
+        return True
+    return False

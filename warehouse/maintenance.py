@@ -1,41 +1,34 @@
 """Removing what is damaged, deleted or no longer used."""
 
 import shutil
-from itertools import product
 from pathlib import Path
 
 from capscope.formats.errors import InputError
 from capscope.formats.storage import TEMPORARY_SUFFIX
-from capscope.warehouse.connection import read_parquet
-from capscope.warehouse.layout import Warehouse, slug
-from capscope.warehouse.parts import is_damaged
+from capscope.warehouse.connection import Snapshot
+from capscope.warehouse.layout import HEX, PARTS, RUN_FILES, Warehouse, slug
 from capscope.warehouse.publish import publish
 from capscope.warehouse.runs import holding, is_held, load_run, load_runs
-from capscope.warehouse.tables import RUN_TABLES
-from capscope.warehouse.work import connect_run, is_missing_work, needed_query, table_of
-
-# Only names that capscope makes: the folder may hold the user's own files too.
-_HEX = "[0-9a-f]"
-_PARTS = f"parts/*/*/{_HEX * 32}.parquet"
-
-
-def damaged_parts(warehouse: Warehouse) -> list[Path]:
-    files = [*warehouse.root.glob(_PARTS), *warehouse.root.glob(f"runs/*-{_HEX * 10}/*.parquet")]
-    return [file for file in sorted(files) if is_damaged(file)]
+from capscope.warehouse.tables import table_of
+from capscope.warehouse.work import connect_run, missing, needed_query, parts_holding, shared_work
 
 
 def discard_damaged_parts(warehouse: Warehouse) -> list[Path]:
     """Remove unreadable parts, so that their work counts as missing, and mark the runs that lost rows."""
-    damaged = damaged_parts(warehouse)
+    damaged, lost = warehouse.damaged_parts(), set()
     for part in damaged:
-        # Earlier versions of a run's table go too, or one of them would pass for the current one.
-        for file in part.parent.glob(f"{part.name.split('.')[0]}.*"):
+        versions = sorted(part.parent.glob(f"{part.name.split('.')[0]}.*"))
+        is_current = versions[-1:] == [part]
+        # Earlier versions of a run's table go with the current one, or one of them would pass for it.
+        for file in versions if is_current else [part]:
             file.unlink(missing_ok=True)
-    folders = {part.parent for part in damaged}
-    for record in load_runs(warehouse) if damaged else []:
+        lost |= {part.parent} if is_current else set()
+    for record in load_runs(warehouse) if lost else []:
         if record.status != "complete" or is_held(warehouse, slug(record.run)):
             continue
-        if warehouse.run_folder(record.run) in folders or is_missing_work(warehouse, record):
+        if warehouse.run_folder(record.run) in lost or _is_missing_work(
+            Snapshot.take(warehouse, [record.run])
+        ):
             record.status = "partial"
             record.save(warehouse)
     return damaged
@@ -59,44 +52,32 @@ def clear_orphans(warehouse: Warehouse) -> int | None:
     None while any run is under way: it may be counting on a part that no manifest names yet.
     """
     with warehouse.lock("cleanup"), warehouse.lock("publish"):
-        run_locks = warehouse.root.glob("locks/run-*.lock")
-        if any(is_held(warehouse, lock.stem.removeprefix("run-")) for lock in run_locks):
+        root = warehouse.root
+        if any(is_held(warehouse, lock.stem.removeprefix("run-")) for lock in root.glob("locks/run-*.lock")):
             return None
         discard_damaged_parts(warehouse)
-        records = load_runs(warehouse)
-        bases = {record.bases.get("novelty") for record in records}
-        orphans = [
-            *(
-                superseded
-                for record, table in product(records, RUN_TABLES)
-                for superseded in warehouse.run_table_versions(record.run, table)[:-1]
-            ),
-            *(set(warehouse.root.glob(_PARTS)) - _used_parts(warehouse)),
-            *(path for path in warehouse.root.glob(f"indexes/{_HEX * 32}") if path.name not in bases),
-            *warehouse.root.glob(f"scratch/*-{_HEX * 10}"),
-            *(
-                path
-                for folder in (".", "parts/*/*", "runs/*")
-                for path in warehouse.root.glob(f"{folder}/.{_HEX * 32}{TEMPORARY_SUFFIX}*")
-            ),
-        ]
-        return sum(_remove(path) for path in orphans)
+        snapshot = Snapshot.take(warehouse)
+        used = {warehouse.index_folder(one.bases.get("novelty", "")) for one in snapshot.records}
+        for record in snapshot.records:
+            used |= {*warehouse.run_tables(record.run).values(), *_used_parts(snapshot.of(record.run))}
+            used |= {warehouse.inputs_folder / Path(str(value)).name for value in record.request.values()}
+        patterns = [PARTS, RUN_FILES, f"indexes/{HEX * 32}", f"inputs/{HEX * 32}.*", f"scratch/*-{HEX * 10}"]
+        patterns += [f"{folder}/.{HEX * 32}{TEMPORARY_SUFFIX}*" for folder in (".", "parts/*/*", "runs/*")]
+        return sum(map(_remove, {path for pattern in patterns for path in root.glob(pattern)} - used))
 
 
-def _used_parts(warehouse: Warehouse) -> set[Path]:
-    used: set[Path] = set()
-    for record in load_runs(warehouse):
-        for work, basis in record.bases.items():
-            if not (parts := warehouse.parts(table_of(work), basis)):
-                continue
-            needed = needed_query(work)
-            with connect_run(warehouse, record.run, needed) as connection:
-                names = connection.sql(
-                    f"select distinct part.filename from {read_parquet(parts)} as part "
-                    f"semi join ({needed}) using (item)"
-                ).fetchall()
-            used.update(parts[0].with_name(Path(name).name) for (name,) in names)
-    return used
+def _is_missing_work(run: Snapshot) -> bool:
+    bases = run.records[0].bases
+    queries = [missing(needed_query(run, work), work, bases[work]) for work in shared_work(run)]
+    with connect_run(run, *queries) as connection:
+        return any(connection.sql(f"{query} limit 1").fetchall() for query in queries)
+
+
+def _used_parts(run: Snapshot) -> list[Path]:
+    needed = {table_of(work): needed_query(run, work) for work in shared_work(run)}
+    with connect_run(run, *needed.values()) as connection:
+        tables = [table for table in needed if run.files_of(table)]
+        return [part for one in tables for part in parts_holding(connection, run.files_of(one), needed[one])]
 
 
 def _remove(path: Path) -> int:

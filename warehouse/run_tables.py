@@ -12,14 +12,26 @@ import pyarrow.parquet as pq
 from capscope.formats.storage import replacing
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.parts import Row, arrow_schema
+from capscope.warehouse.tables import MANIFEST, REJECTIONS, Table
 
 _ROWS_PER_GROUP = 5_000
 _SECONDS_KEPT_FOR_READERS = 3600
 
 
-def write_run_table(warehouse: Warehouse, run: str, table: str, rows: Iterable[Row]) -> None:
+def write_run_table(warehouse: Warehouse, run: str, table: Table, rows: Iterable[Row]) -> None:
     """Supersede the table, for the process that holds the run. The rows may be larger than memory."""
-    versions, schema = warehouse.run_table_versions(run, table), arrow_schema(table)
+    _supersede(warehouse, run, table.name, arrow_schema(table), rows)
+
+
+def drop_results(warehouse: Warehouse, run: str) -> None:
+    """Figures of other images or settings must not stand beside a run's new rows, even for a while."""
+    for table, file in warehouse.run_tables(run).items():
+        if table not in (MANIFEST.name, REJECTIONS.name):
+            _supersede(warehouse, run, table, pq.read_schema(file), [])
+
+
+def _supersede(warehouse: Warehouse, run: str, table: str, schema: pa.Schema, rows: Iterable[Row]) -> None:
+    versions = warehouse.run_table_versions(run, table)
     number = int(versions[-1].name.split(".")[1]) + 1 if versions else 1
     new = warehouse.run_folder(run) / f"{table}.{number:09}.parquet"
     stream = ({**row, "run": run} for row in rows)

@@ -21,7 +21,7 @@ def now() -> str:
 
 @dataclass
 class RunRecord:
-    """The columns of `parts.run_records`."""
+    """The columns of `parts.run_records`. `bases` has a key for each kind of work that the run does."""
 
     run: str
     model: str
@@ -40,6 +40,8 @@ class RunRecord:
     results_hash: str | None = None
     started_at: str = field(default_factory=now)
     finished_at: str | None = None
+    format: int = 1
+    analyses: list[dict[str, Any]] = field(default_factory=list)  # the declarations of users' analyses
 
     def failed_shards(self) -> list[dict[str, Any]]:
         return [shard for shard in self.shards if shard["status"] == "failed"]

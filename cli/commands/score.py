@@ -10,7 +10,9 @@ from typer import Argument, Option
 from capscope.cli import options
 from capscope.cli.derived_flags import flags_of
 from capscope.cli.terminal import SummaryFormat, print_json, print_table, say, say_aside
+from capscope.flows.requests import AnalysisOptions
 from capscope.formats.errors import BoxWarning
+from capscope.formats.options import from_options
 from capscope.formats.readers.options import PredictionOptions
 from capscope.formats.records import Dataset, Rejection
 from capscope.report.wording import counted
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 _REJECTIONS_SHOWN = 10
 
 
+@flags_of(AnalysisOptions, "max_references cider_corpus paraphrases split reference_columns")
 @flags_of(PredictionOptions, "min_score image_id columns layout")
 def score(
     file: Annotated[
@@ -34,19 +37,9 @@ def score(
             metavar="A,B", help="Of bleu, bleu_1 to bleu_4, meteor, rouge_l, cider, spice. By default all."
         ),
     ] = None,
-    max_references: options.MaxReferences = None,
-    cider_corpus: Annotated[
-        Path | None, Option(metavar="FILE", help="References to take CIDEr's document frequencies from.")
-    ] = None,
-    paraphrases: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="METEOR's paraphrase-en.gz. By default the meteor extra's."),
-    ] = None,
     tuples: Annotated[
         bool, Option("--tuples", help="List SPICE's matched, wrong and missed tuples.")
     ] = False,
-    split: options.Split = None,
-    reference_columns: options.ReferenceColumns = None,
     form: options.Format = SummaryFormat.TABLE,
     warehouse: options.UnusedWarehouse = None,
     **flags: Any,
@@ -57,11 +50,11 @@ def score(
     from capscope.metrics import scoring
 
     names = scoring.metric_names(metrics or scoring.METRICS)
-    layout = PredictionOptions(**flags)
-    dataset = load_dataset(None, references, columns=options.column_names(reference_columns), split=split)
+    layout = from_options(PredictionOptions, flags)
+    dataset = load_dataset(None, references, columns=flags["reference_columns"], split=flags["split"])
     truth = _references(dataset)
     candidates = _best_captions(open_predictions(file, references=dataset, options=layout))
-    corpus = _references(load_dataset(None, cider_corpus)) if cider_corpus else None
+    corpus = _references(load_dataset(None, flags["cider_corpus"])) if flags["cider_corpus"] else None
     with warnings.catch_warnings():
         warnings.simplefilter("always", scoring.ScoringWarning)
         warnings.showwarning = lambda message, *_: _warn(str(message))
@@ -69,9 +62,9 @@ def score(
             candidates,
             truth,
             metrics=names,
-            max_references=max_references,
+            max_references=flags["max_references"],
             cider_corpus=corpus,
-            paraphrases=paraphrases,
+            paraphrases=flags["paraphrases"],
             tuples=tuples,
         )
     if form is SummaryFormat.JSON:

@@ -19,7 +19,6 @@ VOCABULARY = f"selector-{_VERSION}.vocabulary"
 # The tensor of the fitting images' ids, as gzipped JSON. The first selectors have none.
 FITTED_IMAGES = "fitted_images"
 _SHIPPED_IMAGES = _SHIPPED.with_name("fitted_images.json.gz")
-SUBSETS_SIGNATURE = "subsets:1"
 
 
 def selector_signature(path: Path | None = None) -> str:

@@ -70,10 +70,17 @@
     for (const [subset, name] of [["all", "f(C)"], ["distinct", "f(C*)"], ["selected", "selected"]]) {
       if (image.spice[subset] !== null) add(add(scores, "span", "", `${name} `), "b", "", image.spice[subset].toFixed(3));
     }
+    addValues(scores, image.added);
     add(scores, "span", "", image.references.length ? counted(image.references.length, "reference") : "no references");
     byId("references").replaceChildren();
     byId("references").hidden = !image.references.length;
     for (const reference of image.references) add(byId("references"), "li", "", reference);
+  }
+
+  function addValues(parent, values) {
+    for (const [name, meaning, value] of values ?? []) {
+      if (value !== null) add(Object.assign(add(parent, "span", "added", `${name} `), { title: meaning }), "b", "", value);
+    }
   }
 
   function drawStage(image) {
@@ -124,6 +131,7 @@
     const said = add(row, "span", "said");
     add(said, "span", "text", caption.text);
     for (const flag of FLAGS) if (caption[flag]) add(said, "span", `flag ${flag}`, flag);
+    addValues(said, caption.added);
     add(row, "span", "score", caption.score?.toFixed(2) ?? "–");
     add(row, "span", caption.distinct ? "delta gain" : "delta", "delta" in caption ? signed(caption.delta) : "–");
     const addNearest = (kind, text) => {

@@ -10,20 +10,16 @@ select
     figures.low,
     figures.high,
     records.status as run_status,
-    if(
-        figures.value is null,
-        coalesce(
-            records.skipped[catalogue.needs],
-            if(catalogue.needs in ('both', 'svm'), records.skipped['references'], null),
-            if(catalogue.needs = 'both', records.skipped['training'], null),
-            if(records.status = 'complete', 'undefined for these captions', 'the run has not finished')
-        ),
-        null
-    ) as note,
+    case when figures.value is null then coalesce(
+        records.skipped[coalesce(catalogue.needs[1], '')],
+        records.skipped[coalesce(catalogue.needs[2], '')],
+        case when records.status = 'complete' then 'undefined for these captions' else 'the run has not finished' end
+    ) end as note,
     catalogue.published_as,
     catalogue.topic,
     catalogue.label,
-    catalogue.meaning
+    catalogue.meaning,
+    catalogue.better
 from parts.run_records as records
 cross join staging.stg_finding_catalogue as catalogue
 left join parts.figures as figures on records.run = figures.run and catalogue.finding = figures.finding

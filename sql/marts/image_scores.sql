@@ -31,7 +31,6 @@ select
     standard.meteor_matched_words,
     standard.meteor_chunks
 from staging.stg_images as images
-inner join parts.standard_scores as standard
-    on images.standard_basis = standard.basis and images.standard_item = standard.item
+inner join staging.standard_scores as standard on images.run = standard.run and images.image_id = standard.image_id
 left join parts.cider_scores as cider on images.run = cider.run and images.image_id = cider.image_id
-left join staging.stg_image_scores as scored on images.run = scored.run and images.image_id = scored.image_id
+left join staging.scores as scored on images.run = scored.run and images.image_id = scored.image_id

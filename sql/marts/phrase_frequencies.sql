@@ -7,7 +7,7 @@ with counted as (
         count(*) as output_count,
         max(novelty.training_count) as training_count
     from staging.stg_caption_words as worded
-    left join parts.novelty as novelty on worded.novelty_basis = novelty.basis and worded.caption = novelty.item
+    left join staging.novelty as novelty on worded.run = novelty.run and worded.caption = novelty.item
     group by worded.run, worded.normalised
 )
 

@@ -4,7 +4,6 @@ with unnested as (
     select
         run,
         image_id,
-        phrases_basis,
         generate_subscripts(reference_list, 1) as reference_number,
         unnest(reference_list) as reference
     from staging.stg_images
@@ -21,5 +20,4 @@ select
     unnested.reference.h,
     phrases.tuples
 from unnested
-left join parts.phrases as phrases
-    on unnested.phrases_basis = phrases.basis and unnested.reference.caption = phrases.item
+left join staging.phrases as phrases on unnested.run = phrases.run and unnested.reference.caption = phrases.item

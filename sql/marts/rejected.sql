@@ -18,4 +18,8 @@ from parts.manifest as manifest
 inner join parts.run_records as records on manifest.run = records.run
 inner join parts.outcomes as outcomes
     on records.bases['outcomes'] = outcomes.basis and manifest.outcome_item = outcomes.item
-where outcomes.reason is not null
+-- An image that was tried again has several outcomes. Captions count first, then a fault of the image.
+qualify outcomes.reason is not null and row_number() over (
+    partition by manifest.run, manifest.image_id
+    order by outcomes.reason is not null, outcomes.reason like 'it killed its worker%', outcomes.reason
+) = 1

@@ -22,7 +22,7 @@ scored as (
     select
         run,
         count(*) as scored_count
-    from staging.stg_image_scores
+    from staging.scores
     group by run
 ),
 

@@ -4,7 +4,7 @@ with unnested as (
     select
         run,
         unnest(curves) as curve
-    from staging.stg_image_subsets
+    from staging.subsets
 ),
 
 points as (

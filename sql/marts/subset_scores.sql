@@ -5,7 +5,7 @@ with unnested as (
         run,
         image_id,
         unnest(subset_scores) as subset
-    from staging.stg_image_subsets
+    from staging.subsets
 )
 
 select

@@ -20,7 +20,8 @@ listed_captions as (
             'reference': nearest_reference,
             'distinct': is_distinct,
             'selected': is_selected,
-            'novel': is_creative
+            'novel': is_creative,
+            'added': $caption_analysis
         } order by rank) as captions
     from caption_analysis
     semi join wanted using (image_id)
@@ -47,6 +48,7 @@ select
     images.spice_all,
     images.spice_distinct,
     images.spice_selected,
+    $image_analysis as added,
     coalesce(listed_captions.captions, []) as captions,
     coalesce(listed_references.reference_texts, []) as reference_texts
 from wanted

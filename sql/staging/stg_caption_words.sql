@@ -6,9 +6,8 @@ select
     kept.caption_id,
     kept.rank,
     kept.caption,
-    kept.novelty_basis,
     phrases.normalised,
     phrases.content_words,
     phrases.tuples
 from staging.stg_captions as kept
-inner join parts.phrases as phrases on kept.phrases_basis = phrases.basis and kept.caption = phrases.item
+inner join staging.phrases as phrases on kept.run = phrases.run and kept.caption = phrases.item

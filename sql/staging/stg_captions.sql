@@ -1,12 +1,10 @@
--- A kept caption, with the keys of its analyses.
+-- A kept caption.
 
 with unnested as (
     select
         run,
         image_id,
         file_name,
-        phrases_basis,
-        novelty_basis,
         unnest(captions) as kept
     from staging.stg_images
 )
@@ -22,7 +20,5 @@ select
     kept.y,
     kept.w,
     kept.h,
-    kept.score,
-    phrases_basis,
-    novelty_basis
+    kept.score
 from unnested

@@ -4,19 +4,18 @@ with pairs as (
     select
         images.run,
         images.image_id,
-        images.phrases_basis,
         images.captions as original_captions,
         mirrored.captions as mirrored_captions
     from staging.stg_images as images
     inner join parts.outcomes as mirrored
-        on images.mirrored_basis = mirrored.basis and images.outcome_item = mirrored.item
+        on images.bases['mirrored_outcomes'] = mirrored.basis and images.outcome_item = mirrored.item
     where mirrored.reason is null
 ),
 
 texts as (
-    select run, image_id, phrases_basis, false as is_mirrored, unnest(original_captions).caption as caption from pairs
+    select run, image_id, false as is_mirrored, unnest(original_captions).caption as caption from pairs
     union
-    select run, image_id, phrases_basis, true as is_mirrored, unnest(mirrored_captions).caption as caption from pairs
+    select run, image_id, true as is_mirrored, unnest(mirrored_captions).caption as caption from pairs
 ),
 
 parsed as (
@@ -26,7 +25,7 @@ parsed as (
         texts.is_mirrored,
         unnest(phrases.tuples) as tuple
     from texts
-    inner join parts.phrases as phrases on texts.phrases_basis = phrases.basis and texts.caption = phrases.item
+    inner join staging.phrases as phrases on texts.run = phrases.run and texts.caption = phrases.item
 )
 
 select

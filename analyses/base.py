@@ -1,0 +1,187 @@
+"""The class that every analysis extends, capscope's own and a user's alike."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, get_args
+
+from capscope.analyses.declaration import Column, Declaration, Finding, Level, check_name
+from capscope.formats.errors import InputError
+from capscope.formats.records import Box, Caption
+from capscope.formats.storage import hash_file
+from capscope.formats.user_code import Configurable
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+    from PIL.Image import Image
+
+    from capscope.metrics.novelty.index import CorpusIndex
+
+Row = dict[str, Any]
+INPUTS = ("references", "corpus", "images", "model", "reference_boxes", "mirror")
+READS = ("best", "texts", "captions")  # each holds those before it
+
+
+@dataclass(frozen=True)
+class ImageItem:
+    """An image, with what the analysis has said that it needs. Results are shared by content, so only an
+    analysis of the whole run is told `image_id`. `results` holds the columns of the analyses it needs.
+    """
+
+    captions: Sequence[Caption]
+    references: Sequence[Caption] = ()
+    width: int | None = None
+    height: int | None = None
+    box_frame: str | None = None
+    results: Row = field(default_factory=dict)
+    image_id: str | None = None
+    _file: tuple[str, str] | None = None
+
+    @property
+    def texts(self) -> list[str]:
+        return [caption.text for caption in self.captions]
+
+    @property
+    def reference_texts(self) -> list[str]:
+        return [reference.text for reference in self.references]
+
+    def photo(self) -> "Image":
+        from PIL.Image import fromarray
+
+        from capscope.formats.images import read_image
+
+        if self._file is None:
+            raise InputError('an analysis that reads photos must have "images" among its needs')
+        path, listed_hash = Path(self._file[0]), self._file[1]
+        pixels = read_image(path)
+        if hash_file(path) != listed_hash:
+            raise OSError(f"{path} changed while the run was under way")
+        return fromarray(pixels)
+
+
+@dataclass(frozen=True)
+class CaptionItem:
+    """A caption of an image. `results` holds its columns of the analyses that this one needs."""
+
+    text: str
+    box: Box | None
+    score: float | None
+    rank: int
+    image: ImageItem
+    results: Row
+
+
+class Context(Protocol):
+    """What an analysis may ask of its run, beyond its items."""
+
+    @property
+    def corpus(self) -> "CorpusIndex":
+        """The training captions, for an analysis that needs `corpus`."""
+
+    @property
+    def vocabulary(self) -> set[str] | None:
+        """The words that the run's model can say, if it has a list of them."""
+
+    def lookup(self, analysis: str, texts: Iterable[str], columns: Sequence[str] = ()) -> dict[str, Row]:
+        """Each text's row of a phrase analysis that this one needs."""
+
+    def connect(self, *queries: str, image_ids: Sequence[str] | None = None) -> "DuckDBPyConnection":
+        """For an analysis of the whole run: its rows of the views that these queries name."""
+
+    def skip(self, part: str, reason: str) -> None:
+        """For an analysis of the whole run: say why a part of it has no result."""
+
+
+class Analysis(Configurable):
+    """Turns captions into columns and findings. Its options are its fields, declared with `option`.
+
+    Attributes:
+        level: what an item is: a distinct text (`phrase`), a `CaptionItem` or an `ImageItem`. At `run`,
+            the items are all the run's images, and the result is one row or rows with an `image_id`.
+        needs: of references, corpus, images and model; and the names of other analyses.
+        findings: by default the mean of each column of numbers.
+        version: raise it when results change through anything but this file, its options or its needs.
+        reads: less than `captions` lets more work be shared: their `texts`, or the `best` text alone.
+            For phrases, `all` adds the references' texts to the captions'.
+        tallies: queries that are run on one batch of images at a time, for findings to select from.
+    """
+
+    name: ClassVar[str]
+    level: ClassVar[Level] = "caption"
+    needs: ClassVar[Sequence[str]] = ()
+    columns: ClassVar[Sequence[Column]] = ()
+    findings: ClassVar[Sequence[Finding]] = ()
+    topic: ClassVar[str] = ""
+    version: ClassVar[int] = 1
+    reads: ClassVar[str] = "captions"
+    tallies: ClassVar[Mapping[str, str]] = {}
+    is_default: ClassVar[bool] = True
+    # A task costs Prefect and Dask about half a second, so a shard should take much longer than that.
+    shard_size: ClassVar[int] = 1_000
+    shard_name: ClassVar[str] = ""
+    activity: ClassVar[str] = ""
+    seconds_per_image: ClassVar[float] = 0  # if it is slow enough to bear on the choice of executor
+
+    def prepare(self) -> None:
+        """Check and fill in the options where the run is planned. Workers get them as they are then."""
+
+    def signature(self) -> str | Mapping[str, str]:
+        """Names all that decides the results. A worker whose own differs commits nothing."""
+        return "|".join([f"{self.name}:{self.version}", *self.described_options()])
+
+    def warnings(self, image_ids: Sequence[str], most_captions: int | None) -> list[str]:
+        """What to know before trusting its results on these images."""
+        return []
+
+    def compute(self, items: Any, context: Context) -> Iterable[Row | None]:
+        """A dict of column values for each item, in their order. None leaves an item without values."""
+        raise NotImplementedError
+
+    @classmethod
+    def declaration(cls, table: str = "") -> Declaration:
+        check_name(getattr(cls, "name", None), f"the analysis {cls.__name__}")
+        if cls.level not in get_args(Level):
+            raise InputError(f"the level of {cls.name} must be one of {', '.join(get_args(Level))}")
+        if isinstance(cls.needs, str):
+            raise InputError(f"the needs of {cls.name} must be a list, as in [{cls.needs!r}]")
+        columns = tuple(replace(c, per_caption=c.per_caption or cls.level == "caption") for c in cls.columns)
+        if cls.reads not in (("captions", "all") if cls.level == "phrase" else READS):
+            raise InputError(f"{cls.name} must read one of {', '.join(READS)}")
+        if cls.reads == "best" and any(column.per_caption for column in columns):
+            raise InputError(f"{cls.name} has a value for each caption, so it must read more than the best")
+        comment = (cls.__doc__ or cls.name).strip().splitlines()[0]
+        bare = Declaration(
+            cls.name,
+            table or cls.name,
+            comment,
+            cls.level,
+            cls.reads,
+            (*cls.needs,),
+            columns,
+            (),
+            cls.tallies,
+        )
+        findings = cls.findings or [
+            Finding(f"{c.name}_mean", f"{c.name}, mean", c.meaning, f'avg("{c.name}")', source=view)
+            if (view := bare.view_of(c))
+            else Finding(c.name, c.name, c.meaning)
+            for c in columns
+            if c.shown and c.is_number
+        ]
+        return replace(bare, findings=tuple(cls._completed(finding, bare) for finding in findings))
+
+    @classmethod
+    def _completed(cls, finding: Finding, declared: Declaration) -> Finding:
+        named = [column for column in declared.columns if column.name == finding.name]
+        view = next(map(declared.view_of, [*named, *declared.columns]), None)
+        default = (
+            f'avg("{finding.name}")' if view else f'select max("{finding.name}") from parts.{declared.table}'
+        )
+        inputs = tuple({"corpus": "training"}.get(need, need) for need in cls.needs if need in INPUTS)
+        return replace(
+            finding,
+            formula=finding.formula or default,
+            source=finding.source or view or "image_analysis",
+            topic=finding.topic or cls.topic or cls.name,
+            needs=finding.needs or inputs,
+        )

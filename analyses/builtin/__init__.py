@@ -1,0 +1,1 @@
+"""The analyses that capscope ships, one to a file."""

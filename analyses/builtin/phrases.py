@@ -1,0 +1,82 @@
+"""Words and scene-graph tuples of every distinct text, which later analyses build on."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from capscope.analyses.base import Analysis, Context, ImageItem, Row
+from capscope.analyses.declaration import Column, Finding
+from capscope.formats.options import local_path, option
+from capscope.formats.text import normalise
+from capscope.metrics.overlap import OVERLAP_SIGNATURE, content_words
+
+TUPLES = "varchar[][]"
+Parses = dict[str, tuple[tuple[str, ...], ...]]
+_WORDS = "staging.stg_caption_words"
+
+
+def stored_parses(images: Sequence[ImageItem], context: Context) -> Parses:
+    """The tuples of the images' captions and references."""
+    texts = {caption.text for image in images for caption in (*image.captions, *image.references)}
+    found = context.lookup("phrases", texts, ["tuples"])
+    return {text: tuple(map(tuple, row["tuples"])) for text, row in found.items()}
+
+
+class UsesParser(Analysis):
+    parser: Path | None = option(
+        None,
+        "Scene-graph parser weights that you have trained. By default CAPSCOPE_PARSER's.",
+        metavar="FILE",
+    )
+
+    def prepare(self) -> None:
+        if named := self.parser or os.environ.get("CAPSCOPE_PARSER"):
+            self.parser = local_path(named)
+
+    def spice_signature(self) -> str:
+        from capscope.metrics.spice.parser import SHIPPED
+        from capscope.metrics.spice.scoring import spice_signature
+
+        return spice_signature(self.parser or SHIPPED)
+
+
+class Phrases(UsesParser):
+    """A distinct caption or reference, split into words and parsed."""
+
+    name, level, reads, topic = "phrases", "phrase", "all", "Output"
+    shard_name, activity, shard_size = "parse", "parse captions", 50_000
+    columns = (
+        Column("normalised", str, "The text in lower case, without punctuation.", shown=False),
+        Column("content_words", str, "Its distinct words but for stop words, sorted.", shown=False),
+        Column("tuples", TUPLES, "Scene-graph tuples: [object], [object, attribute] or "
+            "[subject, relation, object].", shown=False),
+    )  # fmt: skip
+    findings = (
+        Finding("captions_per_image", "Captions per image",
+            "The mean size of the kept set C. Every delta depends on it.",
+            "avg(caption_count)", "count", source="image_analysis", published=(150, "about 150")),
+        Finding("words_used", "Words used",
+            "Distinct words in the output. It grows with the number of images.",
+            "select nullif(count(*), 0) from vocabulary", "count", published=(719, "719")),
+        Finding("words_per_caption", "Words per caption", "The mean length of a caption.",
+            "avg(if(normalised = '', 0, len(string_split(normalised, ' '))))", "count", source=_WORDS),
+        Finding("repeated_percent", "Repeated within an image",
+            "Captions that repeat another caption of the same image word for word.",
+            "100 * (1 - sum(unique_caption_count) / sum(caption_count))", "%", source="image_analysis"),
+        Finding("redundant_percent", "Repeated but for stop words",
+            "Captions that differ from another of the same image only in stop words or word order, if "
+            "at all.",
+            "100 * (1 - sum(unique_word_set_count) / sum(caption_count))", "%", source="image_analysis"),
+    )  # fmt: skip
+
+    def signature(self) -> dict[str, str]:
+        from capscope.metrics.spice.parser import SHIPPED, parser_signature
+
+        return {"parser": parser_signature(self.parser or SHIPPED), "overlap": OVERLAP_SIGNATURE}
+
+    def compute(self, items: list[str], context: Context) -> Iterator[Row]:
+        from capscope.metrics.spice.parser import SHIPPED, load_parser
+
+        for text, tuples in zip(items, load_parser(self.parser or SHIPPED).parse(items), strict=True):
+            words = " ".join(sorted(content_words(text)))
+            yield {"normalised": normalise(text), "content_words": words, "tuples": tuples}

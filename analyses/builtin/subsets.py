@@ -1,0 +1,79 @@
+"""The selected captions beside other subsets, against the references."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from capscope.analyses.base import Context, ImageItem, Row
+from capscope.analyses.builtin.phrases import UsesParser, stored_parses
+from capscope.analyses.declaration import Column, Finding
+
+
+def _spice_of(method: str, meaning: str) -> Column:
+    spice = f"list_filter(own.subset_scores, lambda one: one.method = '{method}')[1].spice"
+    return Column(f"spice_{method}", float, meaning, sql=spice)
+
+
+def _baseline(method: str, label: str, meaning: str) -> Finding:
+    formula = f"avg(if(method = '{method}', spice, null))"
+    return Finding(f"spice_{method}_mean", label, f"A baseline: {meaning}", formula, source="subset_scores")
+
+
+class Subsets(UsesParser):
+    """An image's selected captions beside other subsets, against its references."""
+
+    name, level, needs = "subsets", "image", ("references", "phrases", "selections")
+    topic, activity = "Selection", "score subsets"
+    columns = (
+        Column("oracle_ranks", "integer[]", "Ranks of the captions in the oracle subset.", shown=False),
+        Column("subset_scores", "struct(method varchar, subset_size integer, spice double)[]",
+            "Each method's subset size and pooled SPICE.", shown=False),
+        Column("curves", "struct(method varchar, sizes integer[], scores double[])[]",
+            "Each method's pooled SPICE at several subset sizes.", shown=False),
+        _spice_of("selected", "Pooled SPICE of the selected captions."),
+        Column("oracle_count", int, "Size of the oracle subset.", sql="len(own.oracle_ranks)"),
+        _spice_of("oracle", "Pooled SPICE of the oracle subset."),
+        Column("is_oracle", bool, "Whether it is in the subset chosen greedily with the references.",
+            per_caption=True, sql="list_contains(own.oracle_ranks, kept.rank)"),
+    )  # fmt: skip
+    findings = (
+        Finding("spice_selected_mean", "SPICE of the selected captions",
+            "Their pooled SPICE: what the output is worth once it has been pruned.",
+            "avg(spice_selected)", better="higher"),
+        Finding("selected_ratio_of_means", "Selected against all captions",
+            "How many times f(C) the selected captions score.", "sum(spice_selected) / sum(spice_all)"),
+        _baseline("top_k", "SPICE of as many top captions", "the same number of captions, best score first."),
+        _baseline("deduplicated_top_k", "The same, repeats skipped",
+            "the same number of captions, best score first, each with a new set of words."),
+        _baseline("random", "SPICE of as many random captions",
+            "the same number of captions, drawn at random."),
+        _baseline("deduplicated", "SPICE of all captions but repeats",
+            "one caption for each set of words. Pooling already ignores repeats, so it stays near f(C)."),
+        Finding("oracle_size_mean", "Size of the oracle subset",
+            "Captions chosen greedily with the references, keeping one copy of a shared fact.",
+            "avg(oracle_count)", "count"),
+        Finding("spice_oracle_mean", "SPICE of the oracle subset",
+            "About the most that any selector could reach with these captions.", "avg(spice_oracle)"),
+    )  # fmt: skip
+
+    def signature(self) -> str:
+        return f"subsets:{self.version}|{self.spice_signature()}"
+
+    def compute(self, items: list[ImageItem], context: Context) -> Iterator[Row]:
+        from capscope.metrics.selection.selector import Selection
+        from capscope.metrics.selection.subsets import CURVE_SIZES, compare_subsets
+        from capscope.metrics.spice.scoring import References
+
+        parses = stored_parses(items, context)
+        for image in items:
+            order = [rank - 1 for rank in image.results["choice_order"]]
+            subsets = compare_subsets(
+                image.texts,
+                [parses[text] for text in image.texts],
+                References(chain.from_iterable(parses[text] for text in image.reference_texts)),
+                Selection(order, image.results["selected_count"]),
+            )
+            yield {
+                "oracle_ranks": [place + 1 for place in subsets.oracle],
+                "subset_scores": [(method, size, spice) for method, (size, spice) in subsets.scores.items()],
+                "curves": [(method, CURVE_SIZES, scores) for method, scores in subsets.curves.items()],
+            }

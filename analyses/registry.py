@@ -1,0 +1,141 @@
+"""Finding analyses: the built-in ones, those of a user's file, and those of installed packages."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from capscope.analyses.base import INPUTS, READS, Analysis
+from capscope.analyses.declaration import Declaration
+from capscope.formats.errors import InputError
+from capscope.formats.storage import hash_value
+from capscope.formats.user_code import installed, load_entry_point, load_file
+
+ENTRY_POINTS = "capscope.analyses"
+_CORE_COLUMNS = (
+    "run image_id file_name path image_hash width height box_frame reference_count caption_count redundancy "
+    "unique_caption_count unique_word_set_count caption_id rank caption x y w h score basis item captions "
+    "caption_scores best_caption reference_list"
+)
+# Each comes after those that it needs.
+_BUILT_IN = (
+    "phrases:Phrases",
+    "novelty:Novelty",
+    "standard_scores:StandardScores",
+    "cider:Cider",
+    "spice:Spice",
+    "selections:Selections",
+    "subsets:Subsets",
+    "region_matches:RegionMatches",
+    "dense_map:DenseMap",
+    "mirroring:Mirroring",
+    "predictors:Predictors",
+)
+
+
+@dataclass(frozen=True)
+class Found:
+    """`source` is what `--analysis` takes to find it again; `code` is the hash of a user's code."""
+
+    kind: type[Analysis]
+    declaration: Declaration
+    source: str
+    code: str | None = None
+
+    def signature_of(self, analysis: Analysis) -> dict[str, Any]:
+        """All that decides its results, but for its items and the analyses that it needs."""
+        signature = analysis.signature()
+        named = {self.kind.name: signature} if isinstance(signature, str) else dict(signature)
+        # A user's own signature may forget an option.
+        options = analysis.described_options() if self.code else []
+        return {"signature": named, "code": [self.code, analysis.version], "options": options}
+
+
+@cache
+def built_in() -> dict[str, Found]:
+    found: dict[str, Found] = {}
+    for kind in (resolve_name(f"capscope.analyses.builtin.{name}") for name in _BUILT_IN):
+        found[kind.name] = _with_inputs_of(found, Found(kind, kind.declaration(), kind.name))
+    return found
+
+
+def find_analyses(source: str) -> list[Found]:
+    """Those of a Python file, or the one of this name."""
+    if source in built_in():
+        return [built_in()[source]]
+    if source.lower().endswith(".py"):
+        module, code = load_file(Path(source))
+        defined = [one for one in vars(module).values() if getattr(one, "__module__", 0) == module.__name__]
+    elif source in installed(ENTRY_POINTS):
+        loaded, code = load_entry_point(ENTRY_POINTS, source)
+        defined = [loaded]
+    else:
+        names = ", ".join([*built_in(), *installed(ENTRY_POINTS)])
+        raise InputError(f"there is no analysis {source!r}: name a .py file, or one of {names}")
+    classes = [one for one in defined if isinstance(one, type) and issubclass(one, Analysis)]
+    if not (kinds := [kind for kind in dict.fromkeys(classes) if "name" in vars(kind)]):
+        raise InputError(f"{source} defines no subclass of capscope.api.Analysis that has a name")
+    return [Found(kind, kind.declaration(), source, code) for kind in kinds]
+
+
+def chosen_analyses(sources: Iterable[str]) -> dict[str, Found]:
+    """The default analyses and the named ones, each after those that it needs."""
+    named: dict[str, Found] = {}
+    for found in (one for source in dict.fromkeys(sources) for one in find_analyses(source)):
+        name = found.kind.name
+        if name in named or name in INPUTS or (found.code and name in built_in()):
+            raise InputError(f"{found.source}: the name {name} is taken; give the analysis another")
+        named[name] = found
+    known = built_in() | named
+    chosen: dict[str, Found] = {}
+
+    def add(name: str, path: tuple[str, ...]) -> None:
+        if name not in known or name in path:
+            fault = "in a circle" if name in path else f"which is none of {', '.join([*INPUTS[:4], *known])}"
+            raise InputError(f"the analysis {path[-1]} needs {name!r}, {fault}")
+        if name not in chosen:
+            for other in known[name].declaration.needs:
+                if other not in INPUTS:
+                    add(other, (*path, name))
+            chosen[name] = _with_inputs_of(chosen, known[name]) if known[name].code else known[name]
+
+    for name, found in known.items():
+        if found.kind.is_default or name in named:
+            add(name, ())
+    _refuse_shared_names(chosen.values())
+    return chosen
+
+
+def _refuse_shared_names(chosen: Collection[Found]) -> None:
+    owners = {("column", name): "capscope" for name in _CORE_COLUMNS.split()}
+    for found in [*built_in().values(), *(one for one in chosen if one.code)]:
+        own = found.declaration
+        columns = [c.name for c in own.columns if (c.shown or c.name in _CORE_COLUMNS.split())]
+        if own.level == "run":
+            columns = [name for name in columns if name != "image_id"]
+        for key in [*(("column", name) for name in columns), *(("finding", f.name) for f in own.findings)]:
+            if key in owners and found.code:
+                raise InputError(
+                    f"{found.source}: {owners[key]} has a {key[0]} {key[1]}; rename {own.name}'s"
+                )
+            owners[key] = f"the analysis {own.name}"
+
+
+def _with_inputs_of(earlier: dict[str, Found], found: Found) -> Found:
+    """An item's key must cover what the results that it builds on were computed from."""
+    own = found.declaration
+    others = [earlier[need].declaration for need in own.needs if need not in INPUTS]
+    needs = tuple(dict.fromkeys([*own.needs, *(n for other in others for n in other.needs if n in INPUTS)]))
+    levels, reads = {other.level for other in others}, own.reads
+    if own.level == "phrase" and (levels - {"phrase"} or {"references", "images"} & set(needs)):
+        raise InputError(f"{own.name} sees each text alone: to use what it needs, set its level to caption")
+    if own.level != "run" and "run" in levels:
+        raise InputError(f"{own.name} needs an analysis of the whole run, so its own level must be run")
+    if own.level in ("caption", "image"):
+        reads = max([reads, *(other.reads for other in others if other.level != "phrase")], key=READS.index)
+    if found.code:  # runs may hold different versions of a user's analysis, and a table has one shape
+        shape = hash_value([own.level, reads, needs, repr(own.columns)])
+        own = found.kind.declaration(f"{own.name}_{shape[:6]}")
+    return replace(found, declaration=replace(own, needs=needs, reads=reads))

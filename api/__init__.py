@@ -1,0 +1,30 @@
+"""capscope's jobs for Python, and what a user's own analyses and models are made of."""
+
+from capscope.analyses.base import Analysis, CaptionItem, Context, ImageItem
+from capscope.analyses.declaration import Column, Finding
+from capscope.api.jobs import RunFailedError, RunResult, import_run, run
+from capscope.api.results import compare, connect
+from capscope.formats.errors import InputError
+from capscope.formats.options import option
+from capscope.formats.records import Box, Caption
+from capscope.models.backends.base import Backend
+
+__all__ = [
+    "Analysis",
+    "Backend",
+    "Box",
+    "Caption",
+    "CaptionItem",
+    "Column",
+    "Context",
+    "Finding",
+    "ImageItem",
+    "InputError",
+    "RunFailedError",
+    "RunResult",
+    "compare",
+    "connect",
+    "import_run",
+    "option",
+    "run",
+]

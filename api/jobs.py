@@ -1,0 +1,120 @@
+"""Starting runs from Python. Their options are the commands' flags, with underscores."""
+
+import os
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+from capscope.flows.requests import ExecutorName, ImportRequest, RunRequest
+from capscope.formats.errors import InputError
+from capscope.formats.options import from_options, local_path, options_of
+from capscope.warehouse.layout import DEFAULT_FOLDER, FOLDER_VARIABLE, Warehouse
+
+_MAY_BE_RECORDS = ("predictions", "references", "training_captions", "cider_corpus")
+
+
+class RunFailedError(RuntimeError):
+    """Some of a run's work failed. The rest is in the warehouse, and the same call goes on from it."""
+
+
+@dataclass(frozen=True)
+class RunResult:
+    """`findings` has the value of each headline figure. `connect(result.warehouse)` has every row."""
+
+    name: str
+    status: str
+    warehouse: Path
+    findings: dict[str, float]
+    warnings: list[str]
+    skipped: dict[str, str]
+
+
+def run(preset: str | None = None, *, executor: ExecutorName = "auto", **options: Any) -> RunResult:
+    """Caption a data set and analyse the captions, as `capscope run` does."""
+    return _finished(RunRequest, options | {"preset": preset}, executor)
+
+
+def import_run(
+    predictions: Any, references: Any = None, *, executor: ExecutorName = "auto", **options: Any
+) -> RunResult:
+    """Land a model's output and analyse it, as `capscope import` does.
+
+    Predictions, references and training captions are each a path, or records in memory: a list of dicts,
+    a dict by image id, an Arrow table or a DataFrame.
+    """
+    if not _is_named(predictions):
+        options["name"] = options.get("name") or "records"
+    return _finished(
+        ImportRequest, options | {"predictions": predictions, "references": references}, executor
+    )
+
+
+def warehouse_folder(given: Path | str | None) -> Path:
+    return local_path(given or os.environ.get(FOLDER_VARIABLE) or DEFAULT_FOLDER)
+
+
+def _finished(kind: type[Any], options: dict[str, Any], executor: ExecutorName) -> RunResult:
+    from capscope.flows.jobs import Job
+    from capscope.formats.downloads.fetching import Listener
+    from capscope.formats.in_memory import filed, without_file_names
+
+    if executor not in get_args(ExecutorName):
+        raise InputError(f"executor {executor!r}: choose one of {', '.join(get_args(ExecutorName))}")
+    values, listener, roles = _values(kind, options), Listener(), {}
+    warehouse = Warehouse(warehouse_folder(values.get("warehouse")))
+    for name in _MAY_BE_RECORDS:
+        if not _is_named(values.get(name)):
+            values[name] = str(filed(values[name], name, warehouse.inputs_folder))
+            roles[values[name]] = name
+    try:
+        job = Job.checked(from_options(kind, values | {"warehouse": warehouse.root}), listener)
+        outcome = job.run(executor, listener.progress)
+    except InputError as error:
+        raise InputError(without_file_names(str(error), roles)) from None
+    if outcome.status == "failed":
+        raise RunFailedError(f"{outcome.message} (the log is {warehouse.log_file(job.plan.run)})")
+    result = _result(warehouse, job.plan.run, roles)
+    for warning in result.warnings:
+        warnings.warn(warning, stacklevel=3)
+    return result
+
+
+def _values(kind: type, options: dict[str, Any]) -> dict[str, Any]:
+    """An option may also be spelt as its flag is, as `analysis` for `analyses`."""
+    declared = options_of(kind)
+    names = {one.metadata.get("flag", "")[2:].replace("-", "_"): name for name, one in declared.items()}
+    values = {}
+    for given, value in options.items():
+        if (name := given if given in declared else names.get(given)) is None:
+            raise TypeError(f"there is no option {given!r}; the options are {', '.join(sorted(declared))}")
+        is_listed = declared[name].type == list[str] and value is not None
+        each = list(value) if is_listed and isinstance(value, list | tuple) else [value]
+        if any(map(callable, each)):
+            raise InputError(f"{given}: workers and reruns load code from its file, so name that file")
+        each = [os.fspath(one) if isinstance(one, os.PathLike) else one for one in each]
+        values[name] = each if is_listed else each[0]
+    return values
+
+
+def _is_named(value: object) -> bool:
+    return value is None or isinstance(value, str | os.PathLike)
+
+
+def _result(warehouse: Warehouse, name: str, roles: dict[str, str]) -> RunResult:
+    from capscope.formats.in_memory import without_file_names
+    from capscope.report.wording import counted
+    from capscope.warehouse.connection import Snapshot
+
+    snapshot = Snapshot.take(warehouse, [name])
+    with snapshot.connect(["findings", "rejected"]) as connection:
+        findings = dict(
+            connection.sql("select finding, value from findings where value is not null").fetchall()
+        )
+        [(count, reason)] = connection.sql("select count(*), min(reason) from rejected").fetchall()
+    record = snapshot.records[0]
+    left_out = (
+        [f"left out {counted(count, 'record')}, listed in the view `rejected`: {reason}"] if count else []
+    )
+    said = [without_file_names(warning, roles) for warning in [*record.warnings, *left_out]]
+    return RunResult(name, record.status, warehouse.root, findings, said, record.skipped)

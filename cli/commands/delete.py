@@ -1,0 +1,21 @@
+"""`capscope delete`."""
+
+from capscope.cli import options
+from capscope.cli.commands.clean import freed_line
+from capscope.cli.terminal import say
+from capscope.warehouse.layout import Warehouse
+
+
+def delete(run: options.RunName, warehouse: options.WarehouseFolder = options.DEFAULT_WAREHOUSE) -> None:
+    """Delete a run, and the parts that no other run uses."""
+    from capscope.warehouse.maintenance import clear_orphans, delete_run
+
+    opened = Warehouse.open(warehouse)
+    delete_run(opened, run)
+    freed = clear_orphans(opened)
+    parts = (
+        "Run `capscope clean` when nothing is running, to clear its parts."
+        if freed is None
+        else freed_line(freed)
+    )
+    say(f"Deleted run {run!r}. {parts}")

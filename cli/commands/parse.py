@@ -1,0 +1,28 @@
+"""`capscope parse`."""
+
+import io
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from capscope.cli import options
+from capscope.formats.errors import InputError
+
+
+def parse(
+    file: Annotated[Path, Argument(help="One caption a line; - reads standard input.")],
+    warehouse: options.UnusedWarehouse = None,
+) -> None:
+    """Print each caption's scene-graph tuples, as JSON Lines."""
+    from capscope.metrics.spice.parser import parse_captions
+
+    try:
+        text = (sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{file} is not UTF-8 text (byte {error.start}): save it as UTF-8") from None
+    captions = [line.removesuffix("\n") for line in io.StringIO(text, newline=None)]
+    for line, tuples in zip(captions, parse_captions(captions), strict=True):
+        print(json.dumps({"caption": line, "tuples": tuples}))

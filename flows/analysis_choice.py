@@ -1,0 +1,57 @@
+"""A request's analyses, with their options set and their SQL checked."""
+
+from dataclasses import asdict, replace
+from typing import Any, NamedTuple
+
+import duckdb
+
+from capscope.analyses.base import Analysis
+from capscope.analyses.registry import Found, chosen_analyses
+from capscope.flows.requests import AnyRequest
+from capscope.formats.errors import InputError
+from capscope.formats.options import as_json, from_options, options_of
+from capscope.warehouse.connection import Snapshot, one_line
+from capscope.warehouse.runs import RunRecord
+
+
+class Chosen(NamedTuple):
+    found: Found
+    analysis: Analysis
+
+
+def configure_analyses(request: AnyRequest) -> tuple[AnyRequest, list[Chosen]]:
+    """Also returns the request with the paths in its options made absolute."""
+    given, chosen = request.analysis.analysis_options, []
+    used: dict[str, Any] = {}
+    for name, found in chosen_analyses(request.analyses).items():
+        declared = options_of(found.kind)
+        # ANALYSIS.OPTION tells apart two options of one name, and wins.
+        keys = {one: key for one in declared for key in (one, f"{name}.{one}") if key in given}
+        values = ({} if found.code else vars(request.analysis)) | {one: given[keys[one]] for one in keys}
+        analysis = from_options(found.kind, values) if declared else found.kind()
+        analysis.prepare()
+        used |= {key: as_json(analysis)[one] for one, key in keys.items()}
+        chosen.append(Chosen(found, analysis))
+    if unknown := given.keys() - used.keys():
+        known = (
+            ", ".join(one for found, _ in chosen if found.code for one in options_of(found.kind)) or "none"
+        )
+        raise InputError(f"no analysis has the option {min(unknown)}; those of your analyses are: {known}")
+    _check_sql([found for found, _ in chosen if found.code])
+    return replace(request, analysis=replace(request.analysis, analysis_options=used)), chosen
+
+
+def _check_sql(added: list[Found]) -> None:
+    """On a run without images, so that a slip does not show hours later, nor spoil the warehouse's views."""
+    from capscope.warehouse.resampling import Figures
+
+    for count, found in enumerate(added, 1):
+        stored = [asdict(one.declaration) for one in added[:count]]
+        empty = Snapshot([RunRecord("", "", "", {}, {}, "", analyses=stored)], {})
+        try:
+            empty.connect().close()
+            Figures(empty, [found.declaration]).check()
+        except duckdb.Error as error:
+            raise InputError(
+                f"{found.source}: the SQL of {found.kind.name} fails: {one_line(error)}"
+            ) from error

@@ -1,0 +1,108 @@
+"""Checking a request, choosing its executor and running it, alike for the command and for Python."""
+
+from dataclasses import dataclass
+
+import duckdb
+
+from capscope.flows.inline import Inline
+from capscope.flows.inputs import Inputs, read_inputs, refuse_other_settings
+from capscope.flows.launcher import OnProgress, Outcome, launch
+from capscope.flows.pipeline import bring_up_to_date, refuse_failed_shards
+from capscope.flows.planning import plan_run
+from capscope.flows.requests import AnyRequest, ExecutorName
+from capscope.flows.served import IMPORT_FLOW, RUN_FLOW, is_server_in_use
+from capscope.formats.downloads.fetching import Listener
+from capscope.formats.errors import InputError
+from capscope.formats.options import as_json
+from capscope.tasks.plan import KILLS_WORKER, Plan
+from capscope.warehouse.connection import read_parquet
+from capscope.warehouse.layout import Warehouse, slug
+from capscope.warehouse.parts import cursor
+from capscope.warehouse.runs import find_run, is_held
+from capscope.warehouse.tables import OUTCOMES
+
+# Starting Prefect and Dask takes about half a minute, which two workers repay from here on.
+_MOST_INLINE_SECONDS = 60
+_SECONDS_PER = {"captions": 2e-4, "references": 5e-4}
+
+
+@dataclass(frozen=True)
+class Job:
+    inputs: Inputs
+    plan: Plan
+
+    @classmethod
+    def checked(cls, request: AnyRequest, listener: Listener) -> "Job":
+        """Refuse bad input before anything slow starts, and before a warehouse is made for it."""
+        inputs = read_inputs(request, listener)
+        if inputs.backend and not request.cluster.dask_address:
+            inputs.backend.check_device(request.cluster.device)
+        plan = plan_run(inputs)
+        warehouse = Warehouse.create(request.warehouse)
+        if not request.replace:
+            refuse_other_settings(warehouse, inputs.record)
+        return cls(inputs, plan)
+
+    def run(self, executor: ExecutorName, on_progress: OnProgress) -> Outcome:
+        """Bad input is raised; any other outcome is the caller's to report."""
+        warehouse, name = self.plan.warehouse, self.plan.run
+        if executor == "inline" or (executor == "auto" and self._suits_inline()):
+            return self._run_inline(on_progress)
+        on_progress("start Prefect", 0, 0)
+        outcome = launch(
+            RUN_FLOW if self.inputs.backend else IMPORT_FLOW,
+            as_json(self.inputs.request),
+            log=warehouse.log_file(name),
+            progress_file=warehouse.progress_file(name),
+            on_progress=on_progress,
+        )
+        if outcome.status == "refused":
+            raise InputError(outcome.message)
+        return outcome
+
+    def _run_inline(self, on_progress: OnProgress) -> Outcome:
+        inline = Inline(on_progress, self.plan.warehouse.log_file(self.plan.run))
+        try:
+            inline.step("the run", lambda: bring_up_to_date(self.plan, self.inputs, inline))
+            refuse_failed_shards(self.inputs.record)
+        except InputError:
+            raise
+        except Exception as error:
+            return Outcome("failed", " ".join(str(error).split()) or type(error).__name__)
+        return Outcome("done")
+
+    def _suits_inline(self) -> bool:
+        inputs, cluster, counts = self.inputs, self.inputs.request.cluster, self.inputs.report.counts
+        per_image = sum(
+            one.seconds_per_image
+            for found, one in inputs.analyses
+            if found.declaration.table in self.plan.stages
+        )
+        if inputs.backend:
+            per_image += inputs.backend.seconds_per_image * sum(
+                one.runs_model for one in self.plan.stages.values()
+            )
+        seconds = per_image * counts["images"] + sum(
+            counts.get(key, 0) * cost for key, cost in _SECONDS_PER.items()
+        )
+        is_asked_for = cluster.dask_address or cluster.workers or is_server_in_use()
+        return not is_asked_for and seconds <= _MOST_INLINE_SECONDS and not self._may_crash()
+
+    def _may_crash(self) -> bool:
+        """Only workers can isolate an image that kills its process."""
+        warehouse, name = self.plan.warehouse, self.plan.run
+        if not self.inputs.backend:
+            return False
+        previous = find_run(warehouse, name)
+        if previous and previous.finished_at is None and not is_held(warehouse, slug(name)):
+            return True
+        bases = {self.plan.bases[OUTCOMES.name], *(previous.bases.values() if previous else ())}
+        if not (parts := [part for basis in bases for part in warehouse.parts(OUTCOMES.name, basis)]):
+            return False
+        only_killed = "bool_and(reason is not distinct from ?)"
+        query = f"select 1 from {read_parquet(parts)} group by item having {only_killed}"
+        with cursor() as connection:
+            try:
+                return bool(connection.execute(query, [KILLS_WORKER]).fetchone())
+            except duckdb.Error:  # a damaged part, which the run will discard
+                return False

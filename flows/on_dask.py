@@ -1,0 +1,93 @@
+"""The executor inside a Prefect flow: steps are its tasks, and shards are tasks on a Dask cluster."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from typing import Any
+
+from distributed import KilledWorker
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+
+from capscope.flows.cluster import Workers
+from capscope.flows.cluster_options import Cluster
+from capscope.flows.executor import OnShardProgress, Result
+from capscope.flows.progress import Progress
+from capscope.tasks import outcomes
+from capscope.tasks.plan import KILLS_WORKER, Plan, Shard
+from capscope.tasks.shard import progress_topic, shard_task
+from capscope.tasks.sharding import shard_rows, single_items
+from capscope.warehouse.connection import connect
+from capscope.warehouse.parts import commit
+from capscope.warehouse.tables import OUTCOMES
+
+_POLL_SECONDS = 0.2
+_EARLIER = """
+select count_if(reason is null) > 0, list(item) filter (reason = ?) from parts.outcomes where basis = ?
+"""
+
+
+class OnDask:
+    def __init__(self, cluster: Cluster, progress: Progress, *, runs_model: bool) -> None:
+        self._stack, self._progress = ExitStack(), progress
+        self._workers = Workers(cluster, self._stack, runs_model=runs_model)
+
+    def show(self, stage: str, done: int, total: int) -> None:
+        self._progress.update(stage, done, total)
+
+    def step(self, name: str, work: Callable[[], Result]) -> Result:
+        @task(name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)
+        def as_task() -> Result:
+            return work()
+
+        return as_task()
+
+    def worker_count(self) -> int:
+        return self._workers.count()
+
+    def run_shards(
+        self, plan: Plan, shards: list[Shard], on_progress: OnShardProgress
+    ) -> Iterator[tuple[Shard, BaseException | None]]:
+        events: list[Any] = []  # the handler runs in another thread
+        self._workers.runner.client.subscribe_topic(progress_topic(plan), events.append)
+        running, killers = {shard: self._submit(plan, shard) for shard in shards}, []
+        while running:
+            time.sleep(_POLL_SECONDS)
+            while events:
+                on_progress(*events.pop(0)[1])
+            for shard in [shard for shard, future in running.items() if future.wrapped_future.done()]:
+                error = _error_of(running.pop(shard))
+                if isinstance(error, KilledWorker) and plan.stages[shard.work].runs_model:
+                    killers.append(shard)
+                else:
+                    yield shard, error
+        for shard in killers:
+            yield shard, self._isolate(plan, shard)
+
+    def release(self) -> None:
+        self._stack.close()
+
+    def _submit(self, plan: Plan, shard: Shard) -> Any:
+        return self._workers.runner.submit(shard_task, {"plan": plan, "shard": shard})
+
+    def _isolate(self, plan: Plan, shard: Shard) -> Exception | None:
+        """Run the images one at a time: Dask blames every task on a dead worker, so none may share one."""
+        singles, basis = single_items(plan, shard), plan.bases[shard.work]
+        errors = {shard_rows(one)["item"][0].as_py(): _error_of(self._submit(plan, one)) for one in singles}
+        fatal = [item for item, error in errors.items() if isinstance(error, KilledWorker)]
+        with connect(plan.warehouse, [plan.run], relations=["parts.outcomes"]) as connection:
+            [(has_captioned, known)] = connection.execute(_EARLIER, [KILLS_WORKER, basis]).fetchall()
+        # Where every image kills its worker, the fault is the model's or the machine's.
+        if {*fatal} - {*(known or ())} and (len(fatal) == len(singles) > 1 or not has_captioned):
+            return errors[fatal[0]]
+        commit(plan.warehouse, OUTCOMES, basis, [outcomes.rejected(item, KILLS_WORKER) for item in fatal])
+        return next((error for item, error in errors.items() if error and item not in fatal), None)
+
+
+def _error_of(future: Any) -> Exception | None:
+    """`wait` would swallow a killed worker; only `result` raises it."""
+    try:
+        future.result()
+    except Exception as error:
+        return error
+    return None

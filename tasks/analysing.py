@@ -1,0 +1,201 @@
+"""Giving an analysis its items, and checking and storing what it returns."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from capscope.analyses.base import Analysis, CaptionItem, ImageItem
+from capscope.analyses.declaration import CAPTION_LIST, Declaration
+from capscope.analyses.registry import Found, chosen_analyses
+from capscope.formats.errors import InputError
+from capscope.formats.options import validated
+from capscope.formats.records import Caption, stored_caption
+from capscope.tasks.plan import Advance, Plan, Row, Stage
+from capscope.warehouse.connection import Connection, Snapshot
+from capscope.warehouse.parts import commit, lookup
+from capscope.warehouse.run_tables import write_run_table
+from capscope.warehouse.tables import OUTCOMES, table_for
+from capscope.warehouse.work import connect_run, inputs_query
+
+if TYPE_CHECKING:
+    from capscope.metrics.novelty.index import CorpusIndex
+
+# By table: a worker keeps what an analysis has loaded for as long as its basis stays the same.
+_kept: dict[str, tuple[str, Found, Analysis]] = {}
+_ROWS_PER_FETCH = 500
+
+
+def analyse_shard(plan: Plan, stage: Stage, rows: list[Row], advance: Advance) -> None:
+    with _verified(plan, stage) as (found, analysis):
+        declared, context = found.declaration, RunContext(plan, stage)
+        images = [] if declared.level == "phrase" else list(map(_image, rows))
+        items: list[Any] = images or [row["item"] for row in rows]
+        if declared.level == "caption":
+            items = [item for image, row in zip(images, rows, strict=True) for item in _captions(image, row)]
+        answers, stored = _answers(found, analysis.compute(items, context), len(items)), []
+        for number, row in enumerate(rows):
+            count = len(images[number].captions) if images else 0
+            if declared.level == "caption":
+                values = {
+                    CAPTION_LIST: [one | {"rank": n} for n, one in enumerate(islice(answers, count), 1)]
+                }
+            else:
+                values = _with_caption_list(declared, next(answers), count)
+            stored.append(values | {"item": row["item"]})
+            advance(1)
+        next(answers, None)  # refuses a surplus
+    with _typed(declared):
+        commit(plan.warehouse, table_for(declared), plan.bases[stage.work], stored)
+
+
+def analyse_run(plan: Plan, stage: Stage) -> dict[str, str]:
+    """Store the result of an analysis of the whole run. Returns the parts that it skipped, and why."""
+    context, rows = RunContext(plan, stage), []
+    with _verified(plan, stage) as (found, analysis):
+        if found.declaration.columns:
+            result = analysis.compute(context.images(), context)
+            rows = list(filter(None, _answers(found, [result] if isinstance(result, dict) else result, None)))
+    if found.declaration.columns:
+        with _typed(found.declaration):
+            write_run_table(plan.warehouse, plan.run, table_for(found.declaration), rows)
+    return context.skipped
+
+
+class RunContext:
+    """The `Context` of the analysis of one stage."""
+
+    def __init__(self, plan: Plan, stage: Stage) -> None:
+        self._plan, self._stage = plan, stage
+        self.skipped: dict[str, str] = {}
+
+    @property
+    def corpus(self) -> "CorpusIndex":
+        self._require("corpus")
+        return _open_index(self._plan.warehouse.index_folder(self._plan.bases["novelty"]) / "index")
+
+    @cached_property
+    def vocabulary(self) -> set[str] | None:
+        from capscope.tasks.captioning import planned_backend
+
+        model = self._plan.stages.get(OUTCOMES.name)
+        return set(words) if model and (words := planned_backend(model).vocabulary()) else None
+
+    def lookup(self, analysis: str, texts: Iterable[str], columns: Sequence[str] = ()) -> dict[str, Row]:
+        self._require(analysis)
+        table, wanted = chosen_analyses(self._plan.analyses)[analysis].declaration.table, set(texts)
+        found = lookup(self._plan.warehouse, table, self._plan.bases[table], wanted, columns)
+        if absent := len(wanted) - len(found):
+            raise LookupError(f"{absent} of its texts have no row in {analysis}, as when a shard has failed")
+        return found
+
+    def connect(self, *queries: str, image_ids: Sequence[str] | None = None) -> Connection:
+        if self._stage.level != "run":
+            raise InputError(f"{self._stage.source} can query the views only if its level is run")
+        return connect_run(self._snapshot, *queries, image_ids=image_ids)
+
+    def skip(self, part: str, reason: str) -> None:
+        self.skipped[part] = reason
+
+    def images(self) -> Iterator[ImageItem]:
+        query = f"{inputs_query(self._snapshot, self._stage.work)} order by image_id"
+        with self.connect(query) as connection:
+            for batch in connection.sql(query).to_arrow_reader(_ROWS_PER_FETCH):
+                yield from (_image(row, row["image_id"]) for row in batch.to_pylist())
+
+    @cached_property
+    def _snapshot(self) -> Snapshot:
+        return Snapshot.take(self._plan.warehouse, [self._plan.run])
+
+    def _require(self, need: str) -> None:
+        if need not in self._stage.needs:
+            raise InputError(f"{self._stage.source} uses {need}, so it must have that among its needs")
+
+
+@lru_cache(maxsize=1)
+def _open_index(folder: Any) -> "CorpusIndex":
+    from capscope.metrics.novelty.index import CorpusIndex
+
+    return CorpusIndex(folder)
+
+
+@contextmanager
+def _verified(plan: Plan, stage: Stage) -> Iterator[tuple[Found, Analysis]]:
+    """Also afterwards, since an analysis may read its files at any time. One that fails is not kept."""
+    basis = plan.bases[stage.work]
+    if not (kept := _kept.pop(stage.work, None)) or kept[0] != basis:
+        if not (found := chosen_analyses(plan.analyses).get(stage.source)):
+            raise InputError(f"a worker finds no analysis named {stage.source}")
+        kept = basis, found, validated(found.kind, stage.options) if stage.options else found.kind()
+    _, found, analysis = kept
+    stage.verify(found.signature_of(analysis))
+    yield found, analysis
+    stage.verify(found.signature_of(analysis))
+    _kept[stage.work] = kept
+
+
+def _image(row: Row, image_id: str | None = None) -> ImageItem:
+    return ImageItem(
+        list(map(stored_caption, row["captions"]) if "captions" in row else map(Caption, row["texts"])),
+        list(map(stored_caption, row.get("reference_list", ()))),
+        row.get("width"),
+        row.get("height"),
+        row.get("box_frame"),
+        results=row.get("results", {}),
+        image_id=image_id,
+        _file=(row["path"], row["image_hash"]) if "path" in row else None,
+    )
+
+
+def _captions(image: ImageItem, row: Row) -> Iterator[CaptionItem]:
+    results = row.get("caption_results") or [{}] * len(image.captions)
+    for rank, (caption, found) in enumerate(zip(image.captions, results, strict=True), 1):
+        yield CaptionItem(*caption, rank, image, found)
+
+
+def _answers(found: Found, answers: Iterable[Row | None] | None, expected: int | None) -> Iterator[Row]:
+    declared, count = found.declaration, 0
+    names = {column.name for column in declared.columns if not column.sql}
+    for count, answer in enumerate(answers or (), 1):
+        if answer is not None and not (isinstance(answer, dict) and answer.keys() <= names):
+            columns = ", ".join(sorted(names))
+            raise InputError(f"{declared.name} gave {answer!r:.120}, not a dict of its columns {columns}")
+        if expected is not None and count > expected:
+            raise InputError(f"{declared.name} gave more results than its {expected} items")
+        yield (
+            {name: _defined(value) for name, value in (answer or {}).items()} if found.code else answer or {}
+        )
+    if expected is not None and count < expected:
+        raise InputError(f"{declared.name} gave {count} results for {expected} items")
+
+
+def _defined(value: Any) -> Any:
+    """A NaN would take every mean with it."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, list):
+        return list(map(_defined, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _with_caption_list(declared: Declaration, answer: Row, count: int) -> Row:
+    """An image's lists of per-caption values become one list of rows."""
+    lists = {name: answer[name] for name in declared.stored(per_caption=True) if answer.get(name) is not None}
+    if any(not isinstance(values, list | tuple) or len(values) != count for values in lists.values()):
+        raise InputError(f"{declared.name} must give a list with one value a caption for {', '.join(lists)}")
+    names, ranks = ["rank", *lists], range(1, count + 1)
+    rows = [dict(zip(names, one, strict=True)) for one in zip(ranks, *lists.values(), strict=True)]
+    return answer | {CAPTION_LIST: rows} if lists else answer
+
+
+@contextmanager
+def _typed(declared: Declaration) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError) as error:
+        raise InputError(
+            f"{declared.name} gave a value of another type than its column's: {error}"
+        ) from error
