@@ -12,12 +12,15 @@ from contextlib import suppress
 from typing import Any
 
 _NO_SCIPY = 3
+_KILLED = -9
 
 
 def read_variables(content: bytes, memory_bytes: int) -> dict[str, Any] | None:
     """Each variable by name, in JSON's types. None if SciPy cannot read them with so much memory."""
     command = [sys.executable, "-P", __file__, str(memory_bytes)]
     done = subprocess.run(command, input=content, capture_output=True)
+    if done.returncode == _KILLED:  # by the system, which says nothing of the file
+        raise OSError("the process that reads a MATLAB file was killed, probably for lack of memory")
     if done.returncode == _NO_SCIPY:
         raise OSError(f"SciPy cannot be loaded: {done.stderr.decode(errors='replace').strip()}")
     return None if done.returncode else json.loads(done.stdout)

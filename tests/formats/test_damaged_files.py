@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import random
+import subprocess
 import tracemalloc
 import zipfile
 
@@ -147,6 +148,12 @@ TEXT_TAG = MATLAB.index(b"a.jpg") - 8
 def test_damaged_matlab_files(write, content):
     with pytest.raises(InputError, match=r"^\S+refs\.mat: damaged, or not a MATLAB file.*-v7$"):
         load_dataset(None, write("refs.mat", content))
+
+
+def test_a_killed_matlab_reader_does_not_blame_the_file(write, monkeypatch):
+    monkeypatch.setattr(subprocess, "run", lambda command, **_: subprocess.CompletedProcess(command, -9))
+    with pytest.raises(OSError, match="killed"):
+        load_dataset(None, write("refs/a.mat", MATLAB).parent)
 
 
 @pytest.mark.parametrize("document", DOCUMENTS)
