@@ -15,8 +15,8 @@ from capscope.formats.limits import MAX_NESTING
 _CHUNK = 1 << 20
 # A value that ends or fails this near the buffer's end may only be cut off, as in `1e` or `-Infini`.
 _MARGIN = 16
-_RUN_CHARACTERS = 1 << 14
-_ITEMS_BETWEEN_TRIES = 100
+# Small items are decoded in runs. Where that fails they are large or nested, and it is seldom tried again.
+_RUN_CHARACTERS, _ITEMS_BETWEEN_TRIES = 1 << 12, 1_000
 _SPACES = " \t\r\n\ufeff"
 _SPACE = re.compile(f"[{_SPACES}]*")
 _DECODER = json.JSONDecoder(strict=False)
