@@ -1,5 +1,8 @@
 """Every score, of each image and of the corpus, against pycocoevalcap's."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 from pycocoevalcap.bleu.bleu import Bleu
@@ -7,6 +10,7 @@ from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.meteor.meteor import Meteor as JavaMeteor
 from pycocoevalcap.rouge.rouge import Rouge
 
+from capscope.formats.storage import hash_value
 from capscope.metrics.scoring import score
 
 BLEUS = ["bleu_1", "bleu_2", "bleu_3", "bleu_4"]
@@ -35,9 +39,17 @@ def test_bleu(result, tokenised):
         assert_equal(result, name, corpus, images)
 
 
-@pytest.mark.parametrize(("name", "oracle"), [("rouge_l", Rouge), ("cider", Cider), ("meteor", JavaMeteor)])
+@pytest.mark.parametrize(("name", "oracle"), [("rouge_l", Rouge), ("cider", Cider)])
 def test_the_others(result, tokenised, name, oracle):
     assert_equal(result, name, *oracle().compute_score(*tokenised))
+
+
+def test_meteor(result, tokenised):
+    """Java is slow to load its table, so its answer to these very tokens is kept. Without one it is asked."""
+    answer = Path(__file__).with_name(f"java_meteor_{hash_value(tokenised)[:12]}.json")
+    if not answer.exists():
+        answer.write_text(json.dumps(JavaMeteor().compute_score(*tokenised)) + "\n")
+    assert_equal(result, "meteor", *json.loads(answer.read_text()))
 
 
 def test_show_and_tell_gets_its_published_figures(coco):
