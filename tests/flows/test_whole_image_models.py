@@ -1,10 +1,13 @@
 from capscope.formats.text import normalise
+from support.encoders import saved_encoder
 from support.scenes import SENTENCES
 
 
-def test_nic_and_retrieval_are_trained_by_flows_and_then_run(capscope, scenes, on_cluster, tmp_path):
+def test_nic_and_retrieval_are_trained_by_flows_and_then_run(
+    capscope, scenes, on_cluster, tmp_path, tmp_path_factory
+):
     data = ["--images", scenes.images, "--references", scenes.references]
-    small = ["--encoder", "resnet18", "--epochs", 1]
+    small = ["--encoder", saved_encoder("test_resnet", tmp_path_factory.mktemp("encoder")), "--epochs", 1]
     (scenes.images / "11.png").write_bytes(b"cut short")
     for kind in ("retrieval", "nic"):
         model = tmp_path / f"{kind}.safetensors"

@@ -34,8 +34,9 @@ def quiet(stage, done, total):
 
 
 @pytest.fixture(scope="module", autouse=True)
-def narrow_nic():
+def quick_training():
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(trainer, "draw_curves", lambda *_: None)  # DenseCap's and the flows' tests draw them
         for name, recipe in nic.RECIPES.items():
             patch.setitem(nic.RECIPES, name, replace(recipe, embedding_width=32, state_width=64))
         yield
