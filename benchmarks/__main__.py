@@ -6,7 +6,7 @@ import platform
 from importlib import import_module
 from pathlib import Path
 
-NAMES = ("inference", "flow", "novelty", "deltas", "standard_metrics", "scaling", "start_up")
+NAMES = ("inference", "flow", "novelty", "deltas", "standard_metrics", "scaling", "start_up", "small_import")
 
 
 def main() -> None:

@@ -78,6 +78,7 @@ def _import(data: Path, images: list[ImageEntry], folder: Path) -> Cost:
         "--box-format",
         "xywh",
         "--min-score=-100",
+        "--executor=prefect",
     ]
     return cost_of([CAPSCOPE, "import", predictions, *flags, "--warehouse", folder])
 

@@ -76,11 +76,11 @@ class Snapshot:
         """With the named views; by default with all."""
         connection, catalogue = open_database(":memory:"), self.catalogue
         for relation in catalogue.with_dependencies(catalogue.relations if relations is None else relations):
-            query = catalogue.views.get(relation) or self._stored_rows(relation.removeprefix("parts."))
+            query = catalogue.views.get(relation) or self.stored_rows(relation.removeprefix("parts."))
             connection.execute(f"create view {relation} as {query}")
         return connection
 
-    def _stored_rows(self, table: str) -> str:
+    def stored_rows(self, table: str) -> str:
         if table == RUN_RECORDS.name:
             rows = json.dumps(
                 [{name: getattr(one, name) for name in RUN_RECORDS.columns} for one in self.records]
@@ -111,9 +111,9 @@ def connect_for(warehouse: Warehouse, query: str) -> Connection:
 
 def open_database(path: str) -> Connection:
     spill = Path(tempfile.gettempdir()) / f"capscope-duckdb-{uuid.uuid4().hex}"
-    connection = duckdb.connect(
-        path, config={"autoinstall_known_extensions": False, "temp_directory": str(spill)}
-    )
+    settings: dict[str, Any] = {"autoinstall_known_extensions": False, "temp_directory": str(spill)}
+    # DuckDB 2 would write a format that the clients of version 1 refuse.
+    connection = duckdb.connect(path, config=settings | {"storage_compatibility_version": "v1.2.0"})
     connection.execute("set enable_progress_bar = false; create schema parts; create schema staging")
     return connection
 

@@ -1,7 +1,13 @@
 """The self-contained `warehouse.duckdb`, for tools other than capscope."""
 
-from capscope.formats.storage import replacing
+import shutil
+from pathlib import Path
+
+import duckdb
+
+from capscope.formats.storage import cache_folder, hash_value, replacing
 from capscope.sql import literal
+from capscope.warehouse.catalogue import Catalogue
 from capscope.warehouse.connection import Snapshot, add_comments, open_database
 from capscope.warehouse.layout import Warehouse
 
@@ -13,19 +19,30 @@ def publish(warehouse: Warehouse) -> None:
     """Rebuild the file and rename it into place. Open connections keep the old snapshot."""
     with warehouse.lock("publish"), replacing(warehouse.database) as temporary:
         snapshot = Snapshot.take(warehouse)
-        catalogue = snapshot.catalogue
-        stored = [f"parts.{table}" for table in catalogue.tables]
-        open_database(str(temporary)).close()
-        with snapshot.connect(stored) as source:
+        shutil.copyfile(_empty_database(snapshot.catalogue), temporary)
+        with open_database(":memory:") as source:
             source.execute(f"attach {literal(str(temporary))} as published (row_group_size 8192); begin")
-            for relation in stored:
-                source.execute(f"create table published.{relation} as select * from memory.{relation}")
-            source.execute("use published")
-            for relation in catalogue.with_dependencies(catalogue.views):
-                if relation not in stored:
-                    source.execute(f"create view {relation} as {catalogue.views[relation]}")
-            add_comments(source, catalogue, parts_are="table")
-            source.execute("commit; use memory; detach published")
+            for table in snapshot.catalogue.tables:
+                source.execute(f"insert into published.parts.{table} by name {snapshot.stored_rows(table)}")
+            source.execute("commit; detach published")
         temporary.chmod(_READ_ONLY)
         # The superuser can write all the same, and that log belongs to the old file.
         warehouse.database.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+
+
+def _empty_database(catalogue: Catalogue) -> Path:
+    """Making the views and their comments takes longer than a small run's rows, so it is done once."""
+    queries = {f"parts.{name}": table.empty_query() for name, table in catalogue.tables.items()}
+    queries |= catalogue.views
+    comments = [(catalogue.relation_comment(name), catalogue.column_comments(name)) for name in queries]
+    path = cache_folder("databases") / f"{hash_value([queries, comments, duckdb.__version__])}.duckdb"
+    if not path.exists():
+        with replacing(path) as temporary, open_database(str(temporary)) as database:
+            database.execute("begin")
+            for name in catalogue.with_dependencies(queries):
+                database.execute(
+                    f"create {'view' if name in catalogue.views else 'table'} {name} as {queries[name]}"
+                )
+            add_comments(database, catalogue, parts_are="table")
+            database.execute("commit")
+    return path

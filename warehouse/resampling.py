@@ -131,7 +131,8 @@ class Figures:
         for function, term in self._aggregates:
             at = self._terms.index(term)
             if function == "median":
-                columns.append(np.nanmedian((own_sums[:, at] / own_counts[:, at])[block], axis=1))
+                median = np.median if own_counts[:, at].all() else np.nanmedian
+                columns.append(median((own_sums[:, at] / own_counts[:, at])[block], axis=1))
             else:
                 columns.append(values[function][:, at])
         return np.column_stack(columns)

@@ -1,6 +1,8 @@
 """What a run needs from each shared table, what of it is missing, and queries on some of its images."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -105,8 +107,23 @@ def query_in_batches(snapshot: Snapshot, *queries: str) -> list[pa.Table]:
         batches = [ids for (ids,) in connection.execute(cutting, [CAPTIONS_PER_BATCH]).fetchall()]
     for image_ids in batches if len(batches) > 1 else [None]:
         with connect_run(snapshot, *queries, image_ids=image_ids) as connection:
-            results.append([connection.sql(query).to_arrow_table() for query in queries])
+            results.append(
+                _side_by_side(connection, queries)
+                if image_ids is None
+                else [_table(connection, query) for query in queries]
+            )
     return [pa.concat_tables(pieces) for pieces in zip(*results, strict=True)]
+
+
+def _side_by_side(connection: Connection, queries: Sequence[str]) -> list[pa.Table]:
+    """On a small run, planning takes most of a query's time, and uses one core."""
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(partial(_table, connection), queries))
+
+
+def _table(connection: Connection, query: str) -> pa.Table:
+    with connection.cursor() as cursor:
+        return cursor.sql(query).to_arrow_table()
 
 
 def _caption_results(others: list[Declaration]) -> str | None:

@@ -3,7 +3,9 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,7 @@ __all__ = ["parse_captions"]
 SHIPPED = Path(__file__).parent / "data" / "parser.safetensors"
 _VERSION = 1  # of the code around the weights
 _BATCH_TOKENS = 2048
+_MOST_THREADS = 4
 # Doubtful tuples are kept: at even odds, references come out with fewer tuples than the official tool finds.
 _MIN_LOG_ODDS = -1.25
 
@@ -54,14 +57,18 @@ class Parser:
         for caption in found:
             for tokens in sentences(caption):
                 by_length[len(tokens)].append((caption, tokens))
-        # The products are small: more threads would only spin.
-        with self._threads.limit(limits=1, user_api="blas"):
-            for length, group in by_length.items():
-                size = _BATCH_TOKENS // length
-                for start in range(0, len(group), size):
-                    owners, batch = zip(*group[start : start + size], strict=True)
-                    for caption, tuples in zip(owners, self._parse_batch(batch), strict=True):
-                        found[caption] += tuples
+        batches = [
+            group[start : start + _BATCH_TOKENS // length]
+            for length, group in by_length.items()
+            for start in range(0, len(group), _BATCH_TOKENS // length)
+        ]
+        # The products are too small for BLAS's threads, so the cores that it was given take whole batches.
+        blas = self._threads.select(user_api="blas")
+        cores = min([_MOST_THREADS, *(library["num_threads"] for library in blas.info())])
+        with blas.limit(limits=1), ThreadPoolExecutor(cores) as pool:
+            parses = pool.map(self._parse_batch, ([tokens for _, tokens in batch] for batch in batches))
+            for (caption, _), tuples in zip(chain(*batches), chain.from_iterable(parses), strict=True):
+                found[caption] += tuples
         parsed = {caption: tuple(sorted(set(tuples))) for caption, tuples in found.items()}
         return [parsed[caption] for caption in captions]
 

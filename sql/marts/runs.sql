@@ -13,7 +13,7 @@ captioned as (
         run,
         count(*) as image_count,
         sum(caption_count)::bigint as caption_count,
-        if(min(box_frame) = max(box_frame), min(box_frame), if(count(box_frame) > 0, 'mixed', null)) as box_frame
+        case when min(box_frame) = max(box_frame) then min(box_frame) when count(box_frame) > 0 then 'mixed' end as box_frame
     from staging.stg_images
     group by run
 ),

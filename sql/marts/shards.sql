@@ -11,7 +11,7 @@ with unnested as (
 select
     run,
     one.shard,
-    if(one.status = 'pending' and run_status != 'running', 'interrupted', one.status) as status,
+    case when one.status = 'pending' and run_status != 'running' then 'interrupted' else one.status end as status,
     one.size,
     one.error,
     one.image_ids
