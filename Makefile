@@ -18,7 +18,7 @@ demo: .venv/installed
 	$(BIN)/capscope demo
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 # mypy finds a package by its folder's name, so it is shown the checkout through a link named capscope.
 lint: .venv/installed-dev

@@ -26,16 +26,23 @@ def data():
     return folder
 
 
+@pytest.fixture(scope="session")
+def common_folder(tmp_path_factory):
+    """The same for all of a session's processes, so that what is slow to make is made once."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+
 @pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
+def private_cache(common_folder):
+    (common_folder / "cache").mkdir(exist_ok=True)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CAPSCOPE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("CAPSCOPE_CACHE", str(common_folder / "cache"))
         yield
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Keeps together the tests that share a slow fixture, so that only one process sets it up."""
+    """Keeps together a file's tests, so that only one process sets up their fixtures."""
     for item in items:
-        shares_first_run = {"undisturbed", "served"} & set(item.fixturenames)
-        item.add_marker(pytest.mark.xdist_group("first_run" if shares_first_run else item.path.name))
+        item.add_marker(pytest.mark.xdist_group(item.path.name))

@@ -1,9 +1,16 @@
 import gzip
 import json
+import shutil
 
 import pytest
 
+from capscope.formats.errors import InputError
 from capscope.metrics.standard.cider import cider_scores
+from capscope.report.comparison import compare_runs
+from capscope.warehouse.connection import Snapshot
+from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.run_tables import write_run_table
+from capscope.warehouse.tables import MANIFEST
 
 
 def test_a_run_against_itself_gives_zero(undisturbed):
@@ -16,7 +23,7 @@ def test_a_run_against_itself_gives_zero(undisturbed):
     assert "its runs: 'scenes'" in undisturbed("compare", "scenes", "other", status=2).stderr
 
 
-def test_two_real_systems_differ_in_cider_on_their_shared_images(capscope, data, on_cluster, tmp_path):
+def test_two_real_systems_differ_in_cider_on_their_shared_images(offline, data, tmp_path):
     def load(path):
         return json.loads(gzip.decompress(path.read_bytes()))
 
@@ -35,11 +42,9 @@ def test_two_real_systems_differ_in_cider_on_their_shared_images(capscope, data,
         (tmp_path / f"{system}.json").write_text(
             json.dumps([{"image_id": one, "caption": results[one]} for one in own_ids])
         )
-        capscope(
-            "import", tmp_path / f"{system}.json", "--references", tmp_path / "references.json", *on_cluster
-        )
+        offline("import", tmp_path / f"{system}.json", "--references", tmp_path / "references.json")
 
-    result = capscope.json("compare", "dai2017", "nic")
+    result = offline.json("compare", "dai2017", "nic")
     [cider] = [row for row in result["metrics"] if row["metric"] == "cider"]
     first, second = (
         cider_scores(texts, [references[image] for image in ids[:300]]) for texts in captions.values()
@@ -51,5 +56,23 @@ def test_two_real_systems_differ_in_cider_on_their_shared_images(capscope, data,
     )
     assert cider["p_value"] < 0.05
     assert result["changed_images"][0]["image_id"] == str(ids[abs(second - first).argmax()])
-    assert capscope.json("compare", "dai2017", "nic")["metrics"][0] == result["metrics"][0]
-    assert "CIDEr" in capscope("compare", "dai2017", "nic").stdout
+    assert offline.json("compare", "dai2017", "nic")["metrics"][0] == result["metrics"][0]
+    assert "CIDEr" in offline("compare", "dai2017", "nic").stdout
+
+
+def test_a_comparison_is_of_one_moment(undisturbed, tmp_path, monkeypatch):
+    warehouse = Warehouse.open(shutil.copytree(undisturbed.warehouse, tmp_path / "copy"))
+    options = {"by": None, "top": 3, "resamples": 10, "seed": 0}
+    expected, take = compare_runs(warehouse, "scenes", "scenes", **options), Snapshot.take
+
+    def take_and_lose_the_images(*arguments):
+        snapshot = take(*arguments)
+        write_run_table(warehouse, "scenes", MANIFEST, [])
+        return snapshot
+
+    monkeypatch.setattr(Snapshot, "take", take_and_lose_the_images)
+    found = compare_runs(warehouse, "scenes", "scenes", **options)
+    assert found.shared_image_count == 12
+    assert found.metrics == [pytest.approx(metric) for metric in expected.metrics]
+    with pytest.raises(InputError, match="share no image"):
+        compare_runs(warehouse, "scenes", "scenes", **options)

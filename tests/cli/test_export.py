@@ -39,21 +39,21 @@ def test_an_export_reads_back_as_the_same_rows(undisturbed, scenes, tmp_path, na
     assert read_back(tmp_path / name, scenes) == [pytest.approx(row, abs=1e-9) for row in stored]
 
 
-def test_coco_results_of_an_image_list_load_in_pycocotools_and_import_again(capscope, on_cluster, tmp_path):
+def test_coco_results_of_an_image_list_load_in_pycocotools_and_import_again(offline, tmp_path):
     images = [{"id": number, "file_name": f"COCO_test2014_{number:012}.jpg"} for number in (1, 2, 3)]
     listing, predictions = tmp_path / "image_info.json", tmp_path / "predictions.json"
     listing.write_text(json.dumps({"info": {}, "images": images, "annotations": []}))
     predictions.write_text(
         json.dumps([{"image_id": n, "caption": text} for n, text in enumerate(HOSTILE, 1)])
     )
-    capscope("import", predictions, "--references", listing, "--name", "my_model", *on_cluster)
+    offline("import", predictions, "--references", listing, "--name", "my_model")
 
-    capscope("export", "my_model", "--out", tmp_path)
+    offline("export", "my_model", "--out", tmp_path)
     exported = tmp_path / "captions_test2014_my-model_results.json"
     assert [one["caption"] for one in COCO(listing).loadRes(str(exported)).dataset["annotations"]] == HOSTILE
-    capscope("import", exported, "--references", listing, "--name", "again", *on_cluster)
-    assert capscope.results("again") == capscope.results("my_model")
+    offline("import", exported, "--references", listing, "--name", "again")
+    assert offline.results("again") == offline.results("my_model")
 
-    capscope("export", "my_model", "--out", tmp_path / "run.csv")
+    offline("export", "my_model", "--out", tmp_path / "run.csv")
     assert ",'=HYPERLINK(1)," in (tmp_path / "run.csv").read_text()
     assert [image.captions[0].text for image in open_predictions(tmp_path / "run.csv")] == HOSTILE

@@ -50,3 +50,20 @@ def test_the_checkpoint_gives_the_captions_that_it_gave(tmp_path):
         [row["score"] for row in expected], abs=1e-3
     )
     assert "a red dog" in inspect_checkpoint(FOLDER / "densecap.safetensors").training_captions()
+
+
+def test_a_rerun_keeps_the_captions_and_says_that_it_recomputes_the_analyses(stored, tmp_path):
+    scenes = Scenes(tmp_path, FOLDER / "densecap.safetensors").add(range(4))
+    (scenes.images / "03.png").write_bytes(b"no image")
+    flags = [*scenes.flags(), "--proposals", 6, "--mirror"]
+    captions, outcomes = (
+        stored.rows("from captions order by all"),
+        set(stored.warehouse.glob("parts/outcomes/*/*.parquet")),
+    )
+    summary = stored.json("run", *flags)
+    assert scenes.opened() == []
+    assert set(stored.warehouse.glob("parts/outcomes/*/*.parquet")) == outcomes
+    assert stored.rows("from captions order by all") == captions
+    assert (summary["status"], summary["scored_count"]) == ("complete", 3)
+    assert any("analyses are recomputed" in warning for warning in summary["warnings"])
+    assert "recomputed" not in stored("run", *flags).stdout

@@ -4,7 +4,12 @@ import signal
 import pytest
 
 from capscope.flows.cluster import local_shape
-from support.command import alive, family, kill, listening_addresses, wait_for
+from capscope.flows.jobs import Job
+from capscope.flows.requests import stored_request
+from capscope.formats.downloads.fetching import SILENT
+from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.runs import load_run
+from support.command import INLINE, ON_PREFECT, Capscope, alive, family, kill, listening_addresses, wait_for
 
 
 def start_and_get_stuck(command, scenes, *flags):
@@ -19,8 +24,8 @@ def start_and_get_stuck(command, scenes, *flags):
     return process
 
 
-def test_ctrl_c_leaves_no_process_and_loses_nothing(offline, scenes, on_cluster, undisturbed, capscope):
-    process = start_and_get_stuck(offline, scenes)
+def test_ctrl_c_leaves_no_process_and_loses_nothing(offline, scenes, undisturbed):
+    process = start_and_get_stuck(offline, scenes, *ON_PREFECT)
     processes = family(process)
     assert len(processes) >= 4  # the command, the flow, the server and a worker
     assert listening_addresses(processes) == {"127.0.0.1"}
@@ -35,9 +40,9 @@ def test_ctrl_c_leaves_no_process_and_loses_nothing(offline, scenes, on_cluster,
 
     scenes.fault(11).unlink()
     scenes.opened()
-    capscope("run", *scenes.flags(), *on_cluster)
+    offline("run", *scenes.flags(), *INLINE)
     assert scenes.opened() == [8, 9, 10, 11]
-    assert capscope.results() == undisturbed.results()
+    assert offline.results() == undisturbed.results()
 
 
 def test_a_killed_run_is_partial_until_it_is_run_again(capscope, scenes, on_cluster, undisturbed):
@@ -60,13 +65,40 @@ def test_a_killed_worker_loses_nothing(capscope, scenes, undisturbed):
     assert capscope.results() == undisturbed.results()
 
 
-def test_an_image_that_always_kills_its_worker_is_rejected_alone(capscope, scenes):
+def test_an_image_that_always_kills_its_worker_is_rejected_alone_and_not_for_good(capscope, scenes, tmp_path):
     scenes.fault(1).write_text("kill")
     capscope("run", *scenes.flags(), "--shard-size", 2, "--limit", 4)
     [rejected] = capscope.rows("select record, reason from rejected")
     assert rejected["record"] == "01"
     assert "killed its worker" in rejected["reason"]
     assert capscope.column("select image_id from image_analysis order by 1") == ["00", "02", "03"]
+
+    other = Capscope(shutil.copytree(capscope.warehouse, tmp_path / "copy"))
+    scenes.fault(1).unlink()
+    scenes.opened()
+    # With no server in use, too, a suspect image goes to workers, which alone can outlive it.
+    assert Job.checked(
+        stored_request(load_run(Warehouse.open(other.warehouse), "scenes"), other.warehouse, None, False),
+        SILENT,
+    )._may_crash()
+    for command, name in ((capscope, "scenes"), (other, "other")):
+        command("run", *scenes.flags(), "--limit", 4, "--name", name, *INLINE)
+        assert scenes.opened() == [1]
+        assert command.rows("select record from rejected") == []
+        assert command.column("select image_count from runs where run = ?", name) == [4]
+
+
+def test_an_unreadable_image_is_tried_again_only_on_request(offline, scenes):
+    (scenes.images / "01.png").write_bytes(b"not an image")
+    flags = ["--images", scenes.images, "--model", scenes.model, "--limit", 2]
+    for command, opened in [
+        (["run", *flags], [0, 1]),
+        (["run", *flags], []),
+        (["rerun", "scenes", "--retry-rejected"], [1]),
+    ]:
+        offline(*command)
+        assert scenes.opened() == opened
+        assert offline.column("select record from rejected") == ["01"]
 
 
 def test_a_full_disk_fails_the_shards_and_a_rerun_does_them(capscope, scenes, on_cluster, undisturbed):
@@ -77,18 +109,18 @@ def test_a_full_disk_fails_the_shards_and_a_rerun_does_them(capscope, scenes, on
     assert "No space left" in capscope("status").stdout
 
     (capscope.warehouse / "disk-full").unlink()
-    capscope("run", *scenes.flags(), *on_cluster)
+    capscope("run", *scenes.flags(), *INLINE)
     assert capscope.results() == undisturbed.results()
 
 
-def test_truncated_parts_are_named_and_recomputed(capscope, scenes, on_cluster, undisturbed):
-    shutil.copytree(undisturbed.warehouse, capscope.warehouse)
+def test_truncated_parts_are_named_and_recomputed(offline, scenes, undisturbed):
+    shutil.copytree(undisturbed.warehouse, offline.warehouse)
     for pattern in ("parts/outcomes/*/*", "parts/scores/*/*", "runs/*/figures.*.parquet"):
-        part = next(capscope.warehouse.glob(pattern))
+        part = next(offline.warehouse.glob(pattern))
         part.write_bytes(part.read_bytes()[:-100])
-    assert "is damaged" in capscope("sql", "select * from captions", status=2).stderr
-    capscope("run", *scenes.flags(), *on_cluster)
-    assert capscope.results() == undisturbed.results()
+    assert "is damaged" in offline("sql", "select * from captions", status=2).stderr
+    offline("run", *scenes.flags())
+    assert offline.results() == undisturbed.results()
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 from capscope.flows.inputs import read_inputs
 from capscope.flows.requests import ImportRequest, RunRequest
 from capscope.formats.downloads.fetching import SILENT
-from support.command import Capscope
+from support.command import INLINE, Capscope
 from support.hosts import zipped
 
 GITHUB = "raw.githubusercontent.com"
@@ -30,7 +30,7 @@ def visual_genome(hosts):
     }
 
 
-def test_the_thesis_runs_from_names_alone(hosts, visual_genome, data, on_server, on_cluster, tmp_path):
+def test_the_thesis_runs_from_names_alone(hosts, visual_genome, data, tmp_path):
     photos = {f"cat/{path.name}": path for path in (data / "pascal50s" / "images").iterdir()}
     page = "".join(f'<tr><td><img src="{link}"></td></tr>' for link in photos)
     hosts.files |= {
@@ -45,8 +45,8 @@ def test_the_thesis_runs_from_names_alone(hosts, visual_genome, data, on_server,
             {"densecap-pretrained-vgg16.t7": (data / "densecap-golden" / "tiny.t7").read_bytes()}
         ),
     }
-    command = Capscope(tmp_path / "warehouse", **on_server)
-    done = command("run", "pascal50s", "--model", "densecap", "--limit", 3, *on_cluster)
+    command = Capscope(tmp_path / "warehouse")
+    done = command("run", "pascal50s", "--model", "densecap", "--limit", 3, *INLINE)
     assert "pascal50S.mat (1.0 MB)" in done.stderr
     [run] = command.rows("select run, scored_count, rejected_count, training_size from runs")
     assert run == {"run": "pascal50s", "scored_count": 3, "rejected_count": 0, "training_size": 14}

@@ -7,21 +7,27 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from capscope.analyses.builtin import predictors
+from capscope.flows.inputs import read_inputs
+from capscope.flows.planning import plan_run
+from capscope.flows.requests import stored_request
+from capscope.formats.downloads.fetching import SILENT
 from capscope.metrics.spice.parser import parse_captions
 from capscope.metrics.spice.scoring import References
-from capscope.tasks import predictors
+from capscope.tasks.analysing import analyse_run
 from capscope.tasks.findings import store_findings
-from capscope.tasks.plan import Plan
-from capscope.warehouse import batches
+from capscope.warehouse import work
+from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.run_tables import write_run_table
 from capscope.warehouse.runs import load_run
-from support.command import Capscope
+from capscope.warehouse.tables import FIGURES
+from support.command import INLINE, Capscope
 
 
 @pytest.fixture(scope="module")
-def real(data, tmp_path_factory, on_server, on_cluster):
-    command = Capscope(tmp_path_factory.mktemp("real") / "warehouse", **on_server)
+def real(data, tmp_path_factory):
+    command = Capscope(tmp_path_factory.mktemp("real") / "warehouse")
     outputs = data / "densecap-outputs"
     command.summary = command(
         "import",
@@ -30,7 +36,7 @@ def real(data, tmp_path_factory, on_server, on_cluster):
         *("--images", outputs / "images"),
         *("--training-captions", data / "visual-genome" / "phrases.txt"),
         *("--name", "real"),
-        *on_cluster,
+        *INLINE,
     ).stdout
     return command
 
@@ -42,6 +48,32 @@ def test_every_figure_of_the_thesis_has_a_value(real):
     published = {91.94, 7.32, 0.69, 0.05, 95, 0.98, 150, 719, 0.14, 35.59, 1.29, 50, 15, 0.77}
     assert published | {10.24, 4, 107, 1.011, 0.891, 0.008, 0.88} <= {row["published_value"] for row in rows}
     assert all(row["low"] <= row["value"] <= row["high"] for row in rows if row["low"] is not None)
+
+
+@pytest.mark.parametrize(
+    ("finding", "value"),
+    [
+        ("mso_training_mean", "mso_training"),
+        ("distance_1_percent", "100 * (levenshtein = 1)::int"),
+        ("mso_reference_above_half_percent", "100 * (mso_reference > 0.5)::int"),
+    ],
+)
+def test_an_interval_is_that_of_drawing_whole_images(real, finding, value):
+    """SciPy draws other resamples, so the ends agree to a tenth of the width."""
+    rows = real.rows(
+        f"select sum({value}), count({value}) from caption_analysis group by image_id order by all"
+    )
+    totals = np.array([[float(one or 0) for one in row.values()] for row in rows]).T
+    low, high = stats.bootstrap(
+        totals,
+        lambda sums, counts, axis: sums.sum(axis) / counts.sum(axis),
+        paired=True,
+        method="percentile",
+        rng=0,
+    ).confidence_interval
+    [stored] = real.rows("select low, high from findings where finding = ?", finding)
+    assert high > low
+    assert stored == pytest.approx({"low": low, "high": high}, abs=(high - low) / 10)
 
 
 def test_the_findings_follow_from_the_captions(real):
@@ -81,19 +113,23 @@ def test_the_findings_follow_from_the_captions(real):
 def test_a_large_run_is_summarised_in_batches_with_the_same_findings(real, tmp_path, monkeypatch):
     copy = Capscope(shutil.copytree(real.warehouse, tmp_path / "copy"))
     warehouse = Warehouse.open(copy.warehouse)
-    plan = Plan(warehouse, "real", load_run(warehouse, "real").bases)
-    for module in (batches, predictors):
-        monkeypatch.setattr(module, "CAPTIONS_PER_BATCH", 1500)
-    [counts] = batches.query_in_batches(warehouse, "real", "select count(*) as size from captions")
+    plan = plan_run(
+        read_inputs(stored_request(load_run(warehouse, "real"), warehouse.root, None, False), SILENT)
+    )
+    monkeypatch.setattr(work, "CAPTIONS_PER_BATCH", 1500)
+    monkeypatch.setattr(predictors, "CAPTIONS_SEEN", 1500)
+    [counts] = work.query_in_batches(
+        Snapshot.take(warehouse, ["real"]), "select count(*) as size from captions"
+    )
     assert len(counts) == 3
     assert [sum(counts["size"].to_pylist())] == real.column("select caption_count from runs")
 
-    write_run_table(warehouse, "real", "figures", [])
-    store_findings(plan, {})
+    write_run_table(warehouse, "real", FIGURES, [])
+    store_findings(warehouse, "real")
     figures = "select value, low, high from findings order by finding"
     assert copy.rows(figures) == [pytest.approx(row) for row in real.rows(figures)]
 
-    predictors.evaluate_predictors(plan)
+    analyse_run(plan, plan.stages["predictors"])
     available = "select predictor, rows_available from predictors order by all"
     assert copy.rows(available) == real.rows(available)
     assert all(1500 <= used < 1700 for used in copy.column("select rows_used from predictors"))
@@ -141,10 +177,10 @@ def test_boxes_land_in_source_pixels(real, data):
     )
 
 
-def test_the_original_checkpoint_runs_on_coco(capscope, data, on_cluster):
+def test_the_original_checkpoint_runs_on_coco(offline, data):
     """The presets' test runs it on Pascal 50S."""
     inputs = ["--images", data / "coco/images", "--references", data / "coco/captions_test.json"]
     model = data / "densecap-golden" / "tiny.t7"
-    summary = capscope.json("run", *inputs, "--model", model, "--limit", 4, *on_cluster)
+    summary = offline.json("run", *inputs, "--model", model, "--limit", 4, *INLINE)
     assert (summary["status"], summary["scored_count"]) == ("complete", 4)
-    assert capscope.column("select min(reference_count) from image_analysis") == [5]
+    assert offline.column("select min(reference_count) from image_analysis") == [5]

@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from support.command import INLINE
+
 REGIONS = [(10, 10, 40, 30, "a red dog"), (60, 40, 50, 40, "a blue car")]
 
 
@@ -21,16 +23,14 @@ def regions(scenes):
     return path
 
 
-def test_a_trained_densecap_brings_its_captions_and_warns_on_its_images(
-    capscope, scenes, regions, on_cluster, tmp_path
-):
+def test_a_trained_densecap_brings_its_captions_and_warns_on_its_images(capscope, scenes, regions, tmp_path):
     model = tmp_path / "own.safetensors"
     data = ["--images", scenes.images, "--references", regions]
     small = ["--encoder", "resnet18", "--image-size", 64, "--epochs", 1, "--min-word-count", 1]
     assert capscope.json("train", "densecap", *data, *small, "--out", model)["words"] >= 5
     assert model.with_suffix(".curves.png").is_file()
 
-    summary = capscope.json("run", *data, "--model", model, "--reference-boxes", *on_cluster)
+    summary = capscope.json("run", *data, "--model", model, "--reference-boxes", *INLINE)
     assert any("was trained on" in warning for warning in summary["warnings"])
     assert summary["training_size"] > 0
     boxes = capscope.rows("select x, y, w, h from captions where image_id = '00' order by rank")
@@ -48,6 +48,6 @@ def test_a_trained_densecap_brings_its_captions_and_warns_on_its_images(
         for region, caption, score in zip(REGIONS, ["a red dog", "some zebras"], [2, 1], strict=True)
     ]
     (tmp_path / "said.json").write_text(json.dumps(said))
-    summary = capscope.json("import", tmp_path / "said.json", *data, "--box-format", "xywh", *on_cluster)
+    summary = capscope.json("import", tmp_path / "said.json", *data, "--box-format", "xywh", *INLINE)
     found = {row["finding"]: row["value"] for row in summary["findings"]}
     assert (found["dense_map_percent"], found["detection_map_percent"]) == pytest.approx((50, 100))

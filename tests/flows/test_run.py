@@ -1,21 +1,33 @@
 import json
+import os
+import re
 import shutil
 
 import duckdb
 import pytest
 from PIL import Image, ImageOps
+from typer.testing import CliRunner
 
+from capscope.cli.main import app
+from capscope.flows import jobs
+from capscope.flows.launcher import Outcome
 from capscope.flows.server import free_port
+from capscope.metrics.selection.signature import fitted_images
 from capscope.models.checkpoint import inspect_checkpoint
 from capscope.models.checkpoint_file import write_checkpoint
-from support.command import Capscope
+from support.command import INLINE, Capscope
+
+OWN_ASIDE = re.compile(r"Read images: 12, [\w ,:]+\.|[A-Z][a-z]+( \w+){1,5}(: \d+/\d+(, .* left)?)?")
 
 
 def test_a_first_run_prints_findings_and_no_library_noise(undisturbed):
-    out, err = undisturbed.first_run.stdout, undisturbed.first_run.stderr
-    assert "91.94 %" in out
+    out, err = undisturbed.said
+    [exact] = undisturbed.column("select 100 * avg((levenshtein = 0)::int) from caption_analysis")
+    assert re.search(rf"\b{exact:.2f} %.* 91\.94 %", out)
     assert "scored 12 of 12" in out
     assert "Caption images: " in err
+    assert [line for line in err.splitlines() if not OWN_ASIDE.fullmatch(line)] == []
+    assert undisturbed.has_used_prefect()
     assert not any(noise in out + err for noise in ("INFO", "distributed", "prefect.", "Warning:"))
     [run] = undisturbed.rows("select * from runs")
     assert (run["status"], run["image_count"], run["box_frame"]) == ("complete", 12, "source")
@@ -34,37 +46,37 @@ def test_a_separate_cluster_gives_the_same_rows_at_another_shard_size(
     assert capscope.results() == undisturbed.results()
 
 
-def test_a_rerun_computes_only_what_is_missing(capscope, scenes, on_cluster, undisturbed):
-    shutil.copytree(undisturbed.warehouse, capscope.warehouse)
-    assert "Nothing was left to compute" in capscope("run", *scenes.flags(), *on_cluster).stdout
-    assert capscope.results() == undisturbed.results()
+def test_a_rerun_computes_only_what_is_missing(offline, scenes, undisturbed):
+    shutil.copytree(undisturbed.warehouse, offline.warehouse)
+    assert "Nothing was left to compute" in offline("run", *scenes.flags()).stdout
+    assert offline.results() == undisturbed.results()
 
     scenes.add([12, 13])
     shutil.copyfile(scenes.images / "13.png", scenes.images / "03.png")
     (scenes.images / "13.png").write_bytes(b"not an image")
     references = json.loads(scenes.references.read_text()) | {"00": ["A zebra."], "99": ["No such file."]}
     scenes.references.write_text(json.dumps(references))
-    summary = capscope.json("run", *scenes.flags(), *on_cluster)
+    summary = offline.json("run", *scenes.flags())
     assert scenes.opened() == [3, 12, 13]
     assert (summary["status"], summary["image_count"]) == ("complete", 13)
-    assert capscope.column("select record from rejected order by record") == ["13", "99"]
-    assert capscope.column("select spice_all from image_analysis where image_id = '00'") == [0]
-    [words] = capscope.column("select value from findings where finding = 'captions_per_image'")
+    assert offline.column("select record from rejected order by record") == ["13", "99"]
+    assert offline.column("select spice_all from image_analysis where image_id = '00'") == [0]
+    [words] = offline.column("select value from findings where finding = 'captions_per_image'")
     assert words == pytest.approx(summary["caption_count"] / 13)
 
 
-def test_a_name_never_mixes_settings(capscope, scenes, on_cluster, undisturbed):
-    shutil.copytree(undisturbed.warehouse, capscope.warehouse)
-    refusal = capscope("run", *scenes.flags(), "--proposals", 2, status=2).stderr
+def test_a_name_never_mixes_settings(offline, scenes, undisturbed):
+    shutil.copytree(undisturbed.warehouse, offline.warehouse)
+    refusal = offline("run", *scenes.flags(), "--proposals", 2, status=2).stderr
     assert "proposals 300, not 2" in refusal
-    assert capscope.results() == undisturbed.results()
+    assert offline.results() == undisturbed.results()
 
-    capscope("run", *scenes.flags(), "--proposals", 2, "--replace", *on_cluster)
-    assert capscope.column("select max(rank) from captions") <= [2]
-    replaced, parts = capscope.results(), set(capscope.warehouse.glob("parts/outcomes/*/*"))
-    capscope("clean")
-    assert set(capscope.warehouse.glob("parts/outcomes/*/*")) < parts
-    assert capscope.results() == replaced
+    offline("run", *scenes.flags(), "--proposals", 2, "--replace")
+    assert offline.column("select max(rank) from captions") <= [2]
+    replaced, parts = offline.results(), set(offline.warehouse.glob("parts/outcomes/*/*"))
+    offline("clean")
+    assert set(offline.warehouse.glob("parts/outcomes/*/*")) < parts
+    assert offline.results() == replaced
 
 
 def test_runs_at_once_share_work_and_block_on_no_analyst(capscope, scenes, on_cluster, undisturbed):
@@ -87,12 +99,10 @@ def test_runs_at_once_share_work_and_block_on_no_analyst(capscope, scenes, on_cl
     assert not list(capscope.warehouse.glob("parts/*/*/*")) + list(capscope.warehouse.glob("indexes/*"))
 
 
-def test_a_bare_folder_says_what_was_skipped(capscope, scenes, on_cluster):
-    out = capscope(
-        "run", "--images", scenes.images, "--model", scenes.model, "--limit", 2, *on_cluster
-    ).stdout
+def test_a_bare_folder_says_what_was_skipped(offline, scenes):
+    out = offline("run", "--images", scenes.images, "--model", scenes.model, "--limit", 2).stdout
     assert "need --references" in out
-    [row] = capscope.rows("select value, note from findings where finding = 'svm_accuracy'")
+    [row] = offline.rows("select value, note from findings where finding = 'svm_accuracy'")
     assert row["value"] is None
     assert "references" in row["note"]
 
@@ -122,23 +132,23 @@ def test_a_prefect_server_that_is_down_is_named(tmp_path, scenes):
     )
 
 
-def test_mirroring_changes_nothing_of_a_symmetric_image(capscope, scenes, on_cluster):
+def test_mirroring_changes_nothing_of_a_symmetric_image(offline, scenes):
     with Image.open(scenes.images / "00.png") as image:
         Image.blend(image, ImageOps.mirror(image), 0.5).save(scenes.images / "00.png")
     with Image.open(scenes.images / "01.png") as image:
         ImageOps.mirror(image).save(scenes.images / "02.png")
-    capscope("run", *scenes.flags(), "--limit", 3, "--mirror", *on_cluster)
+    offline("run", *scenes.flags(), "--limit", 3, "--mirror")
     tuples = [
-        set(map(tuple, capscope.column("select tuple from caption_tuples where image_id = ?", one)))
+        set(map(tuple, offline.column("select tuple from caption_tuples where image_id = ?", one)))
         for one in ("01", "02")
     ]
     change = 1 - len(tuples[0] & tuples[1]) / len(tuples[0] | tuples[1])
     assert change > 0
-    assert capscope.column("select tuple_change from mirror_images order by image_id") == pytest.approx(
+    assert offline.column("select tuple_change from mirror_images order by image_id") == pytest.approx(
         [0, change, change]
     )
-    assert capscope.column("select sum(only_original_count - only_mirrored_count) from mirror_objects") == [0]
-    [percent] = capscope.column("select value from findings where finding = 'mirror_tuple_change_percent'")
+    assert offline.column("select sum(only_original_count - only_mirrored_count) from mirror_objects") == [0]
+    [percent] = offline.column("select value from findings where finding = 'mirror_tuple_change_percent'")
     assert percent == pytest.approx(100 * 2 * change / 3)
 
 
@@ -168,3 +178,87 @@ def test_cleaning_leaves_the_users_own_files(undisturbed, offline):
     offline("clean")
     assert all(file.is_file() for file in own)
     assert offline.results() == undisturbed.results()
+
+
+def test_small_work_is_inline_with_the_rows_of_prefect(offline, scenes, undisturbed):
+    done = offline("run", *scenes.flags())
+    assert "Start Prefect" in undisturbed.said[1]
+    assert "Start Prefect" not in done.stderr
+    assert not offline.has_used_prefect()
+    assert offline.results() == undisturbed.results()
+
+
+@pytest.mark.parametrize(
+    ("is_server_in_use", "count", "flags", "on_prefect"),
+    [
+        (False, 1, [], False),
+        (True, 1, [], True),
+        (True, 1, INLINE, False),
+        (False, 1, ["--workers", 1], True),
+        (False, 1, ["--executor", "prefect"], True),
+        (False, 2, [], True),
+    ],
+)
+def test_the_choice_of_executor(offline, tmp_path, monkeypatch, is_server_in_use, count, flags, on_prefect):
+    """Neither executor is started. One caption is small work here, and two are large."""
+    monkeypatch.setattr(os, "environ", offline.environment)
+    if is_server_in_use:
+        monkeypatch.setenv("PREFECT_API_URL", f"http://127.0.0.1:{free_port()}/api")
+    monkeypatch.setitem(jobs._SECONDS_PER, "captions", jobs._MOST_INLINE_SECONDS * 0.6)
+    monkeypatch.setattr(jobs, "launch", lambda *_, **__: Outcome("failed", "chose Prefect"))
+    monkeypatch.setattr(jobs.Job, "_run_inline", lambda *_: Outcome("failed", "chose inline"))
+    monkeypatch.setattr("capscope.cli.jobs.interrupt_on_stop_signals", lambda: None)
+    (tmp_path / "said.json").write_text(
+        json.dumps([{"image_id": n, "caption": "a dog"} for n in range(count)])
+    )
+    done = CliRunner().invoke(app, ["import", str(tmp_path / "said.json"), *map(str, flags)])
+    assert ("chose Prefect" if on_prefect else "chose inline") in done.stderr
+
+
+def test_either_executor_resumes_the_others_run(capscope, scenes, on_cluster, undisturbed):
+    flags = [*scenes.flags(), "--shard-size", 4]
+    for number in (5, 9):
+        scenes.fault(number).write_text("fail")
+    assert "2 shards of" in capscope("run", *flags, *INLINE, status=1).stderr
+    assert capscope.rows("select status, image_count from runs") == [{"status": "partial", "image_count": 4}]
+    assert not capscope.has_used_prefect()
+
+    scenes.fault(5).unlink()
+    scenes.opened()
+    assert "1 shard of" in capscope("run", *flags, *on_cluster, status=1).stderr
+    assert scenes.opened()[:5] == [4, 5, 6, 7, 8]
+    assert capscope.has_used_prefect()
+
+    scenes.fault(9).unlink()
+    capscope("rerun", "scenes", *INLINE)
+    assert scenes.opened() == [8, 9, 10, 11]
+    assert capscope.results() == undisturbed.results()
+
+
+def test_a_run_on_the_selectors_own_images_is_warned(offline, tmp_path):
+    def warnings(name, image_ids):
+        said = [{"image_id": one, "caption": text} for one in image_ids for text in ("a dog", "a cat")]
+        (tmp_path / f"{name}.json").write_text(json.dumps(said))
+        return " ".join(offline.json("import", tmp_path / f"{name}.json")["warnings"])
+
+    seen = sorted(fitted_images())[:3]
+    assert "the selector was fitted on 3 of these 4 images" in warnings("seen", [*seen, "other"])
+    assert "selector" not in warnings("unseen", ["one", "other"])
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["import", "said.json", "--warehouse"],
+        ["sql", "select 1", "--warehouse"],
+        ["export", "scenes", "--out"],
+        ["report", "scenes", "--out"],
+        ["report", "scenes", "--figures"],
+    ],
+    ids=" ".join,
+)
+def test_a_url_is_refused_and_makes_no_folder(undisturbed, tmp_path, arguments):
+    (tmp_path / "said.json").write_text('[{"image_id": 1, "caption": "a dog"}]')
+    [line] = undisturbed(*arguments, "s3://bucket/x.json", status=2, cwd=tmp_path).stderr.splitlines()
+    assert "is a URL" in line
+    assert [path.name for path in tmp_path.iterdir()] == ["said.json"]

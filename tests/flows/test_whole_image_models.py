@@ -1,4 +1,5 @@
 from capscope.formats.text import normalise
+from support.command import INLINE
 from support.encoders import saved_encoder
 from support.scenes import SENTENCES
 
@@ -19,7 +20,7 @@ def test_nic_and_retrieval_are_trained_by_flows_and_then_run(
         assert scenes.opened() == (list(range(12)) if kind == "retrieval" else [11])
 
         capscope(
-            "run", "--images", scenes.images, "--model", model, "--name", kind, "--min-score=99", *on_cluster
+            "run", "--images", scenes.images, "--model", model, "--name", kind, "--min-score=99", *INLINE
         )
         scenes.opened()
         rows = capscope.rows("select caption, levenshtein from caption_analysis where run = ?", kind)

@@ -9,6 +9,7 @@ from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.parts import commit
 from capscope.warehouse.run_tables import write_run_table
 from capscope.warehouse.runs import RunRecord
+from capscope.warehouse.tables import MANIFEST, OUTCOMES
 
 
 class Report:
@@ -45,9 +46,9 @@ def unanalysed(tmp_path):
             {"image_id": str(number), "outcome_item": str(number), "reference_list": []} | image
             for number, image in enumerate(listed)
         ]
-        write_run_table(warehouse, "bare", "manifest", rows)
+        write_run_table(warehouse, "bare", MANIFEST, rows)
         if outcomes := [captioned(row["outcome_item"], row["captions"], *size, box_frame) for row in rows]:
-            commit(warehouse, "outcomes", "imported", outcomes)
+            commit(warehouse, OUTCOMES, "imported", outcomes)
         write_report(warehouse, "bare", tmp_path / "bare.html", **options)
         return Report(tmp_path / "bare.html")
 

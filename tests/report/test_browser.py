@@ -74,7 +74,7 @@ def test_filters_and_boxes(undisturbed, scenes_report, visit):
     assert not page.is_visible("#image")
 
 
-def test_hostile_text_stays_text(capscope, on_cluster, tmp_path, read_report, visit):
+def test_hostile_text_stays_text(offline, tmp_path, read_report, visit):
     name, run = "=<img src=x onerror=window.hacked=1>$_$.png", f"{SCRIPT} $x"
     captions = [text.replace(r"\x07", "\x07") for text in HOSTILE]
     (tmp_path / "photos").mkdir()
@@ -83,12 +83,12 @@ def test_hostile_text_stays_text(capscope, on_cluster, tmp_path, read_report, vi
     (tmp_path / "predictions.json").write_text(json.dumps(predictions))
     (tmp_path / "references.json").write_text(json.dumps({name: captions[::-1]}))
     (tmp_path / "training.txt").write_text("a dog\n")
-    capscope(
+    offline(
         *("import", tmp_path / "predictions.json", "--references", tmp_path / "references.json"),
         *("--images", tmp_path / "photos", "--training-captions", tmp_path / "training.txt"),
-        *("--name", run, *on_cluster),
+        *("--name", run),
     )
-    capscope("report", run, "--figures", "figures", cwd=tmp_path)
+    offline("report", run, "--figures", "figures", cwd=tmp_path)
     [path] = tmp_path.glob("*.html")
     assert (tmp_path / "figures" / "example.png").is_file()
 

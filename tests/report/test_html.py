@@ -15,10 +15,12 @@ from capscope.report.html import MAX_BYTES, write_report
 from capscope.report.reader import open_run
 from capscope.report.wording import format_interval, format_value
 from capscope.tasks.outcomes import captioned
+from capscope.warehouse.catalogue import Catalogue
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.parts import commit
 from capscope.warehouse.run_tables import write_run_table
 from capscope.warehouse.runs import load_run
+from capscope.warehouse.tables import MANIFEST, OUTCOMES
 
 DOG = Caption("a dog", Box(10, 10, 20, 10), 1.0)
 
@@ -135,13 +137,14 @@ def test_repeated_phrases_that_a_named_corpus_lacks_are_a_sign(
     record.request["training_captions"] = named
     record.save(warehouse)
     outcome = captioned("habits", list(map(Caption, texts)), None, None, None)
-    commit(warehouse, "outcomes", record.bases["outcomes"], [outcome])
+    commit(warehouse, OUTCOMES, record.bases["outcomes"], [outcome])
     commit(
-        warehouse, "novelty", record.bases["novelty"], [{"item": t, "levenshtein": distance} for t in texts]
+        warehouse,
+        Catalogue().tables["novelty"],
+        record.bases["novelty"],
+        [{"item": t, "levenshtein": distance} for t in texts],
     )
-    write_run_table(
-        warehouse, "scenes", "manifest", [{"image_id": n, "outcome_item": "habits"} for n in "ab"]
-    )
+    write_run_table(warehouse, "scenes", MANIFEST, [{"image_id": n, "outcome_item": "habits"} for n in "ab"])
     with open_run(warehouse, "scenes") as reader:
         assert (
             any("100 % of the short captions" in sign for sign in partial_corpus_signs(reader)) is is_partial
@@ -154,7 +157,7 @@ def test_a_mirrored_run_shows_what_changes(undisturbed, tmp_path):
     record.bases["mirrored_outcomes"] = "mirrored"
     record.save(warehouse)
     items = undisturbed.column("select outcome_item from parts.manifest")
-    commit(warehouse, "outcomes", "mirrored", [captioned(item, [], 120, 90, None) for item in items])
+    commit(warehouse, OUTCOMES, "mirrored", [captioned(item, [], 120, 90, None) for item in items])
     with open_run(warehouse, "scenes") as reader:
         by_image, by_object = mirror_figure(reader).axes
     assert [(bar.get_x(), bar.get_height()) for bar in by_image.patches] == [(90, 12)]

@@ -16,13 +16,14 @@ from capscope.warehouse.layout import Warehouse
 
 BIN = Path(sys.executable).parent
 PATIENCE_SECONDS = 600
+INLINE, ON_PREFECT = ("--executor", "inline"), ("--executor", "prefect")
 RESULT_VIEWS = ["caption_analysis", "image_analysis", "image_tuples", "findings"]
 
 
 def environment(**variables):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
     own = {"PYTHONPATH": str(Path(__file__).parent / "faults"), "OMP_NUM_THREADS": "1"}
-    home = {"PREFECT_HOME": str(Path(os.environ["CAPSCOPE_CACHE"]) / "prefect-home")}
+    home = {"PREFECT_HOME": str(Path(os.environ["CAPSCOPE_CACHE"]) / f"prefect-home-{os.getpid()}")}
     return inherited | NO_TELEMETRY | own | home | {name: str(value) for name, value in variables.items()}
 
 
@@ -60,6 +61,9 @@ class Capscope:
 
     def column(self, query, *parameters):
         return [next(iter(row.values())) for row in self.rows(query, *parameters)]
+
+    def has_used_prefect(self):
+        return any("flow run" in log.read_text().lower() for log in self.warehouse.glob("logs/*.log"))
 
     def results(self, run="scenes"):
         """Every result row of a run, without what depends on where and under which name it ran."""

@@ -1,11 +1,13 @@
 """A real Prefect server and a real Dask cluster, started once and shared, since each start takes seconds."""
 
+import json
 import subprocess
 
 import pytest
+from filelock import FileLock
 
 from capscope.flows.server import PRIVATE_VARIABLE, free_port, private_server
-from support.command import BIN, Capscope, environment, family, kill
+from support.command import BIN, ON_PREFECT, Capscope, environment, family, kill
 from support.scenes import Scenes, write_random_model
 
 
@@ -59,7 +61,7 @@ def capscope(tmp_path, on_server):
 
 @pytest.fixture
 def offline(tmp_path):
-    """For commands that need no Prefect server."""
+    """With no Prefect server in use, so that small runs are inline."""
     return Capscope(tmp_path / "warehouse")
 
 
@@ -74,9 +76,13 @@ def scenes(tmp_path, random_model):
 
 
 @pytest.fixture(scope="session")
-def undisturbed(private_cache, tmp_path_factory, random_model):
+def undisturbed(private_cache, common_folder, random_model):
     """A first run of the twelve scenes, with nothing set up: it starts its own server and cluster."""
-    folder = tmp_path_factory.mktemp("undisturbed")
-    command = Capscope(folder / "warehouse")
-    command.first_run = command("run", *Scenes(folder, random_model).add(range(12)).flags())
+    folder = common_folder / "undisturbed"
+    command, said = Capscope(folder / "warehouse"), folder / "said.json"
+    with FileLock(common_folder / "undisturbed.lock"):
+        if not said.exists():
+            done = command("run", *Scenes(folder, random_model).add(range(12)).flags(), *ON_PREFECT)
+            said.write_text(json.dumps([done.stdout, done.stderr]))
+    command.said = json.loads(said.read_text())
     return command

@@ -6,7 +6,8 @@ from capscope.warehouse.connection import connect
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.maintenance import clear_orphans, discard_damaged_parts
 from capscope.warehouse.run_tables import write_run_table
-from capscope.warehouse.runs import RunRecord
+from capscope.warehouse.runs import RunRecord, load_run
+from capscope.warehouse.tables import FIGURES
 
 VALUES = "select value from parts.figures"
 
@@ -19,7 +20,7 @@ def warehouse(tmp_path):
 
 
 def write(warehouse, *values):
-    write_run_table(warehouse, "run", "figures", [{"finding": "cider", "value": value} for value in values])
+    write_run_table(warehouse, "run", FIGURES, [{"finding": "cider", "value": value} for value in values])
     return warehouse.run_table_versions("run", "figures")
 
 
@@ -53,3 +54,13 @@ def test_an_old_version_never_stands_in_for_a_damaged_one(warehouse):
     write(warehouse, 2)[-1].write_bytes(b"cut short")
     assert len(discard_damaged_parts(warehouse)) == 1
     assert current(warehouse) == []
+
+
+def test_a_damaged_old_version_leaves_the_current_one(warehouse):
+    write(warehouse, 1)
+    old, new = write(warehouse, 2)
+    old.write_bytes(b"cut short")
+    discard_damaged_parts(warehouse)
+    assert warehouse.run_table_versions("run", "figures") == [new]
+    assert current(warehouse) == [2]
+    assert load_run(warehouse, "run").status == "complete"

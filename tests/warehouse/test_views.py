@@ -7,12 +7,12 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from capscope.warehouse import views
+from capscope.warehouse.catalogue import Catalogue
 from support.command import Capscope
 
 ROOT = Path(__file__).parents[2]
 QUERIES = re.findall(r"```sql\n(.*?)```", (ROOT / "docs" / "queries.md").read_text(), re.DOTALL)
-MARTS = [name for name in views.view_queries() if "." not in name]
+MARTS = [name for name in Catalogue().views if "." not in name]
 CONTRACT = {
     "runs": "run model settings status",
     "captions": "run image_id file_name caption_id rank caption x y w h score",
@@ -58,7 +58,9 @@ def test_every_view_and_column_has_a_comment(published, undisturbed):
         for (name,) in published.sql("select column_name from duckdb_columns() where not internal").fetchall()
     }
     glossary = tomllib.loads((ROOT / "sql" / "columns.toml").read_text())
-    assert {key.rpartition(".")[2] for key in glossary} == names
+    declared = {column.name for one in Catalogue().declarations.values() for column in one.columns}
+    explained = {name for section in glossary.values() for name in section}
+    assert names - declared <= explained <= names
 
 
 def test_the_manual_names_every_view():

@@ -1,4 +1,6 @@
-"""Makes Dask workers misbehave on cue, and logs the images that they open. Tests put it on PYTHONPATH.
+"""Makes Dask workers and inline runs misbehave on cue, and logs the images that they open.
+
+Tests put it on PYTHONPATH.
 
 A file `NAME.png.fault` beside the folder of images says what reading that image does: `fail`, `hang`,
 `kill` or `kill once`.
@@ -13,9 +15,10 @@ import time
 from pathlib import Path
 
 
-def in_a_worker():
+def does_shards():
+    """An inline run imports the captioning once it has listed and hashed its images."""
     worker = getattr(sys.modules.get("distributed.worker"), "Worker", None)
-    return bool(worker and worker._instances)
+    return bool(worker and worker._instances) or "capscope.tasks.captioning" in sys.modules
 
 
 def read_image(image):
@@ -37,7 +40,7 @@ def on_event(event, arguments):
     if event != "open" or not isinstance(arguments[0], str | Path):
         return
     name = str(arguments[0])
-    if name.endswith(".png") and "/scenes/" in name and in_a_worker():
+    if name.endswith(".png") and "/scenes/" in name and does_shards():
         read_image(Path(name))
     elif name.endswith(".tmp") and "/parts/" in name and Path(name.split("/parts/")[0], "disk-full").exists():
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), name)
