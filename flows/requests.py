@@ -85,10 +85,13 @@ class Request(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if corpus := self.training_captions:
+        if corpus := _as_text(self.training_captions or ""):
             named = VISUAL_GENOME if corpus.lower() == VISUAL_GENOME else str(local_path(corpus))
             object.__setattr__(self, "training_captions", named)
-        files = [str(local_path(one)) if one.lower().endswith(".py") else one for one in self.analyses]
+        files = [
+            str(local_path(one)) if one.lower().endswith(".py") else one
+            for one in map(_as_text, self.analyses)
+        ]
         object.__setattr__(self, "analyses", files)
 
 
@@ -108,7 +111,7 @@ class RunRequest(Request):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "model", full_name(self.model))
+        object.__setattr__(self, "model", full_name(_as_text(self.model)))
 
     @property
     def run(self) -> str:
@@ -126,6 +129,11 @@ class ImportRequest(Request):
 
 
 AnyRequest = RunRequest | ImportRequest
+
+
+def _as_text(name_or_file: str | Path) -> str:
+    """A `Path` is a file, also where it is called like a model or a corpus."""
+    return str(local_path(name_or_file)) if isinstance(name_or_file, Path) else name_or_file
 
 
 def stored_request(

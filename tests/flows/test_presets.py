@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -85,11 +86,22 @@ def test_visual_genome_is_prepared_for_densecap_and_whole_for_others(visual_geno
         request = ImportRequest(predictions=tmp_path / "results.json", training_captions="visual-genome")
         return list(read_inputs(request, SILENT).training.captions)
 
-    assert corpus([{"img_name": "a.jpg", "captions": ["a"]}]) == [
+    named = {"img_name": "a.jpg", "captions": ["a"]}
+    assert len(corpus([named])) == 36
+    assert corpus({"results": [named | {"boxes": [[1, 1, 5, 5]], "scores": [0]}]}) == [
         "<UNK> man <UNK> <UNK>",
         *["<UNK> man"] * 13,
     ]
     assert len(corpus([{"image_id": 1, "caption": "a"}])) == 36
+
+
+def test_a_path_is_a_file_whatever_it_is_called():
+    request = RunRequest(
+        model=Path("starter"), training_captions=Path("visual-genome"), analyses=[Path("a.py")]
+    )
+    assert [request.model, request.training_captions, *request.analyses] == [
+        str(Path.cwd() / name) for name in ("starter", "visual-genome", "a.py")
+    ]
 
 
 def test_a_missing_download_is_one_line(hosts, tmp_path, scenes):
