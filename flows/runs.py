@@ -36,7 +36,9 @@ def _with_parameters_of(kind: Any) -> Callable[[Callable[[Any], None]], Callable
         parameters.append(
             Parameter(one.name, Parameter.POSITIONAL_OR_KEYWORD, default=default, annotation=one.type)
         )
-        notes.append(f"    {one.name}: {one.metadata.get('description') or one.type.__doc__}")
+        # Pydantic drops a description that only repeats the group's own.
+        note = one.metadata.get("description") or f"A group of options. {one.type.__doc__}"
+        notes.append(f"    {one.name}: {note}")
     signature = Signature(parameters, return_annotation=None)
 
     def decorate(job: Callable[[Any], None]) -> Callable[..., None]:

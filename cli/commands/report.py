@@ -10,6 +10,7 @@ from typer import Option
 from capscope.cli import options
 from capscope.cli.terminal import say, say_aside
 from capscope.formats.errors import InputError
+from capscope.formats.options import local_path
 from capscope.warehouse.layout import Warehouse
 
 
@@ -42,7 +43,7 @@ def report(
 
     if figure_format and not figures:
         raise InputError("--figure-format needs --figures DIR")
-    if figures and figures.is_file():
+    if figures and local_path(figures).is_file():
         raise InputError(f"{figures} is a file; --figures takes a folder")
     opened = Warehouse.open(warehouse)
     record = load_run(opened, run)
