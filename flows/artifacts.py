@@ -40,7 +40,7 @@ def show_failed_shards(record: RunRecord) -> None:
     sections = [f"# Failed shards of {as_text(record.run)}", "Retry recomputes these alone."]
     for shard in record.failed_shards():
         sections += [f"## {shard['shard']}", f"Cause: {as_text(shard['error'])}"]
-        if shard["image_ids"]:
+        if shard.get("image_ids"):
             sections.append(f"Images: {as_text(', '.join(shard['image_ids']))}")
     create_markdown_artifact("\n\n".join(sections), key="failed-shards", description="Failed shards")
 
