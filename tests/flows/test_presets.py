@@ -1,11 +1,12 @@
 import json
+from pathlib import Path
 
 import pytest
 
 from capscope.flows.inputs import read_inputs
 from capscope.flows.requests import ImportRequest, RunRequest
 from capscope.formats.downloads.fetching import SILENT
-from support.command import Capscope
+from support.command import INLINE, Capscope
 from support.hosts import zipped
 
 GITHUB = "raw.githubusercontent.com"
@@ -30,7 +31,7 @@ def visual_genome(hosts):
     }
 
 
-def test_the_thesis_runs_from_names_alone(hosts, visual_genome, data, on_server, on_cluster, tmp_path):
+def test_the_thesis_runs_from_names_alone(hosts, visual_genome, data, tmp_path):
     photos = {f"cat/{path.name}": path for path in (data / "pascal50s" / "images").iterdir()}
     page = "".join(f'<tr><td><img src="{link}"></td></tr>' for link in photos)
     hosts.files |= {
@@ -45,8 +46,8 @@ def test_the_thesis_runs_from_names_alone(hosts, visual_genome, data, on_server,
             {"densecap-pretrained-vgg16.t7": (data / "densecap-golden" / "tiny.t7").read_bytes()}
         ),
     }
-    command = Capscope(tmp_path / "warehouse", **on_server)
-    done = command("run", "pascal50s", "--model", "densecap", "--limit", 3, *on_cluster)
+    command = Capscope(tmp_path / "warehouse")
+    done = command("run", "pascal50s", "--model", "densecap", "--limit", 3, *INLINE)
     assert "pascal50S.mat (1.0 MB)" in done.stderr
     [run] = command.rows("select run, scored_count, rejected_count, training_size from runs")
     assert run == {"run": "pascal50s", "scored_count": 3, "rejected_count": 0, "training_size": 14}
@@ -85,11 +86,22 @@ def test_visual_genome_is_prepared_for_densecap_and_whole_for_others(visual_geno
         request = ImportRequest(predictions=tmp_path / "results.json", training_captions="visual-genome")
         return list(read_inputs(request, SILENT).training.captions)
 
-    assert corpus([{"img_name": "a.jpg", "captions": ["a"]}]) == [
+    named = {"img_name": "a.jpg", "captions": ["a"]}
+    assert len(corpus([named])) == 36
+    assert corpus({"results": [named | {"boxes": [[1, 1, 5, 5]], "scores": [0]}]}) == [
         "<UNK> man <UNK> <UNK>",
         *["<UNK> man"] * 13,
     ]
     assert len(corpus([{"image_id": 1, "caption": "a"}])) == 36
+
+
+def test_a_path_is_a_file_whatever_it_is_called():
+    request = RunRequest(
+        model=Path("starter"), training_captions=Path("visual-genome"), analyses=[Path("a.py")]
+    )
+    assert [request.model, request.training_captions, *request.analyses] == [
+        str(Path.cwd() / name) for name in ("starter", "visual-genome", "a.py")
+    ]
 
 
 def test_a_missing_download_is_one_line(hosts, tmp_path, scenes):
