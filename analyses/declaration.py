@@ -1,8 +1,8 @@
 """What an analysis says of its results. It is plain data, so that a warehouse can keep a user's."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal
 
 from capscope.formats.errors import InputError
@@ -112,6 +112,26 @@ class Declaration:
         columns = tuple(Column(**column) for column in stored["columns"])
         findings = tuple(Finding(**finding) for finding in stored["findings"])
         return cls(**{**stored, "needs": (*stored["needs"],), "columns": columns, "findings": findings})
+
+    @property
+    def is_added(self) -> bool:
+        """A user's table is named after its shape too."""
+        return self.table != self.name
+
+    def giving_way(self, others: Sequence["Declaration"]) -> "Declaration":
+        """A built-in one without the findings whose name, or one of whose columns, a user's has taken."""
+        if self.is_added or not (added := [other for other in others if other.is_added]):
+            return self
+        names = {finding.name for other in added for finding in other.findings}
+        columns = {column.name for other in added for column in other.columns if column.shown}
+        taken = columns & {c.name for other in others if not other.is_added for c in other.columns if c.shown}
+        taken.discard("image_id")
+        kept = [
+            finding
+            for finding in self.findings
+            if finding.name not in names and taken.isdisjoint(re.findall(r"\w+", finding.formula))
+        ]
+        return replace(self, findings=tuple(kept))
 
     def stored(self, *, per_caption: bool) -> dict[str, str]:
         return {c.name: c.type for c in self.columns if c.sql is None and c.per_caption == per_caption}

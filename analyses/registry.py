@@ -1,6 +1,6 @@
 """Finding analyses: the built-in ones, those of a user's file, and those of installed packages."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -9,16 +9,12 @@ from typing import Any
 
 from capscope.analyses.base import INPUTS, READS, Analysis
 from capscope.analyses.declaration import Declaration
+from capscope.analyses.reserved import RESERVED
 from capscope.formats.errors import InputError
 from capscope.formats.storage import hash_value
 from capscope.formats.user_code import installed, load_entry_point, load_file
 
 ENTRY_POINTS = "capscope.analyses"
-_CORE_COLUMNS = (
-    "run image_id file_name path image_hash width height box_frame reference_count caption_count redundancy "
-    "unique_caption_count unique_word_set_count caption_id rank caption x y w h score basis item captions "
-    "caption_scores best_caption reference_list"
-)
 # Each comes after those that it needs.
 _BUILT_IN = (
     "phrases:Phrases",
@@ -63,7 +59,7 @@ def built_in() -> dict[str, Found]:
 
 def find_analyses(source: str) -> list[Found]:
     """Those of a Python file, or the one of this name."""
-    if source in built_in():
+    if source in built_in() and (source in RESERVED["analysis"] or source not in installed(ENTRY_POINTS)):
         return [built_in()[source]]
     if source.lower().endswith(".py"):
         module, code = load_file(Path(source))
@@ -85,10 +81,10 @@ def chosen_analyses(sources: Iterable[str]) -> dict[str, Found]:
     named: dict[str, Found] = {}
     for found in (one for source in dict.fromkeys(sources) for one in find_analyses(source)):
         name = found.kind.name
-        if name in named or name in INPUTS or (found.code and name in built_in()):
+        if name in named or (found.code and name in RESERVED["analysis"]):
             raise InputError(f"{found.source}: the name {name} is taken; give the analysis another")
         named[name] = found
-    known = built_in() | named
+    known = _without_displaced(named) | named
     chosen: dict[str, Found] = {}
 
     def add(name: str, path: tuple[str, ...]) -> None:
@@ -104,23 +100,28 @@ def chosen_analyses(sources: Iterable[str]) -> dict[str, Found]:
     for name, found in known.items():
         if found.kind.is_default or name in named:
             add(name, ())
-    _refuse_shared_names(chosen.values())
+    _refuse_shared_names(found for found in chosen.values() if found.code)
     return chosen
 
 
-def _refuse_shared_names(chosen: Collection[Found]) -> None:
-    owners = {("column", name): "capscope" for name in _CORE_COLUMNS.split()}
-    for found in [*built_in().values(), *(one for one in chosen if one.code)]:
+def _without_displaced(named: dict[str, Found]) -> dict[str, Found]:
+    """The built-in analyses, but for those whose name a user has taken and those that build on them."""
+    kept: dict[str, Found] = {}
+    for name, found in built_in().items():
+        if named.get(name, found) is found and {*found.declaration.needs} <= {*INPUTS, *kept}:
+            kept[name] = found
+    return kept
+
+
+def _refuse_shared_names(added: Iterable[Found]) -> None:
+    owners = {(kind, name): "capscope" for kind, names in RESERVED.items() for name in names}
+    for found in added:
         own = found.declaration
-        columns = [c.name for c in own.columns if (c.shown or c.name in _CORE_COLUMNS.split())]
-        if own.level == "run":
-            columns = [name for name in columns if name != "image_id"]
-        for key in [*(("column", name) for name in columns), *(("finding", f.name) for f in own.findings)]:
-            if key in owners and found.code:
-                raise InputError(
-                    f"{found.source}: {owners[key]} has a {key[0]} {key[1]}; rename {own.name}'s"
-                )
-            owners[key] = f"the analysis {own.name}"
+        columns = [("column", c.name) for c in own.columns if (own.level, c.name) != ("run", "image_id")]
+        for kind, name in [*columns, *(("finding", finding.name) for finding in own.findings)]:
+            if owner := owners.get((kind, name)):
+                raise InputError(f"{found.source}: {owner} has a {kind} {name}; rename {own.name}'s")
+            owners[kind, name] = f"the analysis {own.name}"
 
 
 def _with_inputs_of(earlier: dict[str, Found], found: Found) -> Found:

@@ -1,12 +1,15 @@
 """Loading users' analyses and models, with the hash of the code that was really run."""
 
 import ast
+import os
 import sys
 import threading
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import Field, dataclass
+from importlib import invalidate_caches
+from importlib.util import cache_from_source
 from inspect import get_annotations
 from pathlib import Path
 from types import ModuleType
@@ -17,7 +20,8 @@ from capscope.formats.options import Options, option, options_of
 from capscope.formats.storage import hash_file, hash_input, hash_value
 
 _loading = threading.RLock()
-_modules: dict[tuple[Path, str], ModuleType] = {}
+_modules: dict[Path, tuple[str, ModuleType]] = {}
+_users_files: set[str] = set()
 _entry_point_hashes: dict[tuple[str, str], str] = {}
 
 
@@ -47,18 +51,16 @@ def load_file(path: Path) -> tuple[ModuleType, str]:
     with _loading, _reported(path):
         sources = _with_modules_beside(path, path.parent, {})
         code = hash_value([source.hex() for source in sources.values()])
-        if (path, code) not in _modules:
-            for name, module in list(sys.modules.items()):  # a lasting process may hold earlier versions
-                if name != "__main__" and getattr(module, "__dict__", {}).get("__file__") in sources:
-                    del sys.modules[name]
+        if _modules.get(path, ("",))[0] != code:
+            _forget(sources, path.parent)
             module = ModuleType(f"capscope_user_{hash_value(str(path))[:12]}")
             module.__file__, sys.modules[module.__name__] = str(path), module
             if str(path.parent) in sys.path:
                 sys.path.remove(str(path.parent))
             sys.path.insert(0, str(path.parent))
             exec(compile(sources[str(path)], path, "exec"), vars(module))
-            _modules[path, code] = module
-    return _modules[path, code], code
+            _modules[path] = code, module
+        return _modules[path][1], code
 
 
 def installed(group: str) -> list[str]:
@@ -77,6 +79,19 @@ def load_entry_point(group: str, name: str) -> tuple[Any, str]:
     file = Path(sys.modules[entry.module].__file__ or "")
     code = hash_value([entry.value, entry.dist and entry.dist.version, hash_file(file)])
     return loaded, _entry_point_hashes.setdefault((group, name), code)
+
+
+def _forget(files: Collection[str], folder: Path) -> None:
+    """A lasting process may hold earlier versions of these files, or another folder's of the same names."""
+    _users_files.update(files)
+    names = {Path(os.path.relpath(file, folder)).parts[0].removesuffix(".py") for file in files}
+    for name, module in list(sys.modules.items()):
+        if name.partition(".")[0] in names and getattr(module, "__file__", None) in _users_files:
+            del sys.modules[name]
+    for file in files:  # Python takes bytecode for current if the size and the second are the same
+        with suppress(OSError):
+            Path(cache_from_source(file)).unlink()
+    invalidate_caches()
 
 
 def _with_modules_beside(file: Path, folder: Path, sources: dict[str, bytes]) -> dict[str, bytes]:

@@ -103,6 +103,12 @@ def _warnings(first: _Side, second: _Side, shared: list[str]) -> list[str]:
     own, other = (record.signatures for record in records)
     if differing := sorted(name for name in own.keys() & other.keys() if own[name] != other[name]):
         warnings.append(f"the runs' signatures differ for {', '.join(differing)}")
+    own, other = (
+        {finding.name: one.name for one in side.snapshot.declarations() for finding in one.findings}
+        for side in (first, second)
+    )
+    if differing := sorted(name for name in own.keys() & other.keys() if own[name] != other[name]):
+        warnings.append(f"another analysis gives {', '.join(differing)} in one run than in the other")
     return warnings
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from itertools import islice
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -28,6 +29,9 @@ if TYPE_CHECKING:
 # By table: a worker keeps what an analysis has loaded for as long as its basis stays the same.
 _kept: dict[str, tuple[str, Found, Analysis]] = {}
 _ROWS_PER_FETCH = 500
+_PLAIN_TYPES: dict[str, type] = {"double": float, "boolean": bool, "varchar": str} | dict.fromkeys(
+    ("bigint", "integer", "int", "smallint", "tinyint"), int
+)
 
 
 def analyse_shard(plan: Plan, stage: Stage, rows: list[Row], advance: Advance) -> None:
@@ -159,26 +163,34 @@ def _captions(image: ImageItem, row: Row) -> Iterator[CaptionItem]:
 
 def _answers(found: Found, answers: Iterable[Row | None] | None, expected: int | None) -> Iterator[Row]:
     declared, count = found.declaration, 0
-    names = {column.name for column in declared.columns if not column.sql}
-    for count, answer in enumerate(answers or (), 1):
-        if answer is not None and not (isinstance(answer, dict) and answer.keys() <= names):
-            columns = ", ".join(sorted(names))
+    is_listed = declared.level == "image"
+    types = {c.name: c.type + "[]" * (is_listed and c.per_caption) for c in declared.columns if not c.sql}
+    for count, answer in enumerate(() if answers is None else answers, 1):
+        if answer is not None and not (isinstance(answer, dict) and answer.keys() <= types.keys()):
+            columns = ", ".join(sorted(types))
             raise InputError(f"{declared.name} gave {answer!r:.120}, not a dict of its columns {columns}")
         if expected is not None and count > expected:
             raise InputError(f"{declared.name} gave more results than its {expected} items")
-        yield (
-            {name: _defined(value) for name, value in (answer or {}).items()} if found.code else answer or {}
-        )
+        if found.code and answer:
+            answer = {n: _fitted(one, types[n], f"{n} of {declared.name}") for n, one in answer.items()}
+        yield answer or {}
     if expected is not None and count < expected:
         raise InputError(f"{declared.name} gave {count} results for {expected} items")
 
 
-def _defined(value: Any) -> Any:
-    """A NaN would take every mean with it."""
+def _fitted(value: Any, kind: str, column: str) -> Any:
+    """Arrow would cut 2.5 to 2 and split a text into letters, and a NaN would take every mean with it."""
     value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, list):
-        return list(map(_defined, value))
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    if value is None or (isinstance(value, float) and not math.isfinite(value)):
+        return None
+    if kind.endswith("[]"):
+        if isinstance(value, list | tuple):
+            return [_fitted(one, kind.removesuffix("[]"), column) for one in value]
+    elif not (plain := _PLAIN_TYPES.get(kind.lower())):
+        return value
+    elif isinstance(value, str if plain is str else Real) and (plain is float or plain(value) == value):
+        return plain(value)
+    raise InputError(f"the column {column} has the type {kind}, and cannot hold {value!r:.80}")
 
 
 def _with_caption_list(declared: Declaration, answer: Row, count: int) -> Row:

@@ -61,13 +61,14 @@ class Snapshot:
 
     def declarations(self) -> list[Declaration]:
         """Of the analyses that its runs have. Format 1 did not list those of a whole run."""
-        return [
+        used = [
             declared
             for table, declared in self.catalogue.declarations.items()
             if any(
                 table in one.bases or (one.format == 1 and declared.level == "run") for one in self.records
             )
         ]
+        return [declared.giving_way(used) for declared in used]
 
     def files_of(self, table: str) -> list[Path]:
         return sorted({file for own in self.files.values() for file in own.get(table, [])})

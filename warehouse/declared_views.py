@@ -60,9 +60,10 @@ def column_sql(declared: Declaration, column: Column) -> str:
 
 
 def with_declared_columns(view: str, template: str, declarations: Sequence[Declaration]) -> str:
-    """No run has two columns of one name, but two runs may. Those share a column if their types agree."""
+    """Columns of one name share a column if their types agree. In a run that has both, the user's wins."""
     values: dict[str, list[str]] = {}
-    types: dict[str, str] = {}
+    added = [(c, one.table) for one in declarations if one.is_added for c in one.shown_in(view)]
+    types = {column.name: column.type for column, _ in reversed(added)}
     joins = []
     row = "kept" if view == "caption_analysis" else "images"
     for declared in declarations:
@@ -70,6 +71,10 @@ def with_declared_columns(view: str, template: str, declarations: Sequence[Decla
         for column in declared.shown_in(view):
             agrees = types.setdefault(column.name, column.type) == column.type
             used += (value := column_sql(declared, column))
+            rivals = [f"bases['{table}'] is not null" for one, table in added if one.name == column.name]
+            if rivals and agrees and not declared.is_added:
+                theirs = f"select run from parts.run_records where {' or '.join(rivals)}"
+                value = f"if({row}.run in ({theirs}), null, {value})"
             values.setdefault(column.name if agrees else f"{declared.table}_{column.name}", []).append(value)
         key = f"{row}.caption = own.item" if declared.level == "phrase" else f"{row}.image_id = own.image_id"
         for suffix, more in (("", ""), ("_by_caption", " and kept.rank = own.rank")):
