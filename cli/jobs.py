@@ -5,7 +5,8 @@ import shlex
 import typer
 
 from capscope.cli.flow_display import listening
-from capscope.cli.summary import print_summary, shown_count, warehouse_flag
+from capscope.cli.left_out import say_understood
+from capscope.cli.summary import print_summary, warehouse_flag
 from capscope.cli.terminal import FAILED, SummaryFormat, interrupt_on_stop_signals, say_aside, say_error
 from capscope.flows.jobs import Job
 from capscope.flows.requests import AnyRequest, ExecutorName
@@ -46,7 +47,7 @@ def checked(request: AnyRequest) -> Job:
     with listening() as listener:
         job = Job.checked(request, listener)
     report = job.inputs.report
-    say_aside(f"Read {', '.join(f'{name}: {shown_count(count)}' for name, count in report.counts.items())}.")
+    say_understood(report.counts)
     for warning in report.warnings:
         say_aside(f"Warning: {warning}.")
     if report.rejected:

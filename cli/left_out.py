@@ -1,12 +1,20 @@
-"""Telling the user what a command without a warehouse has left out of its input."""
+"""Telling the user what a command has understood of its input, and what it has left out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from capscope.cli.terminal import say_aside
 from capscope.formats.records import Rejection
 from capscope.report.wording import counted
 
 _REJECTIONS_SHOWN = 10
+
+
+def say_understood(found: Mapping[str, int | str]) -> None:
+    say_aside(f"Read {', '.join(f'{name}: {shown_count(count)}' for name, count in found.items())}.")
+
+
+def shown_count(count: int | str) -> str:
+    return count if isinstance(count, str) else f"{count:,}"
 
 
 def say_left_out(warnings: Sequence[str], rejected: Sequence[Rejection]) -> None:

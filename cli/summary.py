@@ -66,10 +66,6 @@ def say_skipped(skipped: dict[str, str]) -> None:
         say(f"Skipped{'' if analysis in ('training', 'references') else f' {analysis}'}: {reason}.")
 
 
-def shown_count(count: int | str) -> str:
-    return count if isinstance(count, str) else f"{count:,}"
-
-
 def warehouse_flag(warehouse: Warehouse) -> str:
     is_default = warehouse.root == warehouse.root.cwd() / DEFAULT_FOLDER
     return "" if is_default else f" --warehouse {shlex.quote(str(warehouse.root))}"

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from capscope.flows.analysis_choice import Chosen, configure_analyses
 from capscope.flows.corpus_choice import TrainingCaptions, choose_training_captions
 from capscope.flows.requests import AnyRequest, ImportRequest, Request, RunRequest
+from capscope.formats.answers.cleaning import CLEANING_SIGNATURE
 from capscope.formats.datasets import load_dataset
 from capscope.formats.downloads import presets
 from capscope.formats.downloads.fetching import Listener
@@ -50,11 +50,8 @@ class Inputs:
         report = InputReport({}, list(self.dataset.warnings), list(self.dataset.rejected))
         entries = self.dataset.images
         if (predictions := self.predictions) is not None:
-            sizes = [(image.entry, len(image.captions)) for image in islice(predictions, self.request.limit)]
-            entries = [entry for entry, _ in sizes]
-            report.counts |= {"layout": predictions.layout, "captions": sum(size for _, size in sizes)}
-            if predictions.below_min_score:
-                report.counts["captions below the minimum score"] = predictions.below_min_score
+            entries = [image.entry for image, _ in predictions.with_answers(self.request.limit)]
+            report.counts |= predictions.understood
             report.warnings += predictions.warnings
             report.rejected += predictions.rejected
         report.counts |= {
@@ -174,6 +171,7 @@ def _import_inputs(request: ImportRequest, analyses: list[Chosen], listener: Lis
     is_filed = request.predictions.parent == Warehouse(request.warehouse).inputs_folder
     model = "records in memory" if is_filed else str(request.predictions)
     record = _record(request, model, hash_input(request.predictions), settings)
+    record.signatures["cleaning"] = "raw" if request.layout.raw else CLEANING_SIGNATURE
     return Inputs(request, analyses, record, dataset, training, predictions=predictions)
 
 

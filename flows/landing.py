@@ -1,7 +1,5 @@
 """The first steps of a run: list its images, land imported captions, index the training captions."""
 
-from itertools import islice
-
 from capscope.flows.executor import Executor, counting
 from capscope.flows.inputs import Inputs
 from capscope.formats.naming.overlap import shared_ids
@@ -53,7 +51,7 @@ def _import(plan: Plan, inputs: Inputs, executor: Executor) -> list[Rejection]:
     assert predictions is not None
     advance = counting(executor, "import images", min(len(predictions), request.limit or len(predictions)))
     rejected = land_predictions(
-        plan, islice(predictions, request.limit), request.analysis.max_references, advance
+        plan, predictions.with_answers(request.limit), request.analysis.max_references, advance
     )
     inputs.record.warnings += predictions.warnings
     if cut := predictions.below_min_score:

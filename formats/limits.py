@@ -6,7 +6,9 @@ MAX_PIXELS = 120_000_000
 # A damaged header can claim a huge image. No photograph of that size compresses so well.
 MAX_PIXELS_PER_BYTE = 2_000
 FREE_PIXELS = 25_000_000
-MAX_CAPTION_CHARACTERS = 5_000
+MAX_CAPTION_CHARACTERS = 50_000
+# Before cleaning: a model may reason at length.
+MAX_ANSWER_CHARACTERS = 1_000_000
 MAX_CAPTIONS_PER_IMAGE = 10_000
 MAX_NESTING = 32
 MAX_COORDINATE = 1e9

@@ -7,14 +7,18 @@ import weakref
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from capscope.formats.answers.grounding import UNKNOWN_SCALE
+from capscope.formats.answers.suspicions import Suspicions
+from capscope.formats.answers.tidying import Tidying, answers_of
 from capscope.formats.errors import BoxWarning, InputError
-from capscope.formats.geometry.boxes import FitCheck, Size, needs_size, to_xywh
+from capscope.formats.geometry.boxes import QWEN, FitCheck, Size, clipped, needs_size, to_xywh
 from capscope.formats.geometry.densecap_frame import DENSECAP_IMAGE_SIZE
 from capscope.formats.limits import check_caption_count
 from capscope.formats.naming.ids import ImageName, is_image_name, merge_names
@@ -22,13 +26,14 @@ from capscope.formats.naming.matching import Matcher
 from capscope.formats.readers.files import read_records
 from capscope.formats.readers.layouts import DENSECAP, DENSECAP_OPTIONS
 from capscope.formats.readers.options import PredictionOptions
-from capscope.formats.readers.reading import ImageRecord, RawCaption, Reading
+from capscope.formats.readers.reading import ImageRecord, RawCaption, Reading, shown
 from capscope.formats.records import Box, Caption, Dataset, ImageEntry, Rejection
 
 __all__ = ["PredictionOptions", "open_predictions"]
 
 DENSECAP_MIN_SCORE = -4.0
 _BYTES_IN_MEMORY = 16_000_000
+_LARGEST_THOUSANDTHS = 1050  # a model may overshoot a little
 
 
 class PredictedImage(NamedTuple):
@@ -55,7 +60,8 @@ class Predictions:
     """The images of a predictions file, in the order of their first mention.
 
     Opening reads the whole file, so that a fault in it shows before any slow work. An image's rows may
-    lie far apart, so captions wait in a temporary file. `rejected`, `warnings`, `below_min_score` and
+    lie far apart, so captions wait in a temporary file. `rejected`, `warnings`, `understood`,
+    `below_min_score` and
     `ranked_ids`, the images whose captions came with ranks, are complete after an iteration.
     """
 
@@ -67,6 +73,10 @@ class Predictions:
         self._spool = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115 (closed with this object)
         weakref.finalize(self, self._spool.close)
         self._images: dict[str, _Image] = {}
+        self._tidying = Tidying(self._reading, is_raw=options.raw)
+        self._largest_unscaled = 0.0
+        self.needs_boxes = True
+        self.understood: dict[str, int | str] = {}
         self._reading.is_file_per_image = options.image_id is not None
         layouts = self._read(Matcher(path, references, images))
         self.layout = ", ".join(sorted(layouts))
@@ -85,23 +95,39 @@ class Predictions:
         return len(self._images)
 
     def __iter__(self) -> Iterator[PredictedImage]:
+        return (image for image, _ in self.with_answers())
+
+    def with_answers(self, limit: int | None = None) -> Iterator[tuple[PredictedImage, list[dict[str, Any]]]]:
+        """Each image, with the texts as written of the captions that were cleaned."""
         self.below_min_score = 0
+        suspicions, formats, count, sample = Suspicions(), Counter[str](), 0, ""
         self.rejected, self.warnings = list(self._reading.rejected), list(self._reading.warnings)
         fit, notes, box_notes = FitCheck(self.image_size), Counter[str](), Counter[str]()
         try:
-            for image in self._images.values():
+            for image in islice(self._images.values(), limit):
                 captions = self._ordered(self._kept(image), image.entry.image_id, notes)
                 has_boxes = any(caption[1] for caption in captions)
                 entry = self._measured(image.entry) if has_boxes else image.entry
-                box_format = self._options.box_format or image.box_format
+                box_format = self._box_format(image)
                 boxes, frame = self._boxes(entry, captions, box_format, fit, box_notes)
-                if not all(caption[0].strip() for caption in captions):
+                formats[box_format or "xywh"] += has_boxes and sum(bool(caption[1]) for caption in captions)
+                texts = [caption[0] for caption in captions]
+                suspicions.add(entry.image_id, texts, [reference.text for reference in entry.references])
+                count, sample = count + len(texts), sample or next(iter(texts), "")
+                if not all(map(str.strip, texts)):
                     notes["have an empty caption, which was kept"] += 1
                 if image.whole_records > 1:
                     notes["are listed more than once; their captions were put together"] += 1
                 placed = [Caption(c[0], box, c[2]) for c, box in zip(captions, boxes, strict=True)]
-                yield PredictedImage(entry, tuple(placed), frame)
+                yield (
+                    PredictedImage(entry, tuple(placed), frame),
+                    answers_of(captions) if self._tidying.changed else [],
+                )
         finally:  # also when the caller stops early
+            self._note_understood(count, sample, +formats)
+            self.warnings += [
+                type(one)(f"{self._path}: {one}") for one in self._tidying.warnings() + suspicions.warnings()
+            ]
             self.warnings += [
                 kind(f"{self._path}: {count:,} of {len(self):,} images {note}")
                 for kind, counts in [(BoxWarning, box_notes), (str, notes)]
@@ -110,11 +136,40 @@ class Predictions:
             if warning := fit.warning():
                 self.warnings.append(BoxWarning(f"{self._path}: {warning}"))
 
+    def _note_understood(self, count: int, sample: str, formats: Counter[str]) -> None:
+        found = {
+            "layout": self.layout,
+            "id column": self._reading.id_column,
+            "caption column": self._reading.caption_column,
+            "captions": count,
+            "sample caption": shown(sample),
+            "captions cleaned": self._tidying.changed or None,
+            "captions below the minimum score": self.below_min_score or None,
+            "boxes": formats.total(),
+            "box format": ", ".join(formats) or None,
+        }
+        self.understood = {name: value for name, value in found.items() if value is not None}
+        if not formats and (self._options.box_format or "box" in self._options.columns):
+            absent = f"boxes were asked for, but none of {count:,} captions has one, such as {shown(sample)}"
+            self.warnings.append(BoxWarning(f"{self._path}: {absent}"))
+
+    def _box_format(self, image: _Image) -> str | None:
+        if (box_format := self._options.box_format or image.box_format) != UNKNOWN_SCALE:
+            return box_format
+        if self._largest_unscaled > _LARGEST_THOUSANDTHS:
+            return "xyxy"
+        if self.needs_boxes:
+            raise InputError(
+                f"{self._path}: the scale of `bbox_2d` cannot be told from its numbers: pass --box-format "
+                f"xyxy-1000 for Qwen3-VL, {QWEN} for Qwen2.5-VL, or xyxy for the photos' own pixels"
+            )
+        return UNKNOWN_SCALE
+
     def _read(self, matcher: Matcher) -> set[str]:
         layouts: set[str] = set()
         doubtful: set[str] = set()
         image = name = None
-        for record in read_records(self._path, self._reading):
+        for record in map(self._tidying.tidied, read_records(self._path, self._reading)):
             if image is None or record.name != name:
                 self._put_away(image)
                 name, image = record.name, self._image_of(record, matcher)
@@ -151,6 +206,9 @@ class Predictions:
             if image.box_format not in (None, record.box_format):
                 raise InputError(f"{self._path}: image {image.entry.image_id!r} has boxes in two formats")
             image.box_format = record.box_format
+        if record.box_format == UNKNOWN_SCALE:
+            numbers = (number for caption in record.captions for number in caption[1] or ())
+            self._largest_unscaled = max(self._largest_unscaled, *numbers, 0)
         image.may_be_densecap |= record.may_be_densecap
         image.pending += record.captions
         image.caption_count += len(record.captions)
@@ -217,11 +275,13 @@ class Predictions:
         if given and size is None and needs_size(box_format):
             notes["lost their boxes, which are relative to a size that is not known; give --images"] += 1
             given = []
-        if not given:
+        if not given or box_format == UNKNOWN_SCALE:
             return [None] * len(captions), None
         numbers = np.array(given)
         xywh = to_xywh(numbers, box_format, size, self.image_size)
         fit.add(entry.image_id, numbers, box_format, xywh, size)
+        if size and self._tidying.grounded:  # a model that writes its boxes may overshoot
+            xywh = clipped(xywh, size)
         is_resized = size is None and box_format == "densecap"
         if is_resized:
             notes["have no known size, so their boxes stay in DenseCap's resized frame; give --images"] += 1

@@ -43,6 +43,7 @@ class ImageEntry:
     width: int | None = None
     height: int | None = None
     references: tuple[Caption, ...] = ()
+    metadata: Mapping[str, str] | None = field(default=None, compare=False)
 
 
 @dataclass(slots=True)

@@ -37,7 +37,10 @@ def list_images(
 
 
 def land_predictions(
-    plan: Plan, predictions: Iterable[PredictedImage], max_references: int | None, advance: Advance
+    plan: Plan,
+    predictions: Iterable[tuple[PredictedImage, list[Row]]],
+    max_references: int | None,
+    advance: Advance,
 ) -> list[Rejection]:
     """Commit another model's captions as outcomes and write the manifest, holding little of either."""
     reads_photos, unopenable = any("images" in stage.needs for stage in plan.stages.values()), []
@@ -45,10 +48,12 @@ def land_predictions(
     def manifest_rows() -> Iterator[Row]:
         waiting: list[Row] = []
         caption_count = 0
-        for image in predictions:
+        for image, answers in predictions:
             size = image.entry.width, image.entry.height
-            item = hash_value([image.captions, size, image.box_frame])
-            waiting.append(outcomes.captioned(item, image.captions, *size, image.box_frame))
+            item = hash_value([image.captions, size, image.box_frame, *answers])
+            waiting.append(
+                outcomes.captioned(item, image.captions, *size, image.box_frame) | {"answers": answers}
+            )
             caption_count += len(image.captions)
             if caption_count >= _CAPTIONS_PER_PART:
                 commit(plan.warehouse, OUTCOMES, plan.bases["outcomes"], waiting)
@@ -81,4 +86,5 @@ def _manifest_row(entry: ImageEntry, max_references: int | None) -> Row:
         "path": str(entry.path) if entry.path else None,
         "references_hash": hash_value(references) if references else None,
         "reference_list": [text_and_box(reference) for reference in references],
+        "metadata": list((entry.metadata or {}).items()),
     }

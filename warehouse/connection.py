@@ -20,7 +20,7 @@ from capscope.sql import literal
 from capscope.warehouse.catalogue import Catalogue, catalogue_of
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.runs import RunRecord, load_run, load_runs
-from capscope.warehouse.tables import RUN_RECORDS, table_of
+from capscope.warehouse.tables import MANIFEST, OUTCOMES, RUN_RECORDS, Table, table_of
 
 Connection = duckdb.DuckDBPyConnection
 _CATALOGUE_WORDS = re.compile(r"duckdb_\w+|information_schema|pg_\w+|sqlite_\w+|pragma\w*|show|query\w*")
@@ -87,8 +87,8 @@ class Snapshot:
             )
             shape = literal(json.dumps([RUN_RECORDS.columns]))
             return f"select record.* from (select unnest(from_json({literal(rows)}, {shape})) as record)"
-        files = self.files_of(table)
-        return f"select * from {read_parquet(files)}" if files else self.catalogue.tables[table].empty_query()
+        files, declared = self.files_of(table), self.catalogue.tables[table]
+        return f"select * from {read_parquet(files, declared)}" if files else declared.empty_query()
 
 
 def connect(
@@ -141,9 +141,15 @@ def fetch(connection: Connection, query: str, parameters: Sequence[object] = ())
     return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
 
-def read_parquet(files: Sequence[Path]) -> str:
-    names = ", ".join(literal(glob.escape(str(file))) for file in files)
-    return f"read_parquet([{names}], hive_partitioning = false)"
+def read_parquet(files: Sequence[Path], table: Table | None = None) -> str:
+    """Given their table, columns that an earlier release did not write read as null."""
+    names, schema = ", ".join(literal(glob.escape(str(file))) for file in files), ""
+    if table in (OUTCOMES, MANIFEST) and table:
+        columns = (
+            f"'{n}': {{name: '{n}', type: '{t}', default_value: null}}" for n, t in table.columns.items()
+        )
+        schema = f", schema = map {{{', '.join(columns)}}}"
+    return f"read_parquet([{names}], hive_partitioning = false{schema})"
 
 
 @contextmanager

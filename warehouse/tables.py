@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from capscope.analyses.declaration import CAPTION_LIST, Declaration
 
 _BOX = "x double, y double, w double, h double"
+_TOKENS = "prompt_tokens bigint, completion_tokens bigint"
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ OUTCOMES = _shared(
     caption_count="bigint",
     best_caption="varchar",
     captions=f"struct(rank integer, caption varchar, {_BOX}, score double)[]",
+    answers=f"struct(text varchar, ranks integer[], status varchar, {_TOKENS})[]",
 )
 MANIFEST = _of_run(
     "manifest",
@@ -68,6 +70,7 @@ MANIFEST = _of_run(
     outcome_item="varchar",
     references_hash="varchar",
     reference_list=f"struct(caption varchar, {_BOX})[]",
+    metadata="map(varchar, varchar)",
 )
 REJECTIONS = _of_run(
     "rejections",

@@ -87,8 +87,10 @@ def connect_run(snapshot: Snapshot, *queries: str, image_ids: Sequence[str] | No
         _replace_view(connection, "manifest", chosen, [image_ids])
     for table, query in needed.items():
         if (parts := snapshot.files_of(table)) and (f"parts.{table}" in relations or table == OUTCOMES.name):
-            files = parts_holding(connection, parts, query) or parts[:1]
-            _replace_view(connection, table, f"from {read_parquet(files)} semi join needed using (item)")
+            rows = read_parquet(
+                parts_holding(connection, parts, query) or parts[:1], snapshot.catalogue.tables[table]
+            )
+            _replace_view(connection, table, f"from {rows} semi join needed using (item)")
     return connection
 
 

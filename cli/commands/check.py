@@ -73,7 +73,8 @@ def _print_json(inputs: "Inputs", analyses: list[str]) -> None:
 
 
 def _print_report(inputs: "Inputs", analyses: list[str]) -> None:
-    from capscope.cli.summary import say_skipped, shown_count
+    from capscope.cli.left_out import shown_count
+    from capscope.cli.summary import say_skipped
 
     report = inputs.report
     print_table(["input", "found"], [(name, shown_count(n)) for name, n in report.counts.items()], right=[1])

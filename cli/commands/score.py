@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,6 +10,7 @@ from typer import Argument, Option
 
 from capscope.cli import options
 from capscope.cli.derived_flags import flags_of
+from capscope.cli.left_out import say_understood
 from capscope.cli.terminal import SummaryFormat, print_json, print_table, say, say_aside
 from capscope.flows.requests import AnalysisOptions
 from capscope.formats.errors import BoxWarning
@@ -25,7 +27,7 @@ _REJECTIONS_SHOWN = 10
 
 
 @flags_of(AnalysisOptions, "max_references cider_corpus paraphrases split reference_columns")
-@flags_of(PredictionOptions, "min_score image_id columns layout")
+@flags_of(PredictionOptions, but="box_format image_size")
 def score(
     file: Annotated[
         Path, Argument(metavar="FILE", help="A model's captions, in any layout that import reads.")
@@ -45,11 +47,16 @@ def score(
     **flags: Any,
 ) -> None:
     """Score one caption per image by BLEU, METEOR, ROUGE-L, CIDEr and SPICE."""
+    from capscope.formats.answers.cleaning import CLEANING_SIGNATURE
     from capscope.formats.datasets import load_dataset
     from capscope.formats.predictions import open_predictions
     from capscope.metrics import scoring
+    from capscope.metrics.standard.paraphrases import ParaphraseTable
+    from capscope.metrics.standard.signatures import find_paraphrases
 
     names = scoring.metric_names(metrics or scoring.METRICS)
+    if flags["paraphrases"] and "meteor" in names and (table := find_paraphrases(flags["paraphrases"])):
+        ParaphraseTable(table)  # refuses a wrong file before anything is read
     layout = from_options(PredictionOptions, flags)
     dataset = load_dataset(None, references, columns=flags["reference_columns"], split=flags["split"])
     truth = _references(dataset)
@@ -67,6 +74,8 @@ def score(
             paraphrases=flags["paraphrases"],
             tuples=tuples,
         )
+    if not layout.raw:
+        result = replace(result, signature=f"{result.signature}|{CLEANING_SIGNATURE}")
     if form is SummaryFormat.JSON:
         images = [{"image_id": image, **scores} for image, scores in result.images.items()]
         print_json({"scores": result.scores, "images": images, "signature": result.signature})
@@ -80,7 +89,7 @@ def _references(dataset: Dataset) -> dict[str, list[str]]:
 
 
 def _best_captions(predictions: "Predictions") -> dict[str, str]:
-    best = {}
+    best, predictions.needs_boxes = {}, False
     bare, choices = 0, Counter[str]()
     for entry, captions, _ in predictions:
         best[entry.image_id] = captions[0].text if captions else ""
@@ -93,6 +102,7 @@ def _best_captions(predictions: "Predictions") -> dict[str, str]:
             choices["best-scored caption"] += 1
         else:
             choices["first caption, for want of scores"] += 1
+    say_understood(predictions.understood)
     _report(predictions.warnings, predictions.rejected)
     for choice, count in choices.items():
         say_aside(f"Note: {counted(count, 'image')} with several captions: each is scored on its {choice}.")

@@ -15,7 +15,8 @@ _MEANINGS = {
     "yxyx": "two corners with y first",
 }
 _UNITS = {"relative": 1, "1000": 1000}
-BOX_FORMATS = (*_MEANINGS, *(f"{order}-{unit}" for unit in _UNITS for order in _MEANINGS), "densecap")
+QWEN = "xyxy-qwen2.5"  # pixels of the photo as Qwen2.5-VL's processor resizes it
+BOX_FORMATS = (*_MEANINGS, *(f"{order}-{unit}" for unit in _UNITS for order in _MEANINGS), "densecap", QWEN)
 
 # Detectors rarely clip their boxes, so a box may overhang by this share of the image's side.
 _OVERHANG = 0.1
@@ -50,8 +51,27 @@ def to_xywh(boxes: np.ndarray, box_format: str, size: Size | None, image_size: i
     xywh = np.hstack([first, second])
     if size is None or not (unit or order == "densecap"):
         return xywh
-    frame = (_UNITS[unit],) * 2 if unit else resized_size(*size, image_size)
+    if box_format == QWEN:
+        frame = qwen_size(*size)
+    else:
+        frame = (_UNITS[unit],) * 2 if unit else resized_size(*size, image_size)
     return xywh * np.tile(np.divide(size, frame), 2)
+
+
+def qwen_size(width: int, height: int) -> Size:
+    """Sides are multiples of 28, and the area stays within the processor's default limits."""
+    sides, (least, most) = np.array([width, height]) / 28, (4, 16_384)
+    patches = np.round(sides)
+    if patches.prod() > most:
+        patches = np.maximum(1, np.floor(sides * (most / sides.prod()) ** 0.5))
+    elif patches.prod() < least:
+        patches = np.ceil(sides * (least / sides.prod()) ** 0.5)
+    return int(patches[0]) * 28, int(patches[1]) * 28
+
+
+def clipped(xywh: np.ndarray, size: Size) -> np.ndarray:
+    start, end = xywh[:, :2].clip(0, size), (xywh[:, :2] + xywh[:, 2:]).clip(0, size)
+    return np.hstack([start, end - start])
 
 
 class FitCheck:

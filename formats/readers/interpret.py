@@ -74,12 +74,12 @@ def _no_caption(record: Mapping[str, Any]) -> BadRecordError:
     return BadRecordError(f"no caption among {shown(list(record))}; name it with --column caption=NAME")
 
 
-def _clean_text(value: Any) -> str:
+def _clean_text(value: Any, longest: int = MAX_CAPTION_CHARACTERS) -> str:
     """The text with accents composed, and without the byte-order marks and NULs that exports leave."""
     if not isinstance(value, str):
         raise BadRecordError("the caption is missing" if value is None else f"{shown(value)} is not text")
-    if len(value) > MAX_CAPTION_CHARACTERS:
-        raise BadRecordError(f"{len(value):,} characters, past the limit of {MAX_CAPTION_CHARACTERS:,}")
+    if len(value) > longest:
+        raise BadRecordError(f"{len(value):,} characters, past the limit of {longest:,}")
     if value.isascii() and "\0" not in value:
         return value
     try:
@@ -203,7 +203,7 @@ class _Captions:
         return self._caption(text, record[roles["box"]] if "box" in roles else None, score, rank)
 
     def _caption(self, text: Any, box: Any, score: Any, rank: Any) -> RawCaption:
-        text = _clean_text(text)
+        text = _clean_text(text, self._reading.longest_text)
         # An empty prediction is a model's answer and must be scored. An empty reference says nothing.
         if self._reading.purpose != "predictions" and not text.strip():
             raise BadRecordError("the caption is empty")

@@ -36,6 +36,9 @@ class PredictionOptions(Options):
     layout: str | None = option(
         None, f"The file's layout: {', '.join(LAYOUTS)}. By default told by content.", metavar="NAME"
     )
+    raw: bool = option(
+        False, "Keep texts as written, with their reasoning, special tokens, Markdown and boxes."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

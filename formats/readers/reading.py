@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from capscope.formats.errors import InputError
+from capscope.formats.limits import MAX_ANSWER_CHARACTERS, MAX_CAPTION_CHARACTERS
 from capscope.formats.naming.ids import ImageName
 from capscope.formats.readers.columns import ColumnFinder, Purpose
 from capscope.formats.records import Rejection
@@ -52,8 +53,14 @@ class Reading:
         self.is_file_per_image = False
         self.densecap_image_size: int | None = None
         self.densecap_options: dict[str, Any] = {}
+        self.longest_text = MAX_CAPTION_CHARACTERS
+        self.id_column: str | None = None
+        self.caption_column: str | None = None
         self.rejected: list[Rejection] = []
         self.warnings: list[str] = []
+
+    def cleans_later(self) -> None:
+        self.longest_text = MAX_ANSWER_CHARACTERS
 
     def reject(self, position: str, reason: object) -> None:
         self.rejected.append(Rejection(self.source, position, str(reason)))

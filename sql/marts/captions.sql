@@ -11,5 +11,6 @@ select
     y,
     w,
     h,
-    score
+    score,
+    raw_caption
 from staging.stg_captions

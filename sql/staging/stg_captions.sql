@@ -5,6 +5,7 @@ with unnested as (
         run,
         image_id,
         file_name,
+        answers,
         unnest(captions) as kept
     from staging.stg_images
 )
@@ -20,5 +21,6 @@ select
     kept.y,
     kept.w,
     kept.h,
-    kept.score
+    kept.score,
+    coalesce([one.text for one in answers if list_contains(one.ranks, kept.rank)][1], kept.caption) as raw_caption
 from unnested

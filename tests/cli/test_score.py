@@ -77,7 +77,7 @@ def test_a_dense_file_is_scored_on_its_best_caption(run):
     result, err = run({"results": dense}, "--metrics", "rouge", "--format", "json")
     assert [image["rouge_l"] for image in result["images"]] == [1, 0]
     assert "best-scored caption" in err
-    assert "boxes" not in err
+    assert not [line for line in err.splitlines() if "Warning" in line and "boxes" in line]
     assert "1 image with no caption above -4" in err
 
 

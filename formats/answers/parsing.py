@@ -1,0 +1,34 @@
+"""An answer as a model wrote it, turned into captions."""
+
+from typing import NamedTuple
+
+from capscope.formats.answers.cleaning import final_answer, may_hold_markup, without_marks
+from capscope.formats.answers.grounding import Corners, find_regions, without_boxes
+
+
+class Parsed(NamedTuple):
+    """There is at least one caption. `faults` complete the sentence "So many answers ..."."""
+
+    captions: list[tuple[str, Corners | None]]
+    box_format: str | None = None
+    faults: tuple[str, ...] = ()
+
+
+CUT = "end in the middle of a region, as at a token limit; their whole regions were kept"
+_INVERTED = "have a box that ends before it begins; its caption was kept without it"
+
+
+def parse_answer(text: str) -> Parsed:
+    if not may_hold_markup(text):
+        return Parsed([(text, None)])
+    answer = final_answer(text)
+    if (found := find_regions(answer)) is None:
+        return Parsed([(without_marks(answer), None)])
+    if not found.regions:
+        return Parsed([(without_boxes(answer), None)], None, (CUT,))
+    captions = [
+        (without_marks(label), box if box[0] <= box[2] and box[1] <= box[3] else None)
+        for label, box in found.regions
+    ]
+    faults = [CUT] * found.is_cut + [_INVERTED] * any(box is None for _, box in captions)
+    return Parsed(captions, found.box_format, tuple(faults))

@@ -1,0 +1,82 @@
+"""Cleans the captions of a file as they are read, and counts what that changed."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from capscope.formats.answers.cleaning import clean, may_hold_markup
+from capscope.formats.answers.parsing import Parsed, parse_answer
+from capscope.formats.errors import BoxWarning
+from capscope.formats.limits import MAX_CAPTION_CHARACTERS
+from capscope.formats.readers.layouts import DENSECAP
+from capscope.formats.readers.reading import ImageRecord, RawCaption, Reading, shown
+
+
+class Tidying:
+    """A caption that changes carries the text as written, as a fifth member."""
+
+    def __init__(self, reading: Reading, *, is_raw: bool) -> None:
+        self._reading, self._is_raw = reading, is_raw
+        self.changed = self.grounded = self._seen = 0
+        self._example = ""
+        self._faults: Counter[str] = Counter()
+        if not is_raw:
+            reading.cleans_later()
+
+    def tidied(self, record: ImageRecord) -> ImageRecord:
+        self._seen += len(record.captions)
+        if self._is_raw or record.layout == DENSECAP or not any(map(_needs_a_look, record.captions)):
+            return record
+        captions: list[Any] = []
+        box_format = record.box_format
+        for text, box, score, rank in record.captions:
+            parsed = parse_answer(text) if box is None else Parsed([(clean(text), box)])
+            if (length := max(len(one) for one, _ in parsed.captions)) > MAX_CAPTION_CHARACTERS:
+                reason = f"{length:,} characters, past the limit of {MAX_CAPTION_CHARACTERS:,}"
+                self._reading.reject(f"image {record.name}", reason)
+            elif parsed.captions == [(text, box)]:
+                captions.append((text, box, score, rank))
+            else:
+                captions += [(*one, score, rank, text) for one in parsed.captions]
+                box_format = parsed.box_format or box_format
+                self._count(text, parsed)
+        return record._replace(captions=captions, box_format=box_format)
+
+    def warnings(self) -> list[str]:
+        said: list[str] = [BoxWarning(f"{count:,} answers {fault}") for fault, count in self._faults.items()]
+        if self.grounded and (bare := self._seen - self.grounded):
+            said.append(
+                BoxWarning(
+                    f"no box was found in {bare:,} of {self._seen:,} answers, though the others have some"
+                )
+            )
+        if cleaned := self.changed - self.grounded:
+            said.append(cleaned_warning(cleaned, self._seen, self._example))
+        return said
+
+    def _count(self, text: str, parsed: Parsed) -> None:
+        self.changed += 1
+        self.grounded += parsed.box_format is not None
+        self._faults.update(parsed.faults)
+        self._example = self._example or (text if parsed.box_format is None else "")
+
+
+def cleaned_warning(count: int, total: int, example: str) -> str:
+    return (
+        f"cleaning changed {count:,} of {total:,} captions, such as {shown(example)}: reasoning, "
+        f"special tokens, "
+        "chat turns and Markdown's marks were removed (--raw keeps them)"
+    )
+
+
+def answers_of(captions: Sequence[Sequence[Any]]) -> list[dict[str, Any]]:
+    """The texts as written, each with the ranks of the captions that it gave."""
+    ranks: dict[str, list[int]] = {}
+    for rank, caption in enumerate(captions, 1):
+        if len(caption) > 4:
+            ranks.setdefault(caption[4], []).append(rank)
+    return [{"text": text, "ranks": own} for text, own in ranks.items()]
+
+
+def _needs_a_look(caption: RawCaption) -> bool:
+    return may_hold_markup(caption[0]) or len(caption[0]) > MAX_CAPTION_CHARACTERS
