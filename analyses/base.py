@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, get_args
 from capscope.analyses.declaration import Column, Declaration, Finding, Level, check_name
 from capscope.formats.errors import InputError
 from capscope.formats.records import Box, Caption
-from capscope.formats.storage import hash_file
 from capscope.formats.user_code import Configurable
 
 if TYPE_CHECKING:
@@ -48,15 +47,11 @@ class ImageItem:
     def photo(self) -> "Image":
         from PIL.Image import fromarray
 
-        from capscope.formats.images import read_image
+        from capscope.formats.images import read_listed
 
         if self._file is None:
             raise InputError('an analysis that reads photos must have "images" among its needs')
-        path, listed_hash = Path(self._file[0]), self._file[1]
-        pixels = read_image(path)
-        if hash_file(path) != listed_hash:
-            raise OSError(f"{path} changed while the run was under way")
-        return fromarray(pixels)
+        return fromarray(read_listed(Path(self._file[0]), self._file[1]))
 
 
 @dataclass(frozen=True)

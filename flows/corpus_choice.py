@@ -34,19 +34,23 @@ def choose_training_captions(
         is_in_weights = isinstance(backend, Checkpoint)
         return TrainingCaptions(backend.identity() if is_in_weights else hash_value(captions), captions)
     if name != VISUAL_GENOME:
-        return _from_file(Path(name), request.analysis.training_columns, split)
+        return _from_file(
+            Path(name), request.analysis.training_columns, split, request.analysis.training_where
+        )
     regions = presets.visual_genome_regions(listener)
     if not is_original_densecap and split is None:
-        return _from_file(regions, {}, None)
+        return _from_file(regions, {}, None, {})
     splits, split = presets.densecap_splits(listener), split or "train"
     vocabulary = backend.vocabulary() if backend and is_original_densecap else None
     identity = hash_value([hash_file(regions), hash_file(splits), split, vocabulary])
     return TrainingCaptions(identity, DenseCapCorpus(regions, splits, split, vocabulary))
 
 
-def _from_file(path: Path, columns: dict[str, str], split: str | None) -> TrainingCaptions:
-    corpus = read_corpus(path, columns=columns, split=split)
+def _from_file(
+    path: Path, columns: dict[str, str], split: str | None, where: dict[str, str]
+) -> TrainingCaptions:
+    corpus = read_corpus(path, columns=columns, split=split, where=where)
     # The rest may be 700 MB, and is read once, when it is indexed.
     if next(iter(corpus), None) is None:
         raise InputError(f"{path} holds no captions")
-    return TrainingCaptions(hash_value([hash_input(path), columns, split]), corpus)
+    return TrainingCaptions(hash_value([hash_input(path), columns, split, *where.items()]), corpus)

@@ -10,7 +10,7 @@ from capscope.flows.analysis_choice import Chosen, configure_analyses
 from capscope.flows.corpus_choice import TrainingCaptions, choose_training_captions
 from capscope.flows.requests import AnyRequest, ImportRequest, Request, RunRequest
 from capscope.formats.answers.cleaning import CLEANING_SIGNATURE
-from capscope.formats.datasets import load_dataset
+from capscope.formats.datasets import dataset_of
 from capscope.formats.downloads import presets
 from capscope.formats.downloads.fetching import Listener
 from capscope.formats.errors import InputError
@@ -77,11 +77,13 @@ class Inputs:
 
 def read_inputs(request: AnyRequest, listener: Listener, *, needs_images: bool = True) -> Inputs:
     request, analyses = configure_analyses(request)
+    if not (request.exif or request.replace) and (old := find_run(Warehouse(request.warehouse), request.run)):
+        request = replace(request, exif=old.exif)
     if isinstance(request, ImportRequest):
         return _import_inputs(request, analyses, listener)
     if needs_images and request.images is None and request.preset is None:
         raise InputError("name a folder of images with --images, or a preset such as pascal50s")
-    return _run_inputs(request, analyses, listener)
+    return _run_inputs(replace(request, exif=request.exif or "apply"), analyses, listener)
 
 
 def refuse_other_settings(warehouse: Warehouse, new: RunRecord) -> None:
@@ -101,6 +103,8 @@ def refuse_other_settings(warehouse: Warehouse, new: RunRecord) -> None:
         and not is_same_import
     ):
         difference = f"the images of {old.request['images']}"  # two folders of one name are not one run
+    elif old.exif != new.exif:
+        difference = f"--exif {old.exif}, not {new.exif}"
     elif differing := [
         key for key in old.settings | new.settings if old.settings.get(key) != new.settings.get(key)
     ]:
@@ -162,7 +166,10 @@ def _import_inputs(request: ImportRequest, analyses: list[Chosen], listener: Lis
         images=request.images,
         references=dataset if request.references else None,
         options=request.layout,
+        exif=request.exif,
     )
+    request = replace(request, exif=predictions.exif)
+    dataset = dataset if request.references else predictions.own_references()
     is_densecap = predictions.layout == DENSECAP
     training = choose_training_captions(request, None, listener, is_original_densecap=is_densecap)
     settings = chosen_options(request.layout) | {"min_score": predictions.min_score}
@@ -178,9 +185,7 @@ def _import_inputs(request: ImportRequest, analyses: list[Chosen], listener: Lis
 def _dataset(request: Request, images: Path | None, references: Path | None) -> Dataset:
     if images is None and references is None:
         return Dataset()
-    return load_dataset(
-        images, references, columns=request.analysis.reference_columns, split=request.analysis.split
-    )
+    return dataset_of(images, references, request.analysis, request.exif or "apply", request.images)
 
 
 def _record(request: AnyRequest, model: str, model_hash: str, settings: dict[str, Any]) -> RunRecord:

@@ -39,6 +39,7 @@ def plan_run(inputs: Inputs, *, with_model: bool = True) -> Plan:
         record.settings.get("reference_boxes") is True and inputs.backend is not None,
         getattr(request, "retry_rejected", False),
         bases=record.bases,
+        exif=record.exif,
     )
     available = inputs.available()
     plan.bases[OUTCOMES.name] = "imported"

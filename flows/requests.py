@@ -9,6 +9,7 @@ from capscope.analyses.registry import built_in
 from capscope.flows.cluster_options import Cluster
 from capscope.formats.options import Options, as_json, local_path, option, options_of, validated
 from capscope.formats.readers.options import PredictionOptions, ReferenceOptions
+from capscope.formats.records import Exif
 from capscope.models.backends.registry import BUILT_IN, full_name
 from capscope.models.settings import CaptionSettings
 from capscope.warehouse.layout import DEFAULT_FOLDER, FOLDER_VARIABLE
@@ -53,6 +54,9 @@ class AnalysisOptions(ReferenceOptions):
     training_columns: dict[str, str] = option(
         {}, "A column of the training captions.", flag="--training-column", metavar="ROLE=NAME"
     )
+    training_where: dict[str, str] = option(
+        {}, "Keep the training captions' rows that have this value. Repeatable.", metavar="COLUMN=VALUE"
+    )
     analysis_options: dict[str, Any] = option(
         {},
         "An option of an analysis of your own. Repeatable.",
@@ -63,7 +67,7 @@ class AnalysisOptions(ReferenceOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class Request(Options):
-    images: Path | None = option(None, "The folder of images.", metavar="DIR")
+    images: Path | None = option(None, "The folder of images, or WebDataset or Parquet files.", metavar="DIR")
     references: Path | None = option(None, "Reference captions.", metavar="FILE")
     training_captions: str | None = option(
         None, "The model's training captions, for novelty, or visual-genome.", metavar="FILE"
@@ -79,6 +83,10 @@ class Request(Options):
     replace: bool = option(False, "Replace a run of this name that has another model or other settings.")
     analyses: list[str] = option(
         [], "Add an analysis, or those of your file. Repeatable.", flag="--analysis", metavar="NAME|FILE.py"
+    )
+    exif: Exif | None = option(
+        None,
+        "Turn photos upright by their EXIF tag, or not. By default apply, except for DenseCap's results.",
     )
     analysis: AnalysisOptions = AnalysisOptions()
     cluster: Cluster = Cluster()

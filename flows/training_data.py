@@ -16,9 +16,9 @@ class TrainingData(ReferenceOptions):
     limit: int | None = option(None, "Take only the first so many images.", ge=1)
 
     def load(self) -> Dataset:
-        from capscope.formats.datasets import load_dataset
+        from capscope.formats.datasets import dataset_of
 
-        dataset = load_dataset(self.images, self.references, columns=self.reference_columns, split=self.split)
+        dataset = dataset_of(self.images, self.references, self)
         return replace(dataset, images=dataset.images[: self.limit])
 
 

@@ -2,20 +2,15 @@
 
 import random
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from capscope.formats.errors import BoxWarning, InputError
-from capscope.formats.geometry.boxes import to_xywh
-from capscope.formats.limits import check_caption_count
+from capscope.formats.errors import InputError
 from capscope.formats.naming.folders import index_files, list_images
-from capscope.formats.naming.ids import ImageName, coco_id, collision, merge_names, no_match
-from capscope.formats.readers.files import read_records
-from capscope.formats.readers.reading import Coordinates, Reading
-from capscope.formats.records import Box, Caption, Dataset, ImageEntry, Rejection
+from capscope.formats.naming.ids import ImageName, collision, no_match
+from capscope.formats.readers.options import ReferenceOptions
+from capscope.formats.records import Caption, Dataset, Exif, ImageEntry, Rejection
+from capscope.formats.references import read_references
 
 __all__ = ["load_dataset"]
 
@@ -33,14 +28,25 @@ def load_dataset(
         columns: the name of the column for a role (`columns.ROLES`), where it is not a usual one.
         split: keeps one split of references that name splits, as Karpathy's do.
     """
+    return dataset_of(images, references, ReferenceOptions(split, dict(columns or {})))
+
+
+def dataset_of(
+    images: Path | None,
+    references: Path | None,
+    options: ReferenceOptions,
+    exif: Exif = "apply",
+    measured_on: Path | None = None,
+) -> Dataset:
+    """Like `load_dataset`. Relative boxes are scaled to the photos of `images`, or else of `measured_on`."""
     if references is None:
         if images is None:
             raise InputError("name a folder of images, a file of references, or both")
         return _without_collisions(list_images(images), images)
     if images is None:
-        return _read_references(references, columns, split)
+        return read_references(references, options, measured_on, exif)
     files = list_images(images)
-    return _matched(_read_references(references, columns, split), references, files, images)
+    return _matched(read_references(references, options, images, exif), references, files, images)
 
 
 def sample_references(entry: ImageEntry, limit: int | None, seed: int = 0) -> tuple[Caption, ...]:
@@ -81,49 +87,3 @@ def _matched(listed: Dataset, references: Path, files: Dataset, folder: Path) ->
             f"and were left out, such as {unlisted[0].file_name!r}"
         )
     return dataset
-
-
-@dataclass(slots=True)
-class _Listed:
-    name: ImageName
-    size: tuple[int, int] | None = None
-    split: str | None = None
-    references: list[Caption] = field(default_factory=list)
-
-    def entry(self, image_id: str) -> ImageEntry:
-        width, height = self.size or (None, None)
-        return ImageEntry(image_id, self.name.file_name, None, width, height, tuple(self.references))
-
-
-def _read_references(path: Path, columns: Mapping[str, str] | None, split: str | None) -> Dataset:
-    reading = Reading("references", columns)
-    listed: dict[str, _Listed] = {}
-    has_undeclared_boxes = False
-    for record in read_records(path, reading):
-        own_id = record.name.own_id
-        image_id = coco_id(own_id) or own_id
-        image = listed.get(image_id) or listed.setdefault(image_id, _Listed(record.name))
-        if record.name.file_name:
-            image.name = merge_names(image.name, record.name, image_id, path)
-        image.size, image.split = image.size or record.size, image.split or record.split
-        for text, box, _, _ in record.captions:
-            image.references.append(Caption(text, box and _box(box, record.box_format)))
-            has_undeclared_boxes |= bool(box and not record.box_format)
-        check_caption_count(len(image.references), image_id, path)
-    if has_undeclared_boxes:
-        reading.warnings.append(BoxWarning(f"{path}: boxes were read as left, top, width and height"))
-    reading.check_split({image.split for image in listed.values()}, split, path)
-    entries = [image.entry(image_id) for image_id, image in listed.items() if split in (None, image.split)]
-    if bare := sum(not entry.references for entry in entries):
-        reading.warnings.append(f"{path}: {bare:,} of {len(entries):,} images have no references")
-    return Dataset(entries, reading.rejected, reading.warnings)
-
-
-def _box(given: Coordinates, box_format: str | None) -> Box:
-    if box_format not in (None, "xywh"):
-        given = to_xywh(np.array([given]), box_format, None, 0)[0].tolist()
-    return Box(*map(_shared, given))
-
-
-# Visual Genome's 22 million coordinates are a few thousand numbers: sharing them saves half a gigabyte.
-_shared = lru_cache(maxsize=8_192)(float)

@@ -1,7 +1,8 @@
-"""Decodes images as the original DenseCap does: by content, with EXIF rotation ignored and alpha dropped."""
+"""Decodes images by content, upright or as stored, with alpha dropped as the original DenseCap does."""
 
 import io
 import re
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,15 +10,28 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from capscope.formats.errors import InputError
 from capscope.formats.limits import FREE_PIXELS, MAX_PIXELS, MAX_PIXELS_PER_BYTE
+from capscope.formats.records import Exif
+from capscope.formats.storage import hash_file
 
 __all__ = ["read_image"]
 
 # Naming the decoders keeps out those that start other programs, such as EPS.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF")
+_HEIF = re.compile(rb"....ftyp(?:he[iv][cxms]|m[is]f1)", re.DOTALL)
+_UPRIGHT = "-upright"
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 _DECODER_BYTES_PER_PIXEL = 8
 _TOO_LARGE = f"the image has more than the limit of {MAX_PIXELS:,} pixels"
 
@@ -34,21 +48,84 @@ class UnreadableImageError(InputError):
         return f"{self.path.name}: {self.reason}"
 
 
-def read_image(path: Path) -> np.ndarray:
-    """The first frame as a height x width x 3 array of RGB bytes. A fault of the disk is an OSError."""
+def read_image(path: Path, *, exif: Exif = "ignore") -> np.ndarray:
+    """The first frame as a height x width x 3 array of RGB bytes. A fault of the disk is an OSError.
+
+    Args:
+        exif: "apply" turns the photo upright, as the commands do. TIFF and HEIC are always upright.
+    """
     with _opened(io.BytesIO(path.read_bytes()), path) as image:
+        if turn := _orientation(image, exif):
+            image = image.transpose(_TURNS[turn])
         if image.mode == "F" or image.mode.startswith("I"):
             return np.repeat(_deep_grey_as_bytes(np.asarray(image))[:, :, None], 3, axis=2)
         return np.array(image.convert("RGB"))
 
 
-def image_size(path: Path) -> tuple[int, int]:
+def image_size(path: Path, exif: Exif = "ignore") -> tuple[int, int]:
     """The width and height of what `read_image` gives, from the header alone."""
+    (width, height), turn, _ = _header(path, exif)
+    return (height, width) if turn and turn > 4 else (width, height)
+
+
+def photo_hash(path: Path, exif: Exif) -> str:
+    """Stands for the pixels that a run sees: the file's hash, marked only where the photo is turned.
+
+    HEIC is marked too, so that a rejection by a release that could not read it does not stand.
+    """
+    hashed = hash_file(path)
+    with suppress(UnreadableImageError):
+        if exif == "apply" and any(_header(path, exif)[1:]):
+            return hashed + _UPRIGHT
+    return hashed
+
+
+def file_hash_of(listed_hash: str) -> str:
+    return listed_hash.removesuffix(_UPRIGHT)
+
+
+def exif_of(listed_hash: str) -> Exif:
+    """How to read the photo that has this `photo_hash`."""
+    return "apply" if listed_hash.endswith(_UPRIGHT) else "ignore"
+
+
+def read_listed(path: Path, listed_hash: str) -> np.ndarray:
+    """The pixels of a `photo_hash`. Results are filed under that for good, so other bytes are an OSError."""
+    try:
+        return read_image(path, exif=exif_of(listed_hash))
+    finally:
+        if hash_file(path) != file_hash_of(listed_hash):
+            raise OSError(f"{path} changed while the run was under way")
+
+
+def _header(path: Path, exif: Exif) -> tuple[tuple[int, int], int | None, bool]:
+    """The stored size, the turn to be made, and whether the file is HEIC."""
     with suppress(UnreadableImageError, OSError), path.open("rb") as file, _opened(file, path) as image:
-        return image.size
+        return image.size, _orientation(image, exif), image.format == "HEIF"
     # Pillow swallows some faults of the disk, so only bytes in memory can show that the image is at fault.
     with _opened(io.BytesIO(path.read_bytes()), path) as image:
-        return image.size
+        return image.size, _orientation(image, exif), image.format == "HEIF"
+
+
+def _orientation(image: Image.Image, exif: Exif) -> int | None:
+    """The tag's value, where it asks for a turn that the decoder does not make itself."""
+    if exif == "ignore" or image.format in ("TIFF", "HEIF"):
+        return None
+    # Viewers show a photo whose tags are damaged. PNG's own method would decode all of it.
+    with suppress(SyntaxError, ValueError, TypeError, struct.error):
+        tag = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+        return tag if tag in _TURNS else None
+    return None
+
+
+def _decoders(file: IO[bytes]) -> tuple[str, ...]:
+    file.seek(0)
+    if not _HEIF.match(file.read(12)):
+        return _FORMATS
+    from pillow_heif import register_heif_opener
+
+    register_heif_opener()
+    return (*_FORMATS, "HEIF")
 
 
 @contextmanager
@@ -56,7 +133,7 @@ def _opened(file: IO[bytes], path: Path) -> Iterator[Image.Image]:
     file_size = file.seek(0, io.SEEK_END)
     pixels = FREE_PIXELS
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
+        with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_decoders(file)) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             if image.width * image.height > max(FREE_PIXELS, MAX_PIXELS_PER_BYTE * file_size):

@@ -23,11 +23,12 @@ from capscope.formats.geometry.densecap_frame import DENSECAP_IMAGE_SIZE
 from capscope.formats.limits import check_caption_count
 from capscope.formats.naming.ids import ImageName, is_image_name, merge_names
 from capscope.formats.naming.matching import Matcher
+from capscope.formats.own_columns import OwnColumns
 from capscope.formats.readers.files import read_records
 from capscope.formats.readers.layouts import DENSECAP, DENSECAP_OPTIONS
 from capscope.formats.readers.options import PredictionOptions
 from capscope.formats.readers.reading import ImageRecord, RawCaption, Reading, shown
-from capscope.formats.records import Box, Caption, Dataset, ImageEntry, Rejection
+from capscope.formats.records import Box, Caption, Dataset, Exif, ImageEntry, Rejection
 
 __all__ = ["PredictionOptions", "open_predictions"]
 
@@ -66,10 +67,17 @@ class Predictions:
     """
 
     def __init__(
-        self, path: Path, images: Path | None, references: Dataset | None, options: PredictionOptions
+        self,
+        path: Path,
+        images: Path | None,
+        references: Dataset | None,
+        options: PredictionOptions,
+        exif: Exif | None = None,
     ) -> None:
         self._path, self._options = path, options
-        self._reading = Reading("predictions", options.columns, options.layout)
+        self._reading = Reading("predictions", options.columns, options.layout, options.where)
+        self._reading.questions = options.questions
+        self._own = OwnColumns(path, self._reading, has_references=references is not None)
         self._spool = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115 (closed with this object)
         weakref.finalize(self, self._spool.close)
         self._images: dict[str, _Image] = {}
@@ -86,6 +94,11 @@ class Predictions:
             stated = self._reading.densecap_options.get("min_score", DENSECAP_MIN_SCORE)
             self.min_score = stated if isinstance(stated, int | float | None) else DENSECAP_MIN_SCORE
         self.image_size = options.image_size or self._reading.densecap_image_size or DENSECAP_IMAGE_SIZE
+        # The original ignores a photo's rotation. Our own files in its layout say if they did not.
+        is_as_stored = DENSECAP in (*layouts, options.box_format) and (
+            self._reading.densecap_options.get("exif") != "apply"
+        )
+        self.exif: Exif = exif or ("ignore" if is_as_stored else "apply")
         self.below_min_score = 0
         self.ranked_ids: set[str] = set()
         self.rejected: list[Rejection] = list(self._reading.rejected)
@@ -96,6 +109,10 @@ class Predictions:
 
     def __iter__(self) -> Iterator[PredictedImage]:
         return (image for image, _ in self.with_answers())
+
+    def own_references(self) -> Dataset:
+        """For use where none were named: the images that have references in the file itself."""
+        return Dataset([image.entry for image in self._images.values() if image.entry.references])
 
     def with_answers(self, limit: int | None = None) -> Iterator[tuple[PredictedImage, list[dict[str, Any]]]]:
         """Each image, with the texts as written of the captions that were cleaned."""
@@ -141,6 +158,9 @@ class Predictions:
             "layout": self.layout,
             "id column": self._reading.id_column,
             "caption column": self._reading.caption_column,
+            "passed over": ", ".join(f"{n} ({why})" for n, why in self._reading.passed_over.items()) or None,
+            "questions": self._reading.questions,
+            "rows filtered out": self._reading.filtered_out or None,
             "captions": count,
             "sample caption": shown(sample),
             "captions cleaned": self._tidying.changed or None,
@@ -169,6 +189,7 @@ class Predictions:
         layouts: set[str] = set()
         doubtful: set[str] = set()
         image = name = None
+        self._reading.references_of = matcher.reference_texts
         for record in map(self._tidying.tidied, read_records(self._path, self._reading)):
             if image is None or record.name != name:
                 self._put_away(image)
@@ -180,7 +201,13 @@ class Predictions:
             self._add(image, record)
         self._put_away(image)
         images = list(self._images.values())
-        self._reading.warnings += matcher.check([image.entry for image in images], images[0].name)
+        self._reading.references_of = lambda name: []  # lets go of the matcher's indexes
+        self._reading.warnings += self._own.checked(
+            matcher, [image.entry for image in images], images[0].name
+        )
+        for image in images:
+            image.entry = self._own.added_to(image.entry)
+        self._reading.warnings += self._own.warnings()
         # Many tools write `img_name` and `captions`. Only other records, or `opt`, make them DenseCap's.
         if doubtful and (DENSECAP in layouts or DENSECAP_OPTIONS & self._reading.densecap_options.keys()):
             for image in images:
@@ -209,6 +236,8 @@ class Predictions:
         if record.box_format == UNKNOWN_SCALE:
             numbers = (number for caption in record.captions for number in caption[1] or ())
             self._largest_unscaled = max(self._largest_unscaled, *numbers, 0)
+        if record.metadata or record.references:
+            self._own.add(image.entry.image_id, record)
         image.may_be_densecap |= record.may_be_densecap
         image.pending += record.captions
         image.caption_count += len(record.captions)
@@ -250,7 +279,7 @@ class Predictions:
         from capscope.formats.images import UnreadableImageError, image_size
 
         try:
-            width, height = image_size(entry.path)
+            width, height = image_size(entry.path, self.exif)
         except (UnreadableImageError, FileNotFoundError, PermissionError) as error:
             reason = error.reason if isinstance(error, UnreadableImageError) else error.strerror
             self.rejected.append(
@@ -296,6 +325,11 @@ def open_predictions(
     images: Path | None = None,
     references: Dataset | None = None,
     options: PredictionOptions = PredictionOptions(),  # noqa: B008 (it is frozen)
+    exif: Exif | None = None,
 ) -> Predictions:
-    """Read a file, folder or archive of predictions in any layout of docs/inputs.md."""
-    return Predictions(path, images, references, options)
+    """Read a file, folder or archive of predictions in any layout of docs/inputs.md.
+
+    Args:
+        exif: the frame of the boxes on a rotated photo. By default upright, but as stored for DenseCap's.
+    """
+    return Predictions(path, images, references, options, exif)

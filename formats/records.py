@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 __all__ = ["Box", "Caption", "Dataset", "ImageEntry", "Rejection"]
+
+# Whether a photo is turned upright by its EXIF tag. Sizes and boxes are in the frame that results.
+Exif = Literal["apply", "ignore"]
 
 
 class Box(NamedTuple):

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from capscope.formats.images import read_image
+from capscope.formats.images import exif_of, read_image
 from capscope.formats.storage import cache_folder, hash_value, replacing
 from capscope.models.encoders import Encoder
 from capscope.models.resize import resize
@@ -37,7 +37,7 @@ class FeatureCache:
         with suppress(FileNotFoundError, ValueError, EOFError):
             cells = np.load(path)
         if cells is None:
-            cells = self._encode(image)
+            cells = self._encode(read_image(image, exif=exif_of(image_hash)))
             if shutil.disk_usage(self._folder).free > _MIN_FREE_BYTES:
                 with replacing(path) as temporary, temporary.open("wb") as file:
                     np.save(file, cells)
@@ -47,6 +47,6 @@ class FeatureCache:
         return self._folder / f"{image_hash}.npy"
 
     @torch.no_grad()
-    def _encode(self, image: Path) -> np.ndarray:
-        encoded = self._encoder(resize(read_image(image), self._image_size).to(self._device))
+    def _encode(self, pixels: np.ndarray) -> np.ndarray:
+        encoded = self._encoder(resize(pixels, self._image_size).to(self._device))
         return encoded[0].permute(1, 2, 0).clamp(-_HALF_MAX, _HALF_MAX).half().contiguous().cpu().numpy()

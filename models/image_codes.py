@@ -10,9 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from capscope.formats.errors import InputError
-from capscope.formats.images import UnreadableImageError
+from capscope.formats.images import UnreadableImageError, photo_hash
 from capscope.formats.records import Dataset, ImageEntry, Rejection
-from capscope.formats.storage import hash_file
 from capscope.models.encoder_revision import loading_encoder
 from capscope.models.encoders import Encoder, load_backbone
 from capscope.models.feature_cache import FeatureCache
@@ -163,7 +162,7 @@ def _hashed(dataset: Dataset, progress: Progress) -> list[tuple[ImageEntry, Imag
         if image.path is None:
             raise InputError("the images are needed: name their folder")
         try:
-            files.append((image, ImageFile(image.path, hash_file(image.path))))
+            files.append((image, ImageFile(image.path, photo_hash(image.path, "apply"))))
         except OSError as error:
             dataset.rejected.append(Rejection(str(image.path), image.image_id, str(error.strerror)))
         progress("images", done, len(dataset.images))

@@ -75,6 +75,7 @@ def write_densecap(connection: Connection, record: RunRecord, path: Path, select
         "checkpoint": Path(record.model).name,
         "image_size": image_size,
         "min_score": record.settings.get("min_score"),
+        "exif": record.exif,
     }
     with replacing(path) as temporary, temporary.open("w") as file:
         file.write(f'{{"opt": {json.dumps(options)}, "results": [')

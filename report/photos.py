@@ -8,7 +8,7 @@ from PIL import Image
 
 from capscope.formats.errors import InputError
 from capscope.formats.geometry.densecap_frame import DENSECAP_IMAGE_SIZE, resized_size
-from capscope.formats.images import read_image
+from capscope.formats.images import file_hash_of, read_image
 from capscope.formats.naming.folders import index_files, list_images
 from capscope.formats.naming.ids import ImageName
 from capscope.formats.storage import hash_file
@@ -43,6 +43,7 @@ class Photos:
 
     def __init__(self, record: RunRecord, folder: Path | None) -> None:
         self.image_size: int = record.settings.get("image_size") or DENSECAP_IMAGE_SIZE
+        self._exif = record.exif
         self._files = index_files(list_images(folder)) if folder else None
 
     def scene(self, image: Row) -> Scene:
@@ -61,10 +62,10 @@ class Photos:
 
     def _read(self, path: Path, image: Row) -> Scene | str:
         try:
-            if image["image_hash"] and hash_file(path) != image["image_hash"]:
+            if image["image_hash"] and hash_file(path) != file_hash_of(image["image_hash"]):
                 return CHANGED
-            # The model's own pixels, without the EXIF rotation that a browser would apply to the file.
-            photo = Image.fromarray(read_image(path))
+            # In the frame of the run's boxes, whatever a browser would make of the file's EXIF tag.
+            photo = Image.fromarray(read_image(path, exif=self._exif))
         except (InputError, OSError):
             return UNREADABLE
         frame = photo.size

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from capscope.formats.images import UnreadableImageError, read_image
+from capscope.formats.images import UnreadableImageError, read_listed
 from capscope.formats.options import validated
 from capscope.formats.records import Caption, stored_caption
-from capscope.formats.storage import hash_file
 from capscope.models.backends.base import Backend, checked_captions
 from capscope.models.backends.registry import backend_kind, signature_of
 from capscope.tasks import outcomes
@@ -84,12 +83,8 @@ def _decoded_ahead(rows: list[Row], size: int) -> Iterator[list[tuple[Row, Decod
 
 
 def _decode(row: Row) -> Decoded:
-    path = Path(row["path"])
     try:
-        decoded: Decoded = Image.fromarray(read_image(path))
+        decoded: Decoded = Image.fromarray(read_listed(Path(row["path"]), row["image_hash"]))
     except UnreadableImageError as error:
         decoded = error
-    # The outcome is filed under the listed hash for good, so it must be of the listed bytes.
-    if hash_file(path) != row["image_hash"]:
-        raise OSError(f"{path} changed while the run was under way")
     return decoded

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 
 from capscope.formats.datasets import sample_references
+from capscope.formats.images import file_hash_of, photo_hash
 from capscope.formats.predictions import PredictedImage
-from capscope.formats.records import ImageEntry, Rejection, text_and_box
-from capscope.formats.storage import hash_file, hash_value
+from capscope.formats.records import Exif, ImageEntry, Rejection, text_and_box
+from capscope.formats.storage import hash_value
 from capscope.tasks import outcomes
 from capscope.tasks.plan import Advance, Plan, Row
 from capscope.warehouse.parts import commit
@@ -20,10 +22,10 @@ _CAPTIONS_PER_PART = 100_000
 def list_images(
     plan: Plan, images: Sequence[ImageEntry], max_references: int | None, advance: Advance
 ) -> tuple[dict[str, str], list[Rejection]]:
-    """Write the manifest of a model's run. Returns each listed image's hash, and the unopenable files."""
+    """Write the manifest of a model's run. Returns each listed file's hash, and the unopenable files."""
     rows, unopenable = [], []
     with ThreadPoolExecutor(_HASHING_THREADS) as pool:
-        for entry, hashed in zip(images, pool.map(_hash_image, images), strict=True):
+        for entry, hashed in zip(images, pool.map(_hash_image, images, repeat(plan.exif)), strict=True):
             advance(1)
             if isinstance(hashed, Rejection):
                 unopenable.append(hashed)
@@ -33,7 +35,7 @@ def list_images(
                 row["outcome_item"] = hash_value([hashed, row["references_hash"]])
             rows.append(row)
     write_run_table(plan.warehouse, plan.run, MANIFEST, rows)
-    return {row["image_id"]: row["image_hash"] for row in rows}, unopenable
+    return {row["image_id"]: file_hash_of(row["image_hash"]) for row in rows}, unopenable
 
 
 def land_predictions(
@@ -59,7 +61,7 @@ def land_predictions(
                 commit(plan.warehouse, OUTCOMES, plan.bases["outcomes"], waiting)
                 waiting, caption_count = [], 0
             advance(1)
-            hashed = _hash_image(image.entry) if reads_photos and image.entry.path else None
+            hashed = _hash_image(image.entry, plan.exif) if reads_photos and image.entry.path else None
             if isinstance(hashed, Rejection):
                 unopenable.append(hashed._replace(reason=f"{hashed.reason}; its captions were kept"))
                 hashed = None
@@ -70,10 +72,10 @@ def land_predictions(
     return unopenable
 
 
-def _hash_image(entry: ImageEntry) -> str | Rejection:
+def _hash_image(entry: ImageEntry, exif: Exif) -> str | Rejection:
     assert entry.path is not None
     try:
-        return hash_file(entry.path)
+        return photo_hash(entry.path, exif)
     except OSError as error:
         return Rejection(str(entry.path), entry.image_id, f"cannot be opened: {error.strerror}")
 

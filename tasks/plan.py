@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from capscope.formats.errors import InputError
+from capscope.formats.records import Exif
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.tables import OUTCOMES, table_of
 
@@ -53,6 +54,7 @@ class Plan:
     retry_rejected: bool = False
     stages: dict[str, Stage] = field(default_factory=dict)
     bases: dict[str, str] = field(default_factory=dict)
+    exif: Exif = "apply"
 
     def settled(self, work: str) -> str:
         """The condition on a stored row that spares its item. A killed worker may be the machine's fault."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from capscope.formats.errors import InputError
+from capscope.formats.records import Exif
 from capscope.formats.storage import replacing
 from capscope.warehouse.layout import Warehouse, slug
 
@@ -42,6 +43,11 @@ class RunRecord:
     finished_at: str | None = None
     format: int = 1
     analyses: list[dict[str, Any]] = field(default_factory=list)  # the declarations of users' analyses
+
+    @property
+    def exif(self) -> Exif:
+        """The frame of the run's photos. Releases without the option never turned one."""
+        return self.request.get("exif") or "ignore"
 
     def failed_shards(self) -> list[dict[str, Any]]:
         return [shard for shard in self.shards if shard["status"] == "failed"]

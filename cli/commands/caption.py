@@ -15,7 +15,7 @@ from capscope.cli.terminal import BAD_INPUT, FAILED, print_json, print_table, sa
 from capscope.flows.requests import ModelOptions, RunRequest
 from capscope.formats.errors import InputError
 from capscope.formats.options import chosen_options, from_options
-from capscope.formats.records import Box, Caption
+from capscope.formats.records import Box, Caption, Exif
 from capscope.models.backends.base import checked_captions
 from capscope.models.backends.registry import find_backend
 
@@ -32,7 +32,7 @@ class _Captioned(NamedTuple):
     captions: list[Caption]
 
 
-@flags_of(RunRequest, "selector device")
+@flags_of(RunRequest, "selector device exif")
 @flags_of(ModelOptions, but="reference_boxes")
 @flags_of(RunRequest, "model")
 def caption(
@@ -64,9 +64,10 @@ def caption(
             raise InputError("--box needs a DenseCap model")
         backend.load(flags["device"])
     results = []
+    exif: Exif = flags["exif"] or ("ignore" if form is CaptionFormat.DENSECAP else "apply")
     for path in files:
         try:
-            image = fromarray(read_image(path))
+            image = fromarray(read_image(path, exif=exif))
         except UnreadableImageError as error:
             say_error(str(error))
             continue
@@ -81,7 +82,7 @@ def caption(
     if form is CaptionFormat.JSON:
         print_json([_as_json(result) for result in results])
     elif form is CaptionFormat.DENSECAP:
-        print_json(_as_densecap(results, flags["model"], backend.settings()))
+        print_json(_as_densecap(results, flags["model"], backend.settings(), exif))
     if len(results) < len(files):
         raise Exit(FAILED if results else BAD_INPUT)
 
@@ -102,12 +103,13 @@ def _selecting(path: Path | None) -> Callable[[list[Caption]], list[Caption]]:
 
 def _image_files(paths: list[Path]) -> list[Path]:
     from capscope.formats.datasets import load_dataset
+    from capscope.formats.naming.embedded import may_hold_photos
 
     files = []
     for path in paths:
         if not path.exists():
             raise InputError(f"{path} does not exist")
-        if not path.is_dir():
+        if not (path.is_dir() or may_hold_photos(path)):
             files.append(path)
             continue
         listed = load_dataset(path, None)
@@ -150,7 +152,9 @@ def _as_json(result: _Captioned) -> dict[str, Any]:
     return {"file_name": result.path.name, "width": width, "height": height, "captions": captions}
 
 
-def _as_densecap(results: list[_Captioned], model: str, settings: dict[str, Any]) -> dict[str, Any]:
+def _as_densecap(
+    results: list[_Captioned], model: str, settings: dict[str, Any], exif: Exif
+) -> dict[str, Any]:
     from capscope.formats.geometry.densecap_frame import DENSECAP_IMAGE_SIZE
     from capscope.formats.geometry.densecap_results import densecap_result
 
@@ -162,6 +166,7 @@ def _as_densecap(results: list[_Captioned], model: str, settings: dict[str, Any]
             "num_proposals": settings.get("proposals"),
             "min_score": settings.get("min_score"),
             "final_nms_thresh": settings.get("final_nms"),
+            "exif": exif,
         },
         "results": [densecap_result(one.path.name, one.captions, one.size, image_size) for one in results],
     }

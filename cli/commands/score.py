@@ -13,9 +13,9 @@ from capscope.cli.derived_flags import flags_of
 from capscope.cli.left_out import say_understood
 from capscope.cli.terminal import SummaryFormat, print_json, print_table, say, say_aside
 from capscope.flows.requests import AnalysisOptions
-from capscope.formats.errors import BoxWarning
+from capscope.formats.errors import BoxWarning, InputError
 from capscope.formats.options import from_options
-from capscope.formats.readers.options import PredictionOptions
+from capscope.formats.readers.options import PredictionOptions, ReferenceOptions
 from capscope.formats.records import Dataset, Rejection
 from capscope.report.wording import counted
 
@@ -26,13 +26,15 @@ if TYPE_CHECKING:
 _REJECTIONS_SHOWN = 10
 
 
-@flags_of(AnalysisOptions, "max_references cider_corpus paraphrases split reference_columns")
+@flags_of(AnalysisOptions, "max_references cider_corpus paraphrases split reference_columns reference_where")
 @flags_of(PredictionOptions, but="box_format image_size")
 def score(
     file: Annotated[
         Path, Argument(metavar="FILE", help="A model's captions, in any layout that import reads.")
     ],
-    references: Annotated[Path, Option(metavar="FILE", help="Reference captions.")],
+    references: Annotated[
+        Path | None, Option(metavar="FILE", help="Reference captions. By default those in FILE itself.")
+    ] = None,
     metrics: Annotated[
         list[str] | None,
         Option(
@@ -48,7 +50,7 @@ def score(
 ) -> None:
     """Score one caption per image by BLEU, METEOR, ROUGE-L, CIDEr and SPICE."""
     from capscope.formats.answers.cleaning import CLEANING_SIGNATURE
-    from capscope.formats.datasets import load_dataset
+    from capscope.formats.datasets import dataset_of, load_dataset
     from capscope.formats.predictions import open_predictions
     from capscope.metrics import scoring
     from capscope.metrics.standard.paraphrases import ParaphraseTable
@@ -58,9 +60,14 @@ def score(
     if flags["paraphrases"] and "meteor" in names and (table := find_paraphrases(flags["paraphrases"])):
         ParaphraseTable(table)  # refuses a wrong file before anything is read
     layout = from_options(PredictionOptions, flags)
-    dataset = load_dataset(None, references, columns=flags["reference_columns"], split=flags["split"])
-    truth = _references(dataset)
-    candidates = _best_captions(open_predictions(file, references=dataset, options=layout))
+    dataset = dataset_of(None, references, from_options(ReferenceOptions, flags)) if references else None
+    predictions = open_predictions(file, references=dataset, options=layout)
+    if not (truth := _references(dataset or predictions.own_references())):
+        raise InputError(
+            f"{file} has no references of its own: name a file of them with --references FILE, "
+            "or their column with --column references=NAME"
+        )
+    candidates = _best_captions(predictions)
     corpus = _references(load_dataset(None, flags["cider_corpus"])) if flags["cider_corpus"] else None
     with warnings.catch_warnings():
         warnings.simplefilter("always", scoring.ScoringWarning)

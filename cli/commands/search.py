@@ -11,6 +11,7 @@ from capscope.cli.left_out import say_left_out
 from capscope.cli.terminal import RowFormat, SummaryFormat, print_json, print_rows, print_table
 from capscope.flows.cluster_options import Cluster
 from capscope.formats.errors import InputError
+from capscope.formats.options import from_options
 from capscope.formats.readers.options import ReferenceOptions
 
 if TYPE_CHECKING:
@@ -47,14 +48,14 @@ def search(
             "or --images DIR and --references FILE to measure recall"
         )
     from capscope.cli.flow_display import StageDisplay
-    from capscope.formats.datasets import load_dataset
+    from capscope.formats.datasets import dataset_of
     from capscope.formats.images import read_image
 
     if image is not None:
-        pixels = read_image(image)
+        pixels = read_image(image, exif="apply")
         _print_matches("caption", _loaded(model, flags["device"]).find_captions(pixels, top), form)
         return
-    dataset = load_dataset(images, references, columns=flags["reference_columns"], split=flags["split"])
+    dataset = dataset_of(images, references, from_options(ReferenceOptions, flags))
     retrieval = _loaded(model, flags["device"])
     with StageDisplay() as display:
         if text:

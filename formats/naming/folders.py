@@ -3,16 +3,20 @@
 from pathlib import Path
 
 from capscope.formats.errors import InputError
+from capscope.formats.naming.embedded import embedded_photos, may_hold_photos
 from capscope.formats.naming.ids import ImageIndex, ImageName, is_image_name
 from capscope.formats.readers.sources import visible_files
 from capscope.formats.records import Dataset, ImageEntry, Rejection
 
 
 def list_images(folder: Path) -> Dataset:
-    """Every image at any depth, by path, named by its stem. Stems may still collide."""
+    """Every image at any depth, by path, named by its stem. Stems may still collide.
+
+    Where there are no image files, those inside WebDataset shards and Parquet files count.
+    """
     if folder.is_dir():
         root, files = folder, visible_files(folder)
-    elif folder.is_file() and is_image_name(folder.name):
+    elif folder.is_file() and (is_image_name(folder.name) or may_hold_photos(folder)):
         root, files = folder.parent, [folder]
     else:
         problem = (
@@ -32,7 +36,10 @@ def list_images(folder: Path) -> Dataset:
         else:
             dataset.images.append(ImageEntry(ImageName(None, name).stem, name, file.absolute()))
     if not dataset.images:
-        raise InputError(f"{folder}: no images in this folder or below it")
+        shards = filter(may_hold_photos, files)
+        if photos := [photo for shard in shards for photo in embedded_photos(shard, folder.is_dir())]:
+            return Dataset(photos)
+        raise InputError(f"{folder}: no images in this {'folder or below it' if folder.is_dir() else 'file'}")
     if others:
         dataset.warnings.append(
             f"{folder}: {len(others):,} files are not named as images, such as {others[0]!r}"
@@ -41,4 +48,9 @@ def list_images(folder: Path) -> Dataset:
 
 
 def index_files(files: Dataset) -> ImageIndex:
-    return ImageIndex((ImageName(None, file.file_name), file) for file in files.images)
+    """Only a photo from a Parquet file can have an id other than its stem."""
+    named = ((ImageName(None, file.file_name), file) for file in files.images)
+    return ImageIndex(
+        (name if name.stem == file.image_id else name._replace(image_id=file.image_id), file)
+        for name, file in named
+    )

@@ -13,7 +13,7 @@ from capscope.formats.records import ImageEntry
 
 IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".gif"),
-    *(".tif", ".tiff", ".ppm", ".pgm", ".avif", ".heic"),
+    *(".tif", ".tiff", ".ppm", ".pgm", ".avif", ".heic", ".heif"),
 )
 _COCO = re.compile(r"(?:COCO_[a-z]+[0-9]{4}_)?([0-9]{12})")
 

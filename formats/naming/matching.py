@@ -25,6 +25,10 @@ class Matcher:
             return replace(entry, file_name=file.file_name, path=file.path)
         return entry
 
+    def reference_texts(self, name: ImageName) -> list[str]:
+        entry = self._by_reference.find(name)
+        return [reference.text for reference in entry.references] if entry else []
+
     def _unlisted(self, name: ImageName) -> ImageEntry:
         if namesake := self._references.get(name.own_id):
             raise collision(self._source, str(name), f"{namesake.file_name} of the references", name.own_id)

@@ -16,6 +16,8 @@ _GROUPED = {
 }
 _PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _DECIMALS = re.compile(r"\d([.,])\d+(?:[eE][+-]?\d+)?%?$")
+_STRING = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
+_WITHOUT_COMMAS = re.compile(rf"\[(?:(?:{_STRING.pattern})\s*+)++\]")
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -59,12 +61,19 @@ def box(cell: str) -> Any:
     return listed if isinstance(listed, list) else re.split(r"[,;\s]+", cell.strip("[]() "))
 
 
+def listed_texts(value: Any) -> Any:
+    """The list, for a list of texts that was itself written as text. Any other value stays as it is."""
+    return literal_list(value) if isinstance(value, str) and value.startswith(("['", '["', "[]")) else value
+
+
 def literal_list(cell: str) -> Any:
     """The list that pandas or JSON wrote into the cell, or else the cell as it is."""
     if not (cell.startswith("[") and cell.endswith("]")):
         return cell
+    # NumPy writes no commas, and Python would join its texts into one.
+    spelled = f"[{','.join(_STRING.findall(cell))}]" if _WITHOUT_COMMAS.fullmatch(cell) else cell
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.literal_eval(cell)
+            return ast.literal_eval(spelled)
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
         return cell

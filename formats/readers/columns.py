@@ -3,9 +3,11 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import Enum
 from functools import lru_cache
 from typing import Literal
 
+from capscope.formats.answers.grounding import FORMAT_OF_KEY
 from capscope.formats.errors import BoxWarning, InputError
 
 Purpose = Literal["predictions", "references", "corpus"]
@@ -14,14 +16,26 @@ Purpose = Literal["predictions", "references", "corpus"]
 _PREDICTED = "prediction predictions predictedcaption generatedcaption pred hypothesis candidate testcaption"
 _WRITTEN = "references refs referencecaptions reference ref groundtruth gt gts"
 _CAPTION = "caption captions regions sentences phrase phrases raw sentence sent cap text captiontext"
-_LAST_RESORT = "generatedtext description comment output labels label test"
+_OTHER = (
+    "generatedtext description paragraph output response answer completion generation reply captionstr txt"
+)
+_LAST_RESORT = "comment labels label test objects detections"
+_TEXT = "(caption|text|answer|response|output|description|sentence|str)s?"
+_PREDICTED_FORM = re.compile(
+    rf"generated|hyp|(pred|predicted|generated|gen|model|hyp|candidate){_TEXT}|{_TEXT}pred"
+)
+_WRITTEN_FORM = re.compile(rf"(gt|groundtruth|ref|reference|human|gold|true|target){_TEXT}")
+_OWNED_FORM = re.compile(
+    r"(?!raw|nearest|orig|source|input|has|is|num)\w+(caption|response|answer|output|prediction)"
+)
+PROMPT_NAMES = ("prompt", "question", "instruction", "input", "query", "systemprompt", "userprompt")
 _NAMES = {
     "image_id": "imageid cocoid imgid photoid",
     "file_name": "filename imgname imagename imagefile imagefilename imagepath imgpath filepath file path "
     "image img photo",
     "score": "score scores confidence confidences conf probability prob logit logprob",
     "rank": "rank ranks",
-    "box": "box boxes bbox bboxes boundingbox",
+    "box": "box boxes bbox bboxes boundingbox box2d bbox2d normalizedcoords",
     "x": "x left boxx bboxx",
     "y": "y top boxy bboxy",
     "w": "w boxw bboxw boxwidth bboxwidth width",
@@ -36,7 +50,10 @@ _NAMES = {
     "image_height": "imageheight imgheight height",
     "split": "split",
 }
-ROLES = ("caption", *_NAMES)
+ROLES = ("caption", "references", *_NAMES)
+_FORMAT_OF_NAME = {key.replace("_", ""): one for key, one in FORMAT_OF_KEY.items()} | {
+    "normalizedcoords": "yxyx-1000"  # ImageInWords'
+}
 _BOX_ROLES = {
     "xywh": ("x", "y", "w", "h"),
     "xyxy": ("x1", "y1", "x2", "y2"),
@@ -44,6 +61,12 @@ _BOX_ROLES = {
 }
 _NUMBERED_CAPTION = re.compile(r"(caption|reference|ref|sentence)[0-9]+")
 _UNITS_AND_PUNCTUATION = re.compile(r"(?<=\w)\s*[(\[](px|pixels?)[)\]]|[\W_]")
+
+
+class Standing(Enum):
+    """How much its name says that a column holds the wanted captions."""
+
+    CERTAIN, LIKELY, WEAK = range(3)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +79,9 @@ class Columns:
     box_format: str | None
     plain_names: frozenset[str]
     bare_id: str | None  # `id` numbers the image in some files and the caption in others
+    candidates: Mapping[str, Standing]  # for the captions, the likeliest first
+    extras: tuple[str, ...]
+    is_export: bool  # capscope's own, whose further columns are results
 
     @property
     def names_image(self) -> bool:
@@ -76,50 +102,105 @@ def plain_name(name: str) -> str:
     return _UNITS_AND_PUNCTUATION.sub("", name.casefold())
 
 
+def is_about_references(plain: str) -> bool:
+    return plain in _WRITTEN.split() or plain == "target" or bool(_WRITTEN_FORM.fullmatch(plain))
+
+
 class ColumnFinder:
-    """Applies the user's `--column ROLE=NAME` choices, then the usual names."""
+    """Applies the user's `--column ROLE=NAME` choices, then a layout's, then the usual names."""
 
     def __init__(self, purpose: Purpose, chosen: Mapping[str, str] | None) -> None:
         self.chosen = dict(chosen or {})
         for role in self.chosen.keys() - ROLES:
             raise InputError(f"--column {role}=...: no such role; the roles are {', '.join(ROLES)}")
         self.never_seen = dict(self.chosen)
+        self.paths = [name for name in self.chosen.values() if "." in name or "[" in name]
         self.doubts: dict[str, type[str]] = {}  # each with its type of warning
-        self._preferred = (_PREDICTED if purpose == "predictions" else _WRITTEN).split()
-        self._captions = [*self._preferred, *_CAPTION.split(), *_LAST_RESORT.split()]
+        self._is_predictions = purpose == "predictions"
         self.find = lru_cache(maxsize=256)(self._find)
 
-    def _find(self, header: tuple[str, ...]) -> Columns:
-        names = {plain_name(name): name for name in header}
-        plain_names = frozenset(names)
-        roles = {}
-        for role, choice in self.chosen.items():
-            if name := choice if choice in header else names.get(plain_name(choice)):
-                roles[role] = name
-                self.never_seen.pop(role, None)
+    def with_paths(self, header: tuple[str, ...]) -> tuple[str, ...]:
+        """The header, and the chosen dotted paths that start at one of its names."""
+        names = set(map(plain_name, header)) if self.paths else ()
+        return header + tuple(
+            path
+            for path in self.paths
+            if plain_name(re.split(r"[.\[]", path)[0]) in names and plain_name(path) not in names
+        )
+
+    def _find(self, header: tuple[str, ...], given: tuple[tuple[str, str], ...] = ()) -> Columns:
+        # Florence-2's task tokens, such as <CAPTION>, have been unwrapped.
+        names = {plain_name(name): name for name in header if not name.startswith("<")}
+        plain_names, settled = frozenset(names), dict(given)
+        roles = self._named_roles(header, names, settled)
         names = {plain: name for plain, name in names.items() if name not in roles.values()}
         if {"sentences", "filename"} <= names.keys():
             names.pop("imgid", None)  # Karpathy's is only a position in the file.
         for role, usual in _NAMES.items():
-            if role not in roles and (found := [names[name] for name in usual.split() if name in names]):
-                roles[role] = found[0]
-        captions = (roles["caption"],) if "caption" in roles else self._find_captions(names)
+            found = [names[name] for name in usual.split() if name in names]
+            roles |= {role: found[0]} if found and role not in roles and role not in settled else {}
+        is_export = {"run", "captionid", "rank", "caption"} <= plain_names
+        if self._is_predictions and "references" not in roles | settled:
+            found = [names[name] for name in sorted(names) if is_about_references(name)]
+            roles |= {"references": found[0]} if found else {}
+        captions: tuple[str, ...] = (roles["caption"],) if "caption" in roles else ()
+        candidates = {}
+        if not captions and "caption" not in settled:
+            captions, candidates = self._find_captions({"caption": names["caption"]} if is_export else names)
+        coordinates, box_format = self._find_box(roles, bool(captions))
+        bare_id = None if "image_id" in settled else names.get("id")
+        used = {*roles.values(), *captions, bare_id} - {roles.get("split")}
+        extras = tuple(
+            name for name in header if name not in used and not (is_export or name.startswith("<"))
+        )
+        return Columns(
+            roles, captions, coordinates, box_format, plain_names, bare_id, candidates, extras, is_export
+        )
+
+    def _named_roles(
+        self, header: tuple[str, ...], names: Mapping[str, str], given: Mapping[str, str]
+    ) -> dict[str, str]:
+        roles: dict[str, str] = {}
+        for choices in (self.chosen, given):
+            taken = set(roles.values())
+            for role, choice in choices.items():
+                name = choice if choice in header else names.get(plain_name(choice))
+                if choice and name and role not in roles and name not in taken:
+                    roles[role] = name
+                    self.never_seen.pop(role if choices is self.chosen else "", None)
+        return roles
+
+    def _find_box(self, roles: dict[str, str], has_captions: bool) -> tuple[tuple[str, ...], str | None]:
+        """The four columns of a box, which then have no other role, and the format that names fix."""
         for box_format, box_roles in _BOX_ROLES.items():
             if all(role in roles for role in box_roles):
                 coordinates = tuple(roles[role] for role in box_roles)
-                roles = {role: name for role, name in roles.items() if name not in coordinates}
+                for role in [role for role, name in roles.items() if name in coordinates]:
+                    del roles[role]
                 roles.update(zip(box_roles, coordinates, strict=True))
-                return Columns(roles, captions, coordinates, box_format, plain_names, names.get("id"))
-        if captions and "box" not in roles and (loose := [roles[r] for r in ("x", "x1", "cx") if r in roles]):
+                return coordinates, box_format
+        if (
+            has_captions
+            and "box" not in roles
+            and (loose := [roles[r] for r in ("x", "x1", "cx") if r in roles])
+        ):
             self.doubts[f"{loose[0]!r} is not part of a whole box; name all four with --column"] = BoxWarning
-        return Columns(roles, captions, (), None, plain_names, names.get("id"))
+        return (), _FORMAT_OF_NAME.get(plain_name(roles.get("box", "").rpartition(".")[2]))
 
-    def _find_captions(self, names: Mapping[str, str]) -> tuple[str, ...]:
-        found = [plain for plain in self._captions if plain in names]
+    def _find_captions(self, names: Mapping[str, str]) -> tuple[tuple[str, ...], dict[str, Standing]]:
+        listed, form = (_PREDICTED, _PREDICTED_FORM) if self._is_predictions else (_WRITTEN, _WRITTEN_FORM)
+        owned = filter(_OWNED_FORM.fullmatch, names) if self._is_predictions else ()
+        candidates: dict[str, Standing] = {}
+        for standing, plains in [
+            (Standing.CERTAIN, [*listed.split(), *filter(form.fullmatch, names)]),
+            (Standing.LIKELY, [*_CAPTION.split(), *_OTHER.split()]),
+            (Standing.LIKELY, [plain for plain in owned if not is_about_references(plain)]),
+            (Standing.WEAK, _LAST_RESORT.split()),
+        ]:
+            for plain in filter(names.__contains__, plains):
+                candidates.setdefault(names[plain], standing)
         numbered = tuple(name for plain, name in names.items() if _NUMBERED_CAPTION.fullmatch(plain))
-        if numbered and (not found or found[0] in _LAST_RESORT.split()):
-            return numbered
-        if len(found) > 1 and found[0] not in self._preferred:
-            doubt = f"captions were read from {names[found[0]]!r}, not {names[found[1]]!r}"
-            self.doubts[f"{doubt}; see --column caption=NAME"] = str
-        return tuple(names[plain] for plain in found[:1])
+        first = next(iter(candidates), None)
+        if numbered and (first is None or plain_name(first) in f"{_OTHER} {_LAST_RESORT}".split()):
+            return numbered, {}
+        return tuple(candidates)[:1], candidates

@@ -9,8 +9,11 @@ from typing import Any
 
 from capscope.formats.limits import MAX_CAPTION_CHARACTERS, MAX_COORDINATE
 from capscope.formats.naming.ids import ImageName, is_image_name
-from capscope.formats.readers.columns import Columns
+from capscope.formats.readers.cells import listed_texts
+from capscope.formats.readers.columns import PROMPT_NAMES, Columns, plain_name
 from capscope.formats.readers.layouts import BOX_FORMAT_OF_LAYOUT, recognise, unwrap
+from capscope.formats.readers.metadata import metadata_of
+from capscope.formats.readers.paths import dig, leaves
 from capscope.formats.readers.reading import (
     BadRecordError,
     Coordinates,
@@ -20,30 +23,30 @@ from capscope.formats.readers.reading import (
     Reading,
     shown,
 )
+from capscope.formats.readers.tools.registry import READERS, tool_of
 
 _COCO_KEYS = {"image_id", "id", "caption"}
 
 
-def interpret(item: Item, reading: Reading) -> ImageRecord:
+def interpret(item: Item, reading: Reading) -> ImageRecord | None:
     """The item's record, or a BadRecordError. A bad caption is rejected alone, and its image stays."""
-    if item.layout == "json" and (plain := _plain_annotation(item.value, reading)):
+    if item.layout == "json" and reading.caption_column and (plain := _plain_annotation(item.value, reading)):
         return plain
-    record, layout = unwrap(_as_record(item, reading))
-    columns = reading.columns.find(tuple(record))
-    if not columns.captions and not item.may_lack_captions:
-        raise _no_caption(record)
-    if len(columns.captions) == 1:
-        given = record[columns.captions[0]]
-    else:
-        given = [record[name] for name in columns.captions if record[name] not in ("", None)]
+    if not (found := located(item, reading)):
+        return None
+    record, columns, layout = found
+    given = _given_captions(record, columns, item, reading)
     is_list = isinstance(given, list) or given == {}  # Lua writes an empty list as {}.
-    name = ImageName() if reading.purpose == "corpus" else _name(record, columns, item, is_list)
+    is_corpus = reading.purpose == "corpus"
+    name = ImageName() if is_corpus else image_name(record, columns, item, is_list, reading)
     layout = reading.layout or layout or recognise(record, columns.plain_names, given, item.layout)
     captions = _Captions(reading, item.position)
     if is_list:
         captions.add_list(given, record, columns)
     else:
         captions.add(given, record, columns)
+    if reading.caption_column is None and captions.found:
+        _note_columns(columns, item, is_list, reading)
     split = record.get(columns.roles.get("split", ""))
     return ImageRecord(
         name,
@@ -54,24 +57,89 @@ def interpret(item: Item, reading: Reading) -> ImageRecord:
         split if isinstance(split, str) else None,
         is_list and bool(given),
         not reading.layout and layout.startswith("json") and "img_name" in record and "captions" in record,
+        metadata_of(record, columns.extras) if columns.extras and not is_corpus else None,
+        _own_references(record[columns.roles["references"]]) if "references" in columns.roles else (),
     )
+
+
+def located(item: Item, reading: Reading) -> tuple[dict[str, Any], Columns, str | None] | None:
+    """The item as a flat record, with its columns' roles and its tool. None if it does not count."""
+    record, layout = unwrap(_as_record(item, reading))
+    roles, header = item.roles, tuple(record)
+    if reading.columns.paths:
+        record = record | {
+            path: dig(record, path) for path in reading.columns.with_paths(header)[len(header) :]
+        }
+    if not layout and (layout := tool_of(header, reading.layout)):
+        record = dict(record)
+        if (own := READERS[layout].roles(record, reading)) is None:
+            return None
+        roles = own | (roles or {})
+    if (choice := reading.choice) and isinstance(item.value, dict) and "caption" not in (roles or ()):
+        roles = (roles or {}) | {"caption": choice}
+        record = record if choice in record or "." not in choice else record | {choice: dig(record, choice)}
+    if roles:
+        return record, reading.columns.find(tuple(record), tuple(roles.items())), layout
+    return record, reading.columns.find(tuple(record)), layout
+
+
+def _given_captions(record: dict[str, Any], columns: Columns, item: Item, reading: Reading) -> Any:
+    if len(columns.captions) != 1:
+        if not columns.captions and not item.may_lack_captions:
+            raise _no_caption(record, reading)
+        return [record[name] for name in columns.captions if record[name] not in ("", None)]
+    given = record[columns.captions[0]]
+    if columns.candidates and reading.purpose == "predictions" and type(given) is str:
+        if chosen := reading.columns.chosen.get("caption"):  # another column must not stand in for it
+            raise BadRecordError(f"no column is named {chosen!r} among {shown(list(record))}")
+        if len(columns.candidates) > 1:
+            reading.doubt_column(*list(columns.candidates)[:2])
+    if type(given) is str and given.startswith("[") and item.layout != "text":
+        # A row with a single rank has one caption, whatever that looks like.
+        has_one_rank = "rank" in columns.roles and not isinstance(record[columns.roles["rank"]], list)
+        if not has_one_rank and (item.layout in ("table", "workbook") or reading.purpose != "predictions"):
+            return listed_texts(given)
+    return given
+
+
+def _own_references(value: Any) -> tuple[str, ...]:
+    members = listed if isinstance(listed := listed_texts(value), list) else [listed]
+    return tuple(_clean_text(one) for one in members if isinstance(one, str) and one.strip())
+
+
+def _note_columns(columns: Columns, item: Item, is_list: bool, reading: Reading) -> None:
+    is_mapping = item.layout == "json-mapping"
+    reading.id_column = (
+        _id_column(columns, item, is_list)
+        or ("(the keys)" if is_mapping else columns.roles.get("file_name"))
+        or "(the files' names)"
+    )
+    bare = "(the values)" if is_mapping else "(the files' text)"
+    reading.caption_column = ", ".join(columns.captions) if isinstance(item.value, dict) else bare
 
 
 def _plain_annotation(value: Any, reading: Reading) -> ImageRecord | None:
     """A short cut for COCO's hundreds of thousands of records, where one needs no cleaning."""
-    if type(value) is not dict or not value.keys() <= _COCO_KEYS or reading.columns.chosen or reading.layout:
+    if type(value) is not dict or not value.keys() <= _COCO_KEYS:
+        return None
+    if reading.columns.chosen or reading.layout or reading.choice not in (None, "caption"):
         return None
     image_id, text = value.get("image_id"), value.get("caption")
     if type(image_id) is not int or type(text) is not str or len(text) > MAX_CAPTION_CHARACTERS:
         return None
-    if not text.isascii() or "\0" in text or not text.strip():
+    if not text.isascii() or "\0" in text or not text.strip() or text[0] == "[":
         return None
     name = ImageName(None if reading.purpose == "corpus" else str(image_id))
     return ImageRecord(name, [(text, None, None, None)], "coco", "xywh", None, None, False, False)
 
 
-def _no_caption(record: Mapping[str, Any]) -> BadRecordError:
-    return BadRecordError(f"no caption among {shown(list(record))}; name it with --column caption=NAME")
+def _no_caption(record: Mapping[str, Any], reading: Reading) -> BadRecordError:
+    if reading.choice:
+        return BadRecordError(f"the caption, {reading.choice!r}, is missing")
+    texts = [(len(text.split()), path) for path, text in leaves(record) if isinstance(text, str)]
+    words, path = max((one for one in texts if plain_name(one[1]) not in PROMPT_NAMES), default=(0, ""))
+    advice = f"{reading.flag('column')} caption=NAME{f', such as caption={path!r}' * (words > 1)}"
+    return BadRecordError(f"no caption among {shown(list(record))}; name it with {advice}")
 
 
 def _clean_text(value: Any, longest: int = MAX_CAPTION_CHARACTERS) -> str:
@@ -97,23 +165,29 @@ def _as_record(item: Item, reading: Reading) -> dict[str, Any]:
     raise BadRecordError(f"expected an image's id and its captions, found {shown(item.value)}")
 
 
-def _name(record: Mapping[str, Any], columns: Columns, item: Item, is_list: bool) -> ImageName:
-    roles = columns.roles
-    image_id = _identifier(record[roles["image_id"]]) if "image_id" in roles else None
+def _id_column(columns: Columns, item: Item, is_list: bool, has_file: bool | None = None) -> str | None:
+    if "image_id" in columns.roles or item.layout == "json-mapping":
+        return columns.roles.get("image_id")
+    has_file = "file_name" in columns.roles if has_file is None else has_file
+    return columns.bare_id if is_list or item.may_lack_captions or not (has_file or item.key) else None
+
+
+def image_name(
+    record: Mapping[str, Any], columns: Columns, item: Item, is_list: bool, reading: Reading
+) -> ImageName:
+    roles, image_id = columns.roles, None
     file_name = _identifier(record[roles["file_name"]]) if "file_name" in roles else None
-    if "image_id" not in roles:
-        if item.layout == "json-mapping":
-            image_id = _identifier(item.key)
-        elif columns.bare_id and (is_list or item.may_lack_captions or not (file_name or item.key)):
-            image_id = _identifier(record[columns.bare_id])
-        elif "file_name" not in roles:
-            image_id = _identifier(item.key)
+    if column := _id_column(columns, item, is_list, bool(file_name)):
+        image_id = _identifier(record[column])
+    elif item.layout == "json-mapping" or "file_name" not in roles:
+        image_id = _identifier(item.key)
     if not image_id and file_name and not is_image_name(file_name):
         return ImageName(file_name)
     if image_id and is_image_name(image_id):
         return ImageName(None, file_name or image_id)
     if not image_id and not file_name:
-        raise BadRecordError("no image id or file name; name its column with --column image_id=NAME")
+        advice = f"name its column with {reading.flag('column')} image_id=NAME"
+        raise BadRecordError(f"no image id or file name among {shown(list(record))}; {advice}")
     return ImageName(image_id, file_name)
 
 
@@ -169,8 +243,8 @@ class _Captions:
     def add_list(self, captions: list[Any], record: Mapping[str, Any], columns: Columns) -> None:
         """Captions are texts, with boxes, scores and ranks in lists beside them, or records of their own."""
         count = len(captions)
+        self.box_format = columns.box_format
         if columns.coordinates:
-            self.box_format = columns.box_format
             boxes = zip(*(_beside(record, name, count) for name in columns.coordinates), strict=True)
         else:
             boxes = _beside(record, columns.roles.get("box"), count)
@@ -188,7 +262,7 @@ class _Captions:
     def _from_own_record(self, record: dict[str, Any]) -> RawCaption:
         columns = self._reading.columns.find(tuple(record))
         if not columns.captions:
-            raise _no_caption(record)
+            raise _no_caption(record, self._reading)
         return self._from_record(record[columns.captions[0]], record, columns)
 
     def _from_record(self, text: Any, record: Mapping[str, Any], columns: Columns) -> RawCaption:
@@ -197,8 +271,8 @@ class _Captions:
         roles = columns.roles
         score = record[roles["score"]] if "score" in roles else None
         rank = record[roles["rank"]] if "rank" in roles else None
+        self.box_format = columns.box_format or self.box_format
         if columns.coordinates:
-            self.box_format = columns.box_format
             return self._caption(text, [record[name] for name in columns.coordinates], score, rank)
         return self._caption(text, record[roles["box"]] if "box" in roles else None, score, rank)
 

@@ -1,18 +1,23 @@
 """Finds the records in JSON Lines and in the shapes of JSON document that captioning tools write."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
 from capscope.formats.errors import InputError
+from capscope.formats.naming.ids import ImageName
 from capscope.formats.readers.columns import plain_name
 from capscope.formats.readers.json_stream import JsonCursor, decode_line
 from capscope.formats.readers.layouts import unwrap
 from capscope.formats.readers.reading import Item, Reading, shown
 from capscope.formats.readers.sources import Source
+from capscope.formats.readers.tools.registry import tool_of
 
 _RECORD_LISTS = ("results", "annotations", "images")
+_LIKELY_RECORD_LISTS = ("data", "logs", "predictions", "samples", "outputs", "rows", "items")
+_LIKE_AN_ID = re.compile(r"\d|\.\w{3,4}$")
 _METADATA_LISTS = ("licenses", "categories")
 # An object with more members than any record has maps images to captions, and need not be held whole.
 _MOST_RECORD_MEMBERS = 200
@@ -56,14 +61,34 @@ def _line_items(source: Source, reading: Reading) -> Iterator[Item]:
         except json.JSONDecodeError as error:
             reading.reject(f"line {number}", f"not valid JSON at column {error.colno}: {error.msg}")
         else:
-            yield Item(f"line {number}", value, "json-lines", key)
+            if _is_mapping(value, reading):
+                yield from _mapping_items(list(value.items()))
+            else:
+                yield Item(f"line {number}", value, "json-lines", key)
 
 
 def _list_items(values: Iterable[Any], name: str, source: Source, reading: Reading) -> Iterator[Item]:
     key = source.stem if reading.is_file_per_image else None
     prefix, lists_images = f"{name} record".strip(), plain_name(name) == "images"
     for number, value in enumerate(values, 1):
-        yield Item(f"{prefix} {number}", value, "json", key, lists_images)
+        if not (type(value) is dict and "image_id" in value) and _is_mapping(value, reading):
+            yield from _mapping_items(list(value.items()))
+        else:
+            yield Item(f"{prefix} {number}", value, "json", key, lists_images)
+
+
+def _is_mapping(value: Any, reading: Reading) -> bool:
+    """Whether a record is `{id: caption}`."""
+    if type(value) is not dict or not value or reading.columns.chosen:
+        return False
+    first = next(iter(value))
+    if not (_LIKE_AN_ID.search(first) and all(map(_LIKE_AN_ID.search, value))):
+        if len(value) > 1 or reading.is_file_per_image:
+            return False
+        if not (isinstance(value[first], list) or reading.references_of(ImageName(first))):
+            return False
+    columns = reading.columns.find(tuple(unwrap(value)[0]))
+    return not (columns.used or tool_of(tuple(value), reading.layout))
 
 
 def _object_items(cursor: JsonCursor, source: Source, reading: Reading) -> Iterator[Item]:
@@ -71,7 +96,11 @@ def _object_items(cursor: JsonCursor, source: Source, reading: Reading) -> Itera
     held: list[tuple[str, Any]] = []
     has_lists, is_mapping = False, reading.layout == "json-mapping"
     for name in cursor.members():
-        if cursor.peek() == "[":
+        if name == "imgToEval" and cursor.peek() == "{":  # coco-caption's results by image
+            has_lists = True
+            for key in cursor.members():
+                yield from _mapping_items([(key, cursor.value())])
+        elif cursor.peek() == "[":
             values = cursor.items()
             first = list(islice(values, 1))
             if not is_mapping and _lists_records(name, first, reading):
@@ -88,7 +117,9 @@ def _object_items(cursor: JsonCursor, source: Source, reading: Reading) -> Itera
     members = dict(held)
     if has_lists:
         _read_metadata(members, reading)
-    elif reading.columns.find(tuple(unwrap(members)[0])).captions:
+    elif reading.columns.find(header := reading.columns.with_paths(tuple(unwrap(members)[0]))).captions or (
+        tool_of(header, None)
+    ):
         yield Item("record 1", members, "json", source.stem)
     else:
         yield from _mapping_items(held)
@@ -97,7 +128,12 @@ def _object_items(cursor: JsonCursor, source: Source, reading: Reading) -> Itera
 def _lists_records(name: str, first: list[Any], reading: Reading) -> bool:
     if plain_name(name) in _RECORD_LISTS:
         return True
-    return any(isinstance(value, dict) and reading.columns.find(tuple(value)).names_image for value in first)
+    return any(
+        plain_name(name) in _LIKELY_RECORD_LISTS
+        or reading.columns.find(reading.columns.with_paths(tuple(value))).names_image
+        for value in first
+        if isinstance(value, dict)
+    )
 
 
 def _mapping_items(members: list[tuple[str, Any]]) -> Iterator[Item]:

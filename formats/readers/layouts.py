@@ -5,14 +5,24 @@ from typing import Any
 
 DENSECAP = "densecap"
 # These say how a file is split into records. The others say what a record means, in whatever file.
-CONTAINERS = ("json", "json-lines", "json-mapping", "table", "parquet", "tokens", "text", "matlab")
-LAYOUTS = (DENSECAP, "coco", "florence-2", "azure", "densecap-pytorch", *CONTAINERS)
+CONTAINERS = (
+    *("json", "json-lines", "json-mapping", "table", "workbook", "parquet", "webdataset"),
+    *("tokens", "text", "description", "matlab"),
+)
+# Each has a module in `tools/`.
+TOOLS = (
+    *("lmms-eval", "vlmevalkit", "openai-batch", "conversations", "coco-eval"),
+    *("grit", "textcaps", "vizwiz", "imageinwords"),
+)
+LAYOUTS = (DENSECAP, "coco", "florence-2", "azure", "densecap-pytorch", "llava", *TOOLS, *CONTAINERS)
 DENSECAP_OPTIONS = {"image_size", "num_proposals", "rpn_nms_thresh", "final_nms_thresh"}
 BOX_FORMAT_OF_LAYOUT = {
     DENSECAP: "densecap",
     "florence-2": "xyxy",
     "densecap-pytorch": "xyxy",
     "coco": "xywh",
+    "coco-eval": "xywh",
+    "grit": "xywh",
 }
 _FLORENCE_TASK = re.compile(r"<[A-Z_]+>")
 

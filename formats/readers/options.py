@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from capscope.formats.errors import InputError
-from capscope.formats.options import Options, option
+from capscope.formats.options import Options, local_path, option
 from capscope.formats.readers.layouts import LAYOUTS
 
 
@@ -15,6 +15,9 @@ class ReferenceOptions(Options):
     split: str | None = option(None, "The split of the references to use, as in Karpathy's files.")
     reference_columns: dict[str, str] = option(
         {}, "A column of the references.", flag="--reference-column", metavar="ROLE=NAME"
+    )
+    reference_where: dict[str, str] = option(
+        {}, "Keep the references' rows that have this value. Repeatable.", metavar="COLUMN=VALUE"
     )
 
 
@@ -27,7 +30,7 @@ class PredictionOptions(Options):
     )
     box_format: str | None = option(None, "Such as xywh or xyxy, in place of the layout's.")
     columns: dict[str, str] = option(
-        {}, "A column of the predictions. Repeatable.", flag="--column", metavar="ROLE=NAME"
+        {}, "A column of the predictions, or a dotted path. Repeatable.", flag="--column", metavar="ROLE=NAME"
     )
     image_size: int | None = option(
         None, "Longer side that DenseCap resized to. By default the file's, or 720."
@@ -39,10 +42,18 @@ class PredictionOptions(Options):
     raw: bool = option(
         False, "Keep texts as written, with their reasoning, special tokens, Markdown and boxes."
     )
+    where: dict[str, str] = option(
+        {}, "Keep the rows that have this value. Repeatable.", metavar="COLUMN=VALUE"
+    )
+    questions: str | None = option(
+        None, "The questions to LLaVA's answers. By default those beside them.", metavar="FILE"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "columns", dict(self.columns or {}))
+        object.__setattr__(self, "where", dict(self.where or {}))
+        object.__setattr__(self, "questions", self.questions and str(local_path(self.questions)))
         if self.layout is not None:
             if self.layout.lower() not in LAYOUTS:
                 raise InputError(f"--layout {self.layout}: choose one of {', '.join(LAYOUTS)}")
@@ -57,4 +68,6 @@ class PredictionOptions(Options):
             raise InputError("--image-size must be at least 1")
 
     def __hash__(self) -> int:
-        return hash(tuple((vars(self) | {"columns": frozenset(self.columns.items())}).values()))
+        return hash(
+            tuple(frozenset(one.items()) if isinstance(one, dict) else one for one in vars(self).values())
+        )

@@ -1,6 +1,7 @@
 """What the stages of reading a caption file hand to one another."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from capscope.formats.errors import InputError
@@ -12,6 +13,8 @@ from capscope.formats.records import Rejection
 Coordinates = tuple[float, float, float, float]
 # Text, box as the file has it, score and rank. There are millions, and plain tuples pickle fastest.
 RawCaption = tuple[str, Coordinates | None, float | None, float | None]
+Roles = dict[str, str]  # the column that has a role, or "" for none
+_FLAG_PREFIX = {"predictions": "--", "references": "--reference-", "corpus": "--training-"}
 
 
 class Item(NamedTuple):
@@ -22,6 +25,7 @@ class Item(NamedTuple):
     layout: str
     key: str | None = None
     may_lack_captions: bool = False
+    roles: Roles | None = None
 
 
 class ImageRecord(NamedTuple):
@@ -35,6 +39,8 @@ class ImageRecord(NamedTuple):
     split: str | None
     is_whole: bool
     may_be_densecap: bool  # Its keys are DenseCap's, but only the rest of the file can tell.
+    metadata: Mapping[str, str] | None = None
+    references: tuple[str, ...] = ()  # those that a file of predictions has of its own
 
 
 class BadRecordError(ValueError):
@@ -45,12 +51,23 @@ class Reading:
     """One pass over an input: what is wanted from it, and what was noticed on the way."""
 
     def __init__(
-        self, purpose: Purpose, columns: Mapping[str, str] | None, layout: str | None = None
+        self,
+        purpose: Purpose,
+        columns: Mapping[str, str] | None,
+        layout: str | None = None,
+        where: Mapping[str, str] | None = None,
     ) -> None:
         self.purpose, self.layout = purpose, layout
         self.columns = ColumnFinder(purpose, columns)
+        self.where, self.filtered_out = dict(where or {}), 0
+        self.questions: str | None = None
+        self.references_of: Callable[[ImageName], list[str]] = lambda name: []
+        # The caption column that evidence has picked, and what spoke against the others.
+        self.choice: str | None = None
+        self.passed_over: dict[str, str] = {}
+        self.counted: Counter[str] = Counter()  # warnings, each to follow its count
         self.source = ""
-        self.is_file_per_image = False
+        self.is_file_per_image = self.has_descriptions = False
         self.densecap_image_size: int | None = None
         self.densecap_options: dict[str, Any] = {}
         self.longest_text = MAX_CAPTION_CHARACTERS
@@ -61,6 +78,14 @@ class Reading:
 
     def cleans_later(self) -> None:
         self.longest_text = MAX_ANSWER_CHARACTERS
+
+    def flag(self, name: str) -> str:
+        """`column` or `where`, as the user must spell it for this input."""
+        return _FLAG_PREFIX[self.purpose] + name
+
+    def doubt_column(self, read: str, other: str) -> None:
+        doubt = f"captions were read from {read!r}, not {other!r}; see {self.flag('column')} caption=NAME"
+        self.columns.doubts[doubt] = str
 
     def reject(self, position: str, reason: object) -> None:
         self.rejected.append(Rejection(self.source, position, str(reason)))

@@ -23,13 +23,15 @@ _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, No
 
 @dataclass(frozen=True)
 class Source:
-    """A file, or a member of an open zip archive."""
+    """A file, a member of an open zip archive, or a sheet of a workbook."""
 
     path: Path
     member: zipfile.Path | None = None
+    sheet: str | None = None
 
     def __str__(self) -> str:
-        return str(self.path if self.member is None else self.path / self.member.at)
+        inner = self.member.at if self.member else self.sheet
+        return str(self.path / inner if inner else self.path)
 
     @property
     def suffix(self) -> str:
@@ -108,6 +110,8 @@ def open_sources(path: Path) -> Iterator[list[Source]]:
             holder = next(place for place in (path, *path.parents) if place.exists())
             if holder.is_file() and _is_zip(holder):
                 sources = _members(stack.enter_context(zipfile.ZipFile(holder)), holder, path)
+            elif holder == path.parent and holder.suffix.lower() == ".xls":
+                sources = [Source(holder, sheet=path.name)]
             elif holder != path:
                 raise InputError(f"{path}: no such file or folder")
             elif path.is_dir():
@@ -126,9 +130,9 @@ def visible_files(folder: Path) -> list[Path]:
         for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
             seen.add(Path(parent).resolve())
             folders[:] = sorted(
-                name for name in folders if _is_visible(name) and Path(parent, name).resolve() not in seen
+                name for name in folders if is_visible(name) and Path(parent, name).resolve() not in seen
             )
-            files += [Path(parent, name) for name in names if _is_visible(name)]
+            files += [Path(parent, name) for name in names if is_visible(name)]
     return sorted(files, key=lambda file: file.parts)
 
 
@@ -136,7 +140,7 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-def _is_visible(name: str) -> bool:
+def is_visible(name: str) -> bool:
     return not name.startswith(".") and name not in ("__MACOSX", "Thumbs.db", "desktop.ini")
 
 
@@ -147,7 +151,9 @@ def _is_zip(path: Path) -> bool:
 
 def _members(archive: zipfile.ZipFile, holder: Path, wanted: Path) -> list[Source]:
     if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-        raise InputError(f"{holder}: a spreadsheet workbook; save the sheet as CSV (UTF-8)")
+        workbook = Source(holder, sheet=None if wanted == holder else str(wanted.relative_to(holder)))
+        workbook.check_expansion(sum(member.file_size for member in archive.infolist()))
+        return [workbook]
     if any(member.flag_bits & 1 for member in archive.infolist()):
         raise InputError(f"{holder}: the archive has a password; unpack it first")
     inner = wanted.relative_to(holder).parts
@@ -156,7 +162,7 @@ def _members(archive: zipfile.ZipFile, holder: Path, wanted: Path) -> list[Sourc
         for name in archive.namelist()
         if (parts := PurePosixPath(name).parts)[: len(inner)] == inner
         and not name.endswith("/")
-        and all(map(_is_visible, parts))
+        and all(map(is_visible, parts))
     )
     if not names:
         raise InputError(f"{wanted}: no such file in the archive")

@@ -2,24 +2,29 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice, tee
 from typing import Any, NamedTuple
 
 from capscope.formats.errors import InputError
+from capscope.formats.limits import MAX_LINE_CHARACTERS
 from capscope.formats.readers import cells
 from capscope.formats.readers.columns import Columns, plain_name
 from capscope.formats.readers.reading import Item, Reading, shown
 from capscope.formats.readers.sources import Source
+from capscope.formats.readers.tools.registry import tool_of
 from capscope.formats.spreadsheet import unprotect
 
 TABLE_SUFFIXES = (".csv", ".tsv")
 _DELIMITERS = "\t,;|"
-_LINES_SEARCHED_FOR_HEADER = 30
+LINES_SEARCHED_FOR_HEADER = 30
 _ROWS_SEARCHED_FOR_DECIMAL_MARK = 2_000
 _WHOLE_NUMBER = re.compile(r"([1-9][0-9]*|0)[.,]0")
+_OTHER_IDS = ("index", "questionid", "docid")
 _SUMMARY_ROWS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
 _Lines = Iterator[tuple[int, str]]
+# The module's own limit, of 131,072 characters, is less than a long answer or a photo in base 64.
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
 
 
 class Header(NamedTuple):
@@ -33,14 +38,30 @@ def find_header(source: Source, reading: Reading) -> Header | None:
     needs_image = source.suffix not in TABLE_SUFFIXES or not (
         reading.purpose == "corpus" or reading.is_file_per_image
     )
+    return best_header(_possible_headers(source), reading, needs_image=needs_image)
+
+
+def best_header(headers: Iterable[Header], reading: Reading, *, needs_image: bool) -> Header | None:
     without_image = []
-    for header in _possible_headers(source):
-        columns = reading.columns.find(header.names)
-        if columns.captions and (columns.names_image or columns.bare_id):
+    for header in headers:
+        columns = reading.columns.find(reading.columns.with_paths(header.names))
+        names_image = columns.names_image or columns.bare_id or "questionid" in columns.plain_names
+        if (columns.captions and names_image) or (len(header.names) > 1 and tool_of(header.names, None)):
             return header
         if columns.captions and not needs_image:
             without_image.append(header)
     return min(without_image, key=lambda header: (header.line, -len(header.names)), default=None)
+
+
+def no_header(source: Source, start: str, reading: Reading) -> InputError:
+    flag = reading.flag("column")
+    is_text = reading.purpose == "predictions" and source.suffix in (".txt", ".md")
+    return InputError(
+        f"{source}: found no header that names an image column and a caption column (the file starts "
+        f"{start}); name them with {flag} image_id=NAME {flag} caption=NAME"
+        + ", or, if the file is about one image, name that with --image-id"
+        * is_text
+    )
 
 
 def read_columns(source: Source, *wanted: str) -> Iterator[list[str]]:
@@ -58,64 +79,68 @@ def read_columns(source: Source, *wanted: str) -> Iterator[list[str]]:
 
 
 def _possible_headers(source: Source) -> Iterator[Header]:
-    for number, line in islice(source.lines(), _LINES_SEARCHED_FOR_HEADER):
+    for number, line in islice(source.lines(), LINES_SEARCHED_FOR_HEADER):
         for delimiter in _DELIMITERS:
             yield Header(number, delimiter, tuple(map(str.strip, _split_leniently(line[:20_000], delimiter))))
 
 
 def table_items(source: Source, reading: Reading) -> Iterator[Item]:
     if not (header := find_header(source, reading)):
-        start = shown(source.head().strip().partition("\n")[0])
-        raise InputError(
-            f"{source}: found no header that names an image column and a caption column (the file starts "
-            f"{start}); name them with --column image_id=NAME --column caption=NAME"
-        )
-    columns = reading.columns.find(header.names)
-    used = {name: header.names.index(name) for name in header.names if name in columns.used}
-    plain_names = list(map(plain_name, header.names))
-    for name in used:
-        if plain_names.count(plain_name(name)) > 1:
-            raise InputError(f"{source}, line {header.line}: two columns are named {name!r}; rename one")
-    rows = _rows(source, header)
-    first_rows = list(islice(rows, _ROWS_SEARCHED_FOR_DECIMAL_MARK))
-    numeric = columns.numeric
-    places = [place for name, place in used.items() if name in numeric]
+        raise no_header(source, shown(source.head().strip().partition("\n")[0]), reading)
+    return row_items(source, header, _rows(source, header), reading, "table")
+
+
+def row_items(
+    source: Source, header: Header, rows: Iterator[tuple[int, list[str]]], reading: Reading, layout: str
+) -> Iterator[Item]:
+    columns, unit = reading.columns.find(header.names), "line" if header.delimiter else "row"
+    kept = _kept_columns(header, columns, reading, f"{source}, {unit} {header.line}")
+    first_rows = list(islice(rows, _ROWS_SEARCHED_FOR_DECIMAL_MARK if columns.numeric else 0))
+    numeric, box = columns.numeric, columns.roles.get("box")
+    places = [place for name, place in kept.items() if name in numeric]
     numbers = (row[place] for _, row in first_rows for place in places if place < len(row))
     mark = cells.decimal_mark(numbers, header.delimiter)
     key = source.stem if reading.is_file_per_image else None
     width = max(place for place, name in enumerate(header.names) if name) + 1
-    least = used[columns.captions[0]] + 1
-    id_column = columns.roles.get("image_id", columns.bare_id)
+    caption_place = kept[columns.captions[0]] if columns.captions else 0
+    id_columns = [
+        name
+        for name in kept
+        if name == columns.roles.get("image_id", columns.bare_id) or plain_name(name) in _OTHER_IDS
+    ]
     for number, row in chain(first_rows, rows):
-        position = f"line {number}"
-        if len(row) < least or any(row[width:]):
+        position = f"{unit} {number}"
+        if len(row) <= caption_place or (header.delimiter and any(row[width:])):
             hint = f"; put quotes around text that holds {header.delimiter!r}" if len(row) > width else ""
             reading.reject(position, f"{len(row)} cells where the header has {width}{hint}")
             continue
         row += [""] * (width - len(row))
-        record: dict[str, Any] = {name: unprotect(row[place]) for name, place in used.items()}
-        if not record[columns.captions[0]] and plain_name(row[0]) in _SUMMARY_ROWS:
+        record: dict[str, Any] = {name: unprotect(row[place]) for name, place in kept.items()}
+        if not row[caption_place] and plain_name(row[0]) in _SUMMARY_ROWS:
             reading.reject(position, f"a summary row ({row[0]!r}), not an image")
             continue
-        # pandas writes 42.0 once a column of ids has a gap.
-        if id_column and (whole := _WHOLE_NUMBER.fullmatch(record[id_column])):
-            record[id_column] = whole[1]
-        _parse_lists(record, columns)
+        for name in id_columns:  # pandas writes 42.0 once a column of ids has a gap.
+            if whole := _WHOLE_NUMBER.fullmatch(record[name]):
+                record[name] = whole[1]
+        if box:
+            record[box] = cells.box(record[box])
         for name in numeric:
-            if isinstance(record[name], str):
-                record[name] = cells.number(record[name], mark, f"{source}, {position}")
-        yield Item(position, record, "table", key)
+            cell = record[name]
+            record[name] = (
+                cells.literal_list(cell)
+                if cell[:1] == "["
+                else cells.number(cell, mark, f"{source}, {position}")
+            )
+        yield Item(position, record, layout, key)
 
 
-def _parse_lists(record: dict[str, Any], columns: Columns) -> None:
-    if box := columns.roles.get("box"):
-        record[box] = cells.box(record[box])
-    caption = columns.captions[0]
-    # A row with a single rank has one caption, whatever that looks like.
-    has_one_rank = "rank" in columns.roles and not record[columns.roles["rank"]].startswith("[")
-    if record[caption].startswith(("['", '["', "[]")) and not has_one_rank:
-        for name in (caption, *columns.numeric):
-            record[name] = cells.literal_list(record[name])
+def _kept_columns(header: Header, columns: Columns, reading: Reading, place: str) -> dict[str, int]:
+    plain_names = list(map(plain_name, header.names))
+    for name in columns.used.union(columns.candidates):
+        if plain_names.count(plain_name(name)) > 1:
+            raise InputError(f"{place}: two columns are named {name!r}; rename one")
+    wanted = columns.used if columns.is_export and not reading.where else header.names
+    return {name: header.names.index(name) for name in header.names if name and name in wanted}
 
 
 def _rows(source: Source, header: Header) -> Iterator[tuple[int, list[str]]]:

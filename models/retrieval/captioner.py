@@ -8,6 +8,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from capscope.formats.errors import InputError
+from capscope.formats.images import file_hash_of
 from capscope.formats.records import Caption, Dataset
 from capscope.formats.text import words
 from capscope.models.checkpoint import CheckpointInfo
@@ -63,7 +64,7 @@ class Retrieval:
     def measure_recall(self, dataset: Dataset, progress: Progress) -> dict[str, float]:
         """Counts, and recall both ways among the data set's own images and references."""
         coded = self._reader.read_all(with_captions(dataset), progress)
-        if seen := len(self._training_hashes.intersection(coded.hashes)):
+        if seen := len(self._training_hashes.intersection(map(file_hash_of, coded.hashes))):
             dataset.warnings.append(
                 f"the model was trained on {seen:,} of these {len(coded.hashes):,} images"
             )

@@ -1,4 +1,7 @@
-"""Holds the product to released.json. Additions pass; removals, renames and reorderings fail."""
+"""Holds the product to released.json. Additions pass; removals, renames and reorderings fail.
+
+A required flag may become optional.
+"""
 
 import inspect
 import json
@@ -97,7 +100,11 @@ def test_released_commands_keep_their_arguments_and_flags(words, released):
         command = command.commands[word]
     arguments, flags = arguments_and_flags(command)
     assert arguments[: len(released["arguments"])] == released["arguments"]
-    assert {flag: flags.get(flag) for flag in released["flags"]} == released["flags"]
+    relaxed = {flag for flag, said in released["flags"].items() if said == "required"}
+    kept = {
+        flag: "required" if flag in relaxed & flags.keys() else flags.get(flag) for flag in released["flags"]
+    }
+    assert kept == released["flags"]
     added = arguments[len(released["arguments"]) :] + [flags[f] for f in flags.keys() - released["flags"]]
     assert not [one for one in added if "required" in one]
 

@@ -16,7 +16,7 @@ def test_lines_are_captions_whatever_they_look_like(write):
 
 
 def test_a_line_past_the_limit_is_rejected_by_number(write):
-    corpus = read_corpus(write("phrases.txt", f"a dog\n\n{'x' * 5001}\na cat"))
+    corpus = read_corpus(write("phrases.txt", f"a dog\n\n{'x' * 50_001}\na cat"))
     assert list(corpus) == ["a dog", "a cat"]
     assert [rejection.record for rejection in corpus.rejected] == ["line 3"]
 

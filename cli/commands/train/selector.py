@@ -27,7 +27,7 @@ _HELD_OUT = "held out"
 _MAX_DEFAULT_HOLDOUT = 1000
 
 
-@flags_of(ReferenceOptions)
+@flags_of(ReferenceOptions, but="reference_where")
 @flags_of(PredictionOptions, "min_score box_format columns layout")
 def selector(
     files: Annotated[

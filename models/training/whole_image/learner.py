@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from capscope.formats.images import file_hash_of
 from capscope.formats.readers.glove import read_glove
 from capscope.formats.records import Dataset
 from capscope.formats.storage import hash_value
@@ -80,7 +81,9 @@ class WholeImageLearner(Learner):
 
         self.schedule = _schedule(recipe, options, self.example_count)
         self.record = asdict(recipe) | asdict(self.schedule) | {"glove": _glove_hash(vectors)}
-        self.image_hashes = {one.image_id: key for one, key in zip(coded.images, coded.hashes, strict=True)}
+        self.image_hashes = {
+            one.image_id: file_hash_of(key) for one, key in zip(coded.images, coded.hashes, strict=True)
+        }
         self.data_hash = hash_value(
             [encoder.revision, coded.hashes, training.references, validation.references]
         )
