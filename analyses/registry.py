@@ -27,6 +27,7 @@ _BUILT_IN = (
     "region_matches:RegionMatches",
     "dense_map:DenseMap",
     "mirroring:Mirroring",
+    "answer_counts:AnswerCounts",
     "predictors:Predictors",
 )
 

@@ -88,6 +88,8 @@ def _values(kind: type, options: dict[str, Any]) -> dict[str, Any]:
     for given, value in options.items():
         if (name := given if given in declared else names.get(given)) is None:
             raise TypeError(f"there is no option {given!r}; the options are {', '.join(sorted(declared))}")
+        if isinstance(value, bool) and "bare" in declared[name].metadata:
+            value = declared[name].metadata["bare"] if value else None
         is_listed = declared[name].type == list[str] and value is not None
         each = list(value) if is_listed and isinstance(value, list | tuple) else [value]
         if any(map(callable, each)):

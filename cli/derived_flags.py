@@ -41,6 +41,15 @@ def flags_of(
     return decorate
 
 
+def with_bare_values(kind: Any, words: list[str]) -> list[str]:
+    """Typer has no flag whose value may be left out, so one that has none is given its `bare` value."""
+    bare = {_flag(one): one.metadata["bare"] for one in options_of(kind).values() if "bare" in one.metadata}
+    return [
+        f"{word}={bare[word]}" if word in bare and following.startswith("--") else word
+        for word, following in zip(words, [*words[1:], "--"], strict=False)
+    ]
+
+
 def _parameter(one: Field[Any], unset: bool) -> inspect.Parameter:
     details, kind = one.metadata, one.type
     default: Any = inspect.Parameter.empty if one.default is MISSING else one.default

@@ -8,7 +8,9 @@ from typing import Annotated
 import typer
 
 from capscope.cli.commands import train
+from capscope.cli.derived_flags import with_bare_values
 from capscope.cli.terminal import BAD_INPUT, FAILED, say_error
+from capscope.flows.requests import ModelOptions
 from capscope.formats.errors import InputError
 from capscope.tasks.garbage import collect_rarely
 
@@ -46,7 +48,7 @@ def main() -> None:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     collect_rarely()
     try:
-        app(prog_name="capscope")
+        app(with_bare_values(ModelOptions, sys.argv[1:]), prog_name="capscope")
     except InputError as error:
         say_error(str(error))
         sys.exit(BAD_INPUT)

@@ -16,6 +16,7 @@ from prefect_dask import DaskTaskRunner
 
 from capscope.flows.cluster_options import Cluster
 from capscope.formats.errors import InputError
+from capscope.models.backends.base import Backend
 
 _BYTES_PER_WORKER = 2 * 2**30
 # Single-threaded workers make the best use of a few cores; past this, models' copies crowd the caches.
@@ -40,16 +41,27 @@ class LocalShape:
     gpus: list[str]
 
 
-def local_shape(cores: int, memory_bytes: int, gpus: list[str], workers: int | None = None) -> LocalShape:
+def local_shape(
+    cores: int, memory_bytes: int, gpus: list[str], workers: int | None = None, model_bytes: int = 0
+) -> LocalShape:
     """One worker to a GPU; without GPUs, one to a core as far as memory allows. Workers share the cores."""
-    workers = workers or len(gpus) or max(1, min(cores, memory_bytes // _BYTES_PER_WORKER, _MAX_CPU_WORKERS))
+    fitting = memory_bytes // max(model_bytes, _BYTES_PER_WORKER)
+    workers = workers or len(gpus) or max(1, min(cores, fitting, _MAX_CPU_WORKERS))
     return LocalShape(workers, max(1, cores // workers), gpus)
+
+
+def gpu_groups(gpus: list[str], size: int) -> list[str]:
+    """For a model that needs `size` GPUs, the values of CUDA_VISIBLE_DEVICES."""
+    return [",".join(gpus[start : start + size]) for start in range(0, max(1, len(gpus) - size + 1), size)]
 
 
 class Workers:
     """Starts or joins the cluster at first use, so that a run with nothing to do pays for none."""
 
-    def __init__(self, options: Cluster, stack: ExitStack, *, runs_model: bool) -> None:
+    def __init__(
+        self, options: Cluster, stack: ExitStack, *, runs_model: bool, backend: Backend | None = None
+    ) -> None:
+        self._backend = backend
         self._options, self._stack, self._runs_model = options, stack, runs_model
         self._runner: DaskTaskRunner | None = None
 
@@ -72,7 +84,12 @@ class Workers:
     def _start_local(self) -> SpecCluster:
         gpus = _visible_gpus(self._options.device) if self._runs_model else []
         memory = min(MEMORY_LIMIT, psutil.virtual_memory().available)
-        shape = local_shape(CPU_COUNT, memory, gpus, self._options.workers)
+        model_bytes = self._backend.memory_bytes(on_gpu=bool(gpus)) if self._backend else 0
+        if model_bytes and gpus[1:]:
+            from capscope.models.device import gpus_needed
+
+            gpus = gpu_groups(gpus, gpus_needed(model_bytes))
+        shape = local_shape(CPU_COUNT, memory, gpus, self._options.workers, model_bytes)
         threads = os.environ.get("OMP_NUM_THREADS") or shape.threads
         environment = {f"{library}_NUM_THREADS": threads for library in ("OMP", "MKL", "OPENBLAS")}
         # Dask's own setting makes malloc hand every large tensor back to the system, and fault it in again.

@@ -22,6 +22,7 @@ from capscope.formats.storage import hash_input
 from capscope.models.backends.base import Backend
 from capscope.models.backends.checkpoint import AUTHORS_MODEL, Checkpoint
 from capscope.models.backends.registry import find_backend
+from capscope.models.backends.writer import Writer
 from capscope.warehouse.layout import FORMAT_VERSION, Warehouse
 from capscope.warehouse.runs import RunRecord, find_run
 
@@ -114,6 +115,9 @@ def _run_inputs(request: RunRequest, analyses: list[Chosen], listener: Listener)
     chosen = chosen_options(request.captioning)
     on_reference_boxes = chosen.pop("reference_boxes", False)
     backend = find_backend(request.model, chosen)
+    if isinstance(backend, Writer):
+        on_reference_boxes = backend.take_given_boxes(on_reference_boxes)
+        request = replace(request, captioning=replace(request.captioning, regions=backend.regions))  # type: ignore[call-arg]
     if request.model != AUTHORS_MODEL:  # what is at hand is checked before anything large is downloaded
         backend.prepare(listener)
     dataset = _run_dataset(request, listener)

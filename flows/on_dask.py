@@ -13,6 +13,7 @@ from capscope.flows.cluster import Workers
 from capscope.flows.cluster_options import Cluster
 from capscope.flows.executor import OnShardProgress, Result
 from capscope.flows.progress import Progress
+from capscope.models.backends.base import Backend
 from capscope.tasks import outcomes
 from capscope.tasks.plan import KILLS_WORKER, Plan, Shard
 from capscope.tasks.shard import progress_topic, shard_task
@@ -28,9 +29,9 @@ select count_if(reason is null) > 0, list(item) filter (reason = ?) from parts.o
 
 
 class OnDask:
-    def __init__(self, cluster: Cluster, progress: Progress, *, runs_model: bool) -> None:
+    def __init__(self, cluster: Cluster, progress: Progress, backend: Backend | None) -> None:
         self._stack, self._progress = ExitStack(), progress
-        self._workers = Workers(cluster, self._stack, runs_model=runs_model)
+        self._workers = Workers(cluster, self._stack, runs_model=backend is not None, backend=backend)
 
     def show(self, stage: str, done: int, total: int) -> None:
         self._progress.update(stage, done, total)

@@ -13,6 +13,7 @@ from capscope.flows.landing import land_inputs
 from capscope.flows.planning import adopt_first_format
 from capscope.formats.errors import InputError
 from capscope.formats.storage import hash_file, hash_value
+from capscope.models.backends.writer import Writer
 from capscope.report.wording import counted
 from capscope.tasks.plan import Plan, Stage
 from capscope.tasks.sharding import plan_shards, shard_rows
@@ -97,6 +98,10 @@ def _compute(plan: Plan, inputs: Inputs, executor: Executor) -> None:
         executor.show("compute the findings", 0, 0)
         executor.step("findings", lambda: _summarise(plan, record, executor))
         results_hash, sizes = _results_hash(plan, inputs)
+    if isinstance(inputs.backend, Writer):
+        from capscope.tasks.asking import answer_warnings
+
+        record.warnings += answer_warnings(plan, inputs.backend)
     for found, analysis in inputs.analyses:
         if found.declaration.table in plan.stages:
             record.warnings += analysis.warnings(list(sizes), max(sizes.values(), default=None))

@@ -9,11 +9,11 @@ from capscope.formats.options import as_json, options_of
 from capscope.formats.storage import hash_value, replacing
 from capscope.models.backends.checkpoint import Checkpoint
 from capscope.models.backends.registry import signature_of
+from capscope.models.backends.writer import Writer
 from capscope.tasks.plan import Plan, Stage
-from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.layout import REPLIES, Warehouse
 from capscope.warehouse.tables import MIRRORED, OUTCOMES
 
-_CAPTIONING_SHARD_SIZE = 100
 _CURE = {
     "references": "--references",
     "corpus": "--training-captions",
@@ -78,12 +78,16 @@ def _plan_captioning(plan: Plan, inputs: Inputs, *, is_mirrored: bool) -> None:
     loaded = model, as_json(inputs.backend), signature_of(inputs.backend, model), "image"
     basis = plan.bases[OUTCOMES.name] = hash_value([loaded[2], plan.on_reference_boxes])
     plan.stages[OUTCOMES.name] = Stage(
-        OUTCOMES.name, *loaded, "caption", "caption images", _CAPTIONING_SHARD_SIZE
+        OUTCOMES.name, *loaded, "caption", "caption images", inputs.backend.shard_size
     )
+    if isinstance(inputs.backend, Writer):
+        inputs.record.signatures["cleaning"] = inputs.backend.cleaning()
+        if key := inputs.backend.journal_key():
+            plan.bases[REPLIES] = key
     if is_mirrored:
         plan.bases[MIRRORED] = hash_value([basis, "mirrored"])
         plan.stages[MIRRORED] = Stage(
-            MIRRORED, *loaded, "mirror", "caption mirror images", _CAPTIONING_SHARD_SIZE
+            MIRRORED, *loaded, "mirror", "caption mirror images", inputs.backend.shard_size
         )
 
 

@@ -102,7 +102,8 @@ class RunRequest(Request):
     )
     model: str = option(
         "starter",
-        "starter, densecap (the authors' checkpoint, downloaded), a path, or python:FILE.py:FUNCTION.",
+        "starter, densecap (the authors' checkpoint, downloaded), a path, hf:NAME, openai:NAME, "
+        "or python:FILE.py:FUNCTION.",
         metavar="M",
     )
     mirror: bool = option(False, "Also caption each image mirrored, and measure how much the tuples change.")

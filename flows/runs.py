@@ -99,7 +99,7 @@ def _on_dask(request: AnyRequest) -> None:
         get_run_logger().info("An earlier run is still at work; the next scheduled one takes up the rest")
         return
     progress = Progress(plan.warehouse.progress_file(plan.run))
-    bring_up_to_date(plan, inputs, OnDask(request.cluster, progress, runs_model=inputs.backend is not None))
+    bring_up_to_date(plan, inputs, OnDask(request.cluster, progress, inputs.backend))
     if has_ui():
         artifacts.show_findings(plan.warehouse, record)
     if record.failed_shards():

@@ -18,7 +18,8 @@ def option(default: Any, description: str, **details: Any) -> Any:
     """Declare an option. A default of `...` makes it required.
 
     Args:
-        details: pydantic's bounds, such as `ge`; for the command line, `flag`, `metavar` and `envvar`.
+        details: pydantic's bounds, such as `ge`; for the command line, `flag`, `metavar` and `envvar`, and
+            `bare`, the value of the flag when it stands alone.
     """
     metadata = {"description": description, **details}
     if isinstance(default, list | dict):

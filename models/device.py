@@ -6,6 +6,8 @@ import torch
 
 from capscope.formats.errors import InputError
 
+_USABLE_SHARE = 0.9
+
 
 def find_device(name: str | None) -> torch.device:
     """The device called cpu, cuda or cuda:N. None is a GPU if there is one."""
@@ -16,6 +18,11 @@ def find_device(name: str | None) -> torch.device:
     if name != "cpu" and int(match[1] or 0) >= torch.cuda.device_count():
         raise InputError(f"the device {name} was asked for, but PyTorch finds no such GPU")
     return torch.device(name)
+
+
+def gpus_needed(model_bytes: int) -> int:
+    """Of those that this process sees, which are taken to be alike."""
+    return 1 + int(model_bytes / (_USABLE_SHARE * torch.cuda.get_device_properties(0).total_memory))
 
 
 def check_precision(precision: str, device: torch.device) -> None:

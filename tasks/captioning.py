@@ -3,17 +3,22 @@
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 
 from PIL import Image, ImageOps
 
 from capscope.formats.images import UnreadableImageError, read_image
 from capscope.formats.options import validated
-from capscope.formats.records import Caption, stored_caption
+from capscope.formats.records import stored_caption
 from capscope.formats.storage import hash_file
-from capscope.models.backends.base import Backend, checked_captions
+from capscope.models.answering.describing import Photo, describe
+from capscope.models.answering.reading import Description
+from capscope.models.answering.records import RejectedError
+from capscope.models.backends.base import Backend
 from capscope.models.backends.registry import backend_kind, signature_of
 from capscope.tasks import outcomes
+from capscope.tasks.asking import journal_of
 from capscope.tasks.plan import Advance, Plan, Row, Stage
 from capscope.warehouse.parts import commit
 from capscope.warehouse.tables import MIRRORED, OUTCOMES
@@ -25,25 +30,44 @@ Decoded = Image.Image | UnreadableImageError
 
 
 def caption_shard(plan: Plan, stage: Stage, rows: list[Row], advance: Advance) -> None:
-    backend, results = _loaded_backend(stage, plan.device), []
-    for batch in _decoded_ahead(rows, backend.batch_size):
-        readable = []
-        for row, one in batch:
+    """An image that a server fails on keeps no other from being committed."""
+    backend, results, faults = _loaded_backend(stage, plan.device), [], []
+
+    def photos() -> Iterator[Photo]:
+        for row, one in decoded_images(rows, backend.batch_size):
             if isinstance(one, UnreadableImageError):
                 results.append(outcomes.rejected(row["item"], one.reason))
-            else:
-                readable.append((row, ImageOps.mirror(one) if stage.work == MIRRORED else one))
-        sizes = [image.size for _, image in readable]  # a model may shrink an image in place
-        for (row, _), size, captions in zip(readable, sizes, _caption(plan, backend, readable), strict=True):
-            frame = "source" if any(caption.box for caption in captions) else None
-            results.append(outcomes.captioned(row["item"], captions, *size, frame))
-        advance(len(batch))
+                advance(1)
+                continue
+            boxes = [box for reference in row["reference_list"] if (box := stored_caption(reference).box)]
+            image = ImageOps.mirror(one) if stage.work == MIRRORED else one
+            yield Photo(row["item"], image, row["image_hash"], boxes if plan.on_reference_boxes else None)
+
+    def on_done(item: str, size: tuple[int, int], found: Description | Exception) -> None:
+        if isinstance(found, RejectedError):
+            results.append(outcomes.rejected(item, str(found)))
+        elif isinstance(found, Exception):
+            faults.append(found)
+        else:
+            frame = "source" if any(caption.box for caption in found.captions) else None
+            results.append(
+                outcomes.captioned(item, found.captions, *size, frame) | {"answers": found.answers}
+            )
+        advance(1)
+
+    describe(backend, photos(), on_done, journal_of(plan))
     try:  # a model may read its files at its first call
         stage.verify(signature_of(backend, stage.source))
     except BaseException:
         _loaded.clear()
         raise
     commit(plan.warehouse, OUTCOMES, plan.bases[stage.work], results)
+    if faults:
+        raise ConnectionError(f"no answer for {len(faults):,} of {len(rows):,} images: {faults[0]}")
+
+
+def decoded_images(rows: list[Row], batch_size: int) -> Iterator[tuple[Row, Decoded]]:
+    return chain.from_iterable(_decoded_ahead(rows, batch_size) if rows else [])
 
 
 def planned_backend(stage: Stage) -> Backend:
@@ -62,15 +86,9 @@ def _loaded_backend(stage: Stage, device: str | None) -> Backend:
             _loaded.clear()
             backend = planned_backend(stage)
             backend.load(device)
+            stage.verify(signature_of(backend, stage.source))  # before any answer goes into a journal
             _loaded[key] = backend
         return _loaded[key]
-
-
-def _caption(plan: Plan, backend: Backend, images: list[tuple[Row, Image.Image]]) -> list[list[Caption]]:
-    if not plan.on_reference_boxes:
-        return checked_captions(backend, [image for _, image in images])
-    boxes = [[box for one in row["reference_list"] if (box := stored_caption(one).box)] for row, _ in images]
-    return [list(backend.caption_boxes(image, own)) for (_, image), own in zip(images, boxes, strict=True)]
 
 
 def _decoded_ahead(rows: list[Row], size: int) -> Iterator[list[tuple[Row, Decoded]]]:

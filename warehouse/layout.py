@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 2
 DEFAULT_FOLDER = "capscope-warehouse"
 FOLDER_VARIABLE = "CAPSCOPE_WAREHOUSE"
+REPLIES = "replies"  # the folder of models' answers, and the key of a run's among its bases
 # Only names that capscope makes: the folder may hold the user's own files too.
 HEX = "[0-9a-f]"
 PARTS = f"parts/*/*/{HEX * 32}.parquet"
@@ -107,6 +108,9 @@ class Warehouse:
 
     def index_folder(self, basis: str) -> Path:
         return self.root / "indexes" / basis
+
+    def replies_folder(self, basis: str) -> Path:
+        return self.root / REPLIES / basis
 
     def log_file(self, run: str) -> Path:
         return self.root / "logs" / f"{slug(run)}.log"

@@ -6,7 +6,7 @@ from pathlib import Path
 from capscope.formats.errors import InputError
 from capscope.formats.storage import TEMPORARY_SUFFIX
 from capscope.warehouse.connection import Snapshot
-from capscope.warehouse.layout import HEX, PARTS, RUN_FILES, Warehouse, slug
+from capscope.warehouse.layout import HEX, PARTS, REPLIES, RUN_FILES, Warehouse, slug
 from capscope.warehouse.publish import publish
 from capscope.warehouse.runs import holding, is_held, load_run, load_runs
 from capscope.warehouse.tables import table_of
@@ -59,9 +59,11 @@ def clear_orphans(warehouse: Warehouse) -> int | None:
         snapshot = Snapshot.take(warehouse)
         used = {warehouse.index_folder(one.bases.get("novelty", "")) for one in snapshot.records}
         for record in snapshot.records:
+            used.add(warehouse.replies_folder(record.bases.get(REPLIES, "")))
             used |= {*warehouse.run_tables(record.run).values(), *_used_parts(snapshot.of(record.run))}
             used |= {warehouse.inputs_folder / Path(str(value)).name for value in record.request.values()}
         patterns = [PARTS, RUN_FILES, f"indexes/{HEX * 32}", f"inputs/{HEX * 32}.*", f"scratch/*-{HEX * 10}"]
+        patterns.append(f"{REPLIES}/{HEX * 32}")
         patterns += [f"{folder}/.{HEX * 32}{TEMPORARY_SUFFIX}*" for folder in (".", "parts/*/*", "runs/*")]
         return sum(map(_remove, {path for pattern in patterns for path in root.glob(pattern)} - used))
 

@@ -32,6 +32,7 @@ class Backend(Configurable):
     batch_size = 8
     seconds_per_image = 1.0
     describes_boxes = False
+    shard_size = 100
 
     spec: str = field(default="")
 
@@ -63,6 +64,10 @@ class Backend(Configurable):
 
     def check_device(self, device: str | None) -> None:
         """Refuse, before a run starts, a device that it cannot use."""
+
+    def memory_bytes(self, *, on_gpu: bool) -> int:
+        """What a worker needs to run it, if that is over 2 GB. The number of local workers follows."""
+        return 0
 
     def vocabulary(self) -> list[str] | None:
         return None

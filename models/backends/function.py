@@ -1,9 +1,10 @@
 """A user's function, named as `python:FILE.py:FUNCTION`."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import field
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,10 @@ from capscope.formats.errors import InputError
 from capscope.formats.options import local_path, validated
 from capscope.formats.storage import hash_input, hash_value
 from capscope.formats.user_code import load_file
-from capscope.models.backends.base import Answer, Backend
+from capscope.models.answering.journal import Journal
+from capscope.models.answering.records import Answered, Question, Reply
+from capscope.models.backends.base import Answer, checked_captions
+from capscope.models.backends.writer import Writer
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -21,7 +25,7 @@ if TYPE_CHECKING:
 _TYPES = {kind.__name__: kind for kind in (int, float, bool, Path)}
 
 
-class Function(Backend):
+class Function(Writer):
     """`--model-option` gives it keyword arguments. One that names a file stands for the file's content."""
 
     model_options: dict[str, Any] = field(default_factory=dict)
@@ -32,6 +36,7 @@ class Function(Backend):
             name: str(local_path(value)) if _is_path(value) else value
             for name, value in self.model_options.items()
         }
+        super().prepare(listener)
 
     def identity(self) -> str:
         files = {
@@ -40,10 +45,17 @@ class Function(Backend):
         return hash_value([self._found()[1], self.spec.rpartition(":")[2], files])
 
     def settings(self) -> dict[str, Any]:
-        return dict(self.model_options)
+        return self.model_options | super().settings()
 
     def load(self, device: str | None) -> None:
         self._function = self._found()[0]
+        super().load(device)
+
+    def ask(self, questions: Iterator[Question], journal: Journal) -> Generator[Answered, None, None]:
+        while batch := list(islice(questions, self.batch_size)):
+            answers = checked_captions(self, [question.image for question in batch if question.image])
+            for question, captions in zip(batch, answers, strict=True):
+                yield question, [Reply(text, box=box, score=score) for text, box, score in captions]
 
     def caption(self, images: list["Image"]) -> Sequence[Answer]:
         return self._function(images)

@@ -8,12 +8,20 @@ from typing import Any
 from capscope.formats.errors import InputError
 from capscope.formats.options import from_options, local_path, options_of
 from capscope.formats.user_code import installed, load_entry_point
+from capscope.models.answering.hub_files import absolute_name
 from capscope.models.backends.base import Backend
 from capscope.models.backends.checkpoint import AUTHORS_MODEL, STARTER, Checkpoint
 from capscope.models.backends.function import Function
+from capscope.models.backends.hub import Hub
+from capscope.models.backends.served import Served
 
 ENTRY_POINTS = "capscope.backends"
-BUILT_IN: dict[str, type[Backend]] = {"checkpoint": Checkpoint, "python": Function}
+BUILT_IN: dict[str, type[Backend]] = {
+    "checkpoint": Checkpoint,
+    "python": Function,
+    "hf": Hub,
+    "openai": Served,
+}
 
 
 def full_name(model: str) -> str:
@@ -26,6 +34,8 @@ def full_name(model: str) -> str:
         if not file.lower().endswith(".py"):
             raise InputError(f"--model {model}: name a function as python:FILE.py:FUNCTION")
         return f"python:{local_path(file)}:{function}"
+    if scheme == "hf":
+        return f"hf:{spec and absolute_name(spec)}"
     return str(local_path(spec)) if scheme == "checkpoint" else f"{scheme}:{spec}"
 
 

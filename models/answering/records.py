@@ -1,0 +1,40 @@
+"""What a model that writes text is asked, and what it answers."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from capscope.formats.records import Box
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+COMPLETE, CUT_OFF, REFUSAL, EMPTY = "complete", "cut_off", "refusal", "empty"
+
+
+@dataclass(frozen=True)
+class Question:
+    """One request. `photo` is the hash of a file, and `key` tells apart the questions about it."""
+
+    photo: str
+    key: str
+    image: "Image | None" = field(default=None, compare=False)
+
+
+class Reply(NamedTuple):
+    """A text as it was written. Only a user's function gives a box or a score beside it."""
+
+    text: str
+    status: str = COMPLETE
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    box: Box | None = None
+    score: float | None = None
+
+
+class RejectedError(Exception):
+    """The model cannot be asked about this image, though it can about others. Trying again cannot help."""
+
+
+Answered = tuple[Question, list[Reply] | Exception]
+AnswerRow = dict[str, Any]
+BLIND = Question("no-image", "")

@@ -1,0 +1,97 @@
+"""A model behind a server that speaks OpenAI's chat completions, named as `openai:NAME`."""
+
+import re
+from collections.abc import Generator, Iterator
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from capscope.formats.errors import InputError
+from capscope.formats.options import option
+from capscope.formats.storage import hash_value
+from capscope.models.answering.hub_files import require_extra
+from capscope.models.answering.journal import Journal
+from capscope.models.answering.records import BLIND, Answered, Question
+from capscope.models.backends.prompted import Prompted
+
+if TYPE_CHECKING:
+    from capscope.formats.downloads.fetching import Listener
+
+_SECONDS_PER_REQUEST = 2
+_SECRET = re.compile(r"(?:^|[_-])key$|apikey|authorization|secret|password|headers", re.IGNORECASE)
+_OWN_FIELDS = ("model", "messages", "n", "stream")
+
+
+class Served(Prompted):
+    """`--model-option` adds fields to each request."""
+
+    # The server idles while a shard's last requests end, and the journal makes a long shard safe.
+    shard_size = 5_000
+    is_met = False
+
+    endpoint: str | None = option(
+        None, "The server of an openai: model, such as http://localhost:8000/v1.", metavar="URL"
+    )
+    concurrency: int = option(8, "The most requests at once, over all workers.", ge=1, le=256)
+    timeout: float = option(300.0, "Seconds to wait for a server's answer.", gt=0, le=86_400)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.family, self.endpoint = self.spec, _checked_endpoint(self.endpoint)
+        if any(map(_SECRET.search, self.model_options)):
+            raise InputError("a run's options are stored, so they take no key: set OPENAI_API_KEY")
+        if taken := [name for name in _OWN_FIELDS if name in self.model_options]:
+            raise InputError(f"--model-option {taken[0]}: capscope sets this field of the request itself")
+
+    def prepare(self, listener: "Listener") -> None:
+        require_extra("openai", "openai", "--model openai:")
+        requests = self.samples * (self.most_regions if self.regions else 1)
+        self.seconds_per_image = requests * _SECONDS_PER_REQUEST / self.concurrency
+        self.settings()  # refuses a prompt that this model lacks
+        super().prepare(listener)
+
+    def identity(self) -> str:
+        return hash_value([self.spec, self.model_revision])
+
+    def decoding(self) -> dict[str, Any]:
+        """Two servers may hold different weights under one name, unless the user vouches for them."""
+        weights = (
+            {"model_revision": self.model_revision} if self.model_revision else {"endpoint": self.endpoint}
+        )
+        return weights | super().decoding()
+
+    def fields(self, question: Question | None) -> dict[str, Any]:
+        """Those of a request, but for its messages and its limit. Without a question it is greedy."""
+        if question and self.heat:
+            return {"temperature": self.heat, "seed": self.seed_of(question)} | self.extras
+        return {"temperature": 0} | self.extras
+
+    def opening_requests(self, journal: Journal) -> int:
+        """Those that test the server before the first question."""
+        return 0 if journal.read(BLIND.photo) else 2 if self.heat else 1
+
+    def load(self, device: str | None) -> None:
+        from capscope.models.answering.chat import Chat
+
+        self._chat = Chat(self.endpoint or "", self.spec, self.timeout)
+        super().load(device)
+
+    def ask(self, questions: Iterator[Question], journal: Journal) -> Generator[Answered, None, None]:
+        from capscope.models.answering.session import Session
+
+        return Session(self, self._chat, journal).ask(questions)
+
+
+def _checked_endpoint(endpoint: str | None) -> str:
+    """No message repeats it, since it may hold a key."""
+    if not endpoint:
+        raise InputError("an openai: model needs --endpoint URL, such as http://localhost:8000/v1")
+    try:
+        address = urlsplit(endpoint := endpoint.strip())
+        is_whole = address.scheme in ("http", "https") and address.hostname and address.port != 0
+    except ValueError:
+        is_whole = False
+    if not is_whole or re.search(r"\s", endpoint):
+        raise InputError("--endpoint must be a whole address, such as http://localhost:8000/v1")
+    if "@" in address.netloc or address.query or address.fragment:
+        raise InputError("--endpoint is stored, so it takes no password or query: set OPENAI_API_KEY")
+    return endpoint.rstrip("/").removesuffix("/chat/completions")

@@ -1,0 +1,71 @@
+"""What a run has asked of a model that writes text: its journal, its warnings, and what is left to ask."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from capscope.formats.records import ImageEntry
+from capscope.formats.storage import hash_file
+from capscope.models.answering.describing import Photo, views_of
+from capscope.models.answering.journal import Journal
+from capscope.models.answering.records import RejectedError
+from capscope.models.backends.served import Served
+from capscope.models.backends.writer import Writer
+from capscope.tasks.plan import Plan
+from capscope.warehouse.connection import Snapshot
+from capscope.warehouse.layout import REPLIES
+from capscope.warehouse.parts import lookup
+from capscope.warehouse.tables import MIRRORED, OUTCOMES
+from capscope.warehouse.work import connect_run
+
+_ROWS_PER_FETCH = 500
+_ANSWERS = """
+select image_id, answers, [one.caption for one in captions] as texts,
+    [one.caption for one in reference_list] as "references"
+from staging.stg_images
+"""
+
+
+def journal_of(plan: Plan) -> Journal:
+    if REPLIES not in plan.bases:
+        return Journal()
+    return Journal(plan.warehouse.replies_folder(plan.bases[REPLIES]), plan.warehouse.root / "locks")
+
+
+def answer_warnings(plan: Plan, backend: Writer) -> list[str]:
+    review = backend.review()
+    with connect_run(Snapshot.take(plan.warehouse, [plan.run]), _ANSWERS) as connection:
+        for batch in connection.sql(_ANSWERS).to_arrow_reader(_ROWS_PER_FETCH):
+            for row in batch.to_pylist():
+                review.add(row["image_id"], row["answers"] or [], row["texts"], row["references"] or [])
+    return review.warnings()
+
+
+def requests_left(plan: Plan, backend: Served, images: Sequence[ImageEntry]) -> int:
+    """Exact, but for proposed regions: an image that is still to do counts with the most it may have."""
+    from PIL import ImageOps
+
+    from capscope.tasks.captioning import decoded_images
+
+    journal, asked = journal_of(plan), set[tuple[str, ...]]()
+    rows = [{"path": one.path, "image_hash": hash_file(one.path), "entry": one} for one in images if one.path]
+    for work in [work for work in (OUTCOMES.name, MIRRORED) if work in plan.stages]:
+        hashes = [row["image_hash"] for row in rows]
+        stored = lookup(plan.warehouse, OUTCOMES.name, plan.bases[work], hashes, ["reason"])
+        done = {item for item, row in stored.items() if not (row["reason"] and plan.retry_rejected)}
+        left = [row for row in rows if row["image_hash"] not in done]
+        if backend.proposes:
+            most = range(backend.most_regions * backend.samples)
+            asked |= {(row["image_hash"], work, str(number)) for row in left for number in most}
+            continue
+        for row, image in decoded_images(left, backend.batch_size):
+            boxes = (
+                [one.box for one in row["entry"].references if one.box] if plan.on_reference_boxes else None
+            )
+            if not isinstance(image, Exception):
+                photo = Photo(None, ImageOps.mirror(image) if work == MIRRORED else image, boxes=boxes)
+                with suppress(RejectedError):
+                    keys = {view.key for view in views_of(backend, photo)}
+                    asked |= {
+                        (row["image_hash"], key) for key in keys - journal.read(row["image_hash"]).keys()
+                    }
+    return len(asked) + backend.opening_requests(journal) if asked else 0
