@@ -10,7 +10,7 @@ from capscope.models.answering.journal import Journal
 from capscope.models.answering.records import RejectedError
 from capscope.models.backends.served import Served
 from capscope.models.backends.writer import Writer
-from capscope.tasks.plan import Plan
+from capscope.tasks.plan import Plan, Row
 from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.layout import REPLIES
 from capscope.warehouse.parts import lookup
@@ -47,7 +47,14 @@ def requests_left(plan: Plan, backend: Served, images: Sequence[ImageEntry]) -> 
     from capscope.tasks.captioning import decoded_images
 
     journal, asked = journal_of(plan), set[tuple[str, ...]]()
-    rows = [{"path": one.path, "image_hash": hash_file(one.path), "entry": one} for one in images if one.path]
+    rows: list[Row] = []
+    for entry in images:
+        with suppress(OSError):  # a run leaves it out
+            rows += (
+                [{"path": path, "image_hash": hash_file(path), "entry": entry}]
+                if (path := entry.path)
+                else []
+            )
     for work in [work for work in (OUTCOMES.name, MIRRORED) if work in plan.stages]:
         hashes = [row["image_hash"] for row in rows]
         stored = lookup(plan.warehouse, OUTCOMES.name, plan.bases[work], hashes, ["reason"])

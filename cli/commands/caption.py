@@ -1,7 +1,10 @@
 """`capscope caption`, which needs no orchestrator."""
 
 import math
-from collections.abc import Callable
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -11,13 +14,14 @@ from typer import Argument, Exit, Option
 from capscope.cli import options
 from capscope.cli.derived_flags import flags_of
 from capscope.cli.left_out import say_left_out
-from capscope.cli.terminal import BAD_INPUT, FAILED, print_json, print_table, say, say_error
+from capscope.cli.terminal import BAD_INPUT, FAILED, print_json, print_table, say, say_aside, say_error
 from capscope.flows.requests import ModelOptions, RunRequest
 from capscope.formats.errors import InputError
 from capscope.formats.options import chosen_options, from_options
 from capscope.formats.records import Box, Caption
-from capscope.models.backends.base import checked_captions
+from capscope.models.backends.base import Backend
 from capscope.models.backends.registry import find_backend
+from capscope.models.backends.writer import Writer
 
 
 class CaptionFormat(StrEnum):
@@ -30,6 +34,7 @@ class _Captioned(NamedTuple):
     path: Path
     size: tuple[int, int]
     captions: list[Caption]
+    answers: list[dict[str, Any]]
 
 
 @flags_of(RunRequest, "selector device")
@@ -50,40 +55,77 @@ def caption(
     **flags: Any,
 ) -> None:
     """Caption images and print the captions."""
-    from PIL.Image import fromarray
-
-    from capscope.cli.flow_display import listening, printing_aside
-    from capscope.formats.images import UnreadableImageError, read_image
+    from capscope.cli.flow_display import listening
 
     choose = _selecting(flags["selector"]) if selected or flags["selector"] else None
     files, given = _image_files(images), [_box(text) for text in boxes or []]
     with listening() as listener:
         backend = find_backend(flags["model"], chosen_options(from_options(ModelOptions, flags)))
+        if isinstance(backend, Writer) and backend.take_given_boxes(bool(given)) and not given:
+            raise InputError("--regions references is for `capscope run`: here, name boxes with --box")
         backend.prepare(listener)
         if given and not backend.describes_boxes:
             raise InputError("--box needs a DenseCap model")
         backend.load(flags["device"])
-    results = []
-    for path in files:
-        try:
-            image = fromarray(read_image(path))
-        except UnreadableImageError as error:
-            say_error(str(error))
-            continue
-        size = image.size
-        with printing_aside():
-            captions = (
-                [*backend.caption_boxes(image, given)] if given else checked_captions(backend, [image])[0]
-            )
-        results.append(_Captioned(path, size, choose(captions) if choose else captions))
+    results: list[_Captioned] = []
+    output, review = sys.stdout, backend.review() if isinstance(backend, Writer) else None
+
+    def show(result: _Captioned) -> None:
+        results.append(result._replace(captions=choose(result.captions)) if choose else result)
+        if review:
+            review.add(result.path.name, result.answers, [one.text for one in result.captions], [])
         if form is CaptionFormat.TABLE:
-            _print_captions(results[-1])
+            with redirect_stdout(output):
+                _print_captions(results[-1])
+
+    has_failed = _caption_files(backend, files, given or None, show)
+    for warning in review.warnings() if review else []:
+        say_aside(f"Warning: {warning}.")
     if form is CaptionFormat.JSON:
         print_json([_as_json(result) for result in results])
     elif form is CaptionFormat.DENSECAP:
         print_json(_as_densecap(results, flags["model"], backend.settings()))
     if len(results) < len(files):
-        raise Exit(FAILED if results else BAD_INPUT)
+        raise Exit(FAILED if results or has_failed else BAD_INPUT)
+
+
+def _caption_files(
+    backend: Backend, files: list[Path], boxes: list[Box] | None, show: Callable[[_Captioned], None]
+) -> bool:
+    """Shows each in the files' order. Returns whether the model failed on any."""
+    from PIL.Image import fromarray
+
+    from capscope.cli.flow_display import printing_aside
+    from capscope.formats.images import UnreadableImageError, read_image
+    from capscope.models.answering.describing import Photo, describe
+
+    unshown: deque[int] = deque()
+    ended: dict[int, tuple[tuple[int, int], Any]] = {}
+    failed = []
+
+    def photos() -> Iterator[Photo]:
+        for number, path in enumerate(files):
+            try:
+                image = fromarray(read_image(path))
+            except UnreadableImageError as error:
+                say_error(str(error))
+                continue
+            unshown.append(number)
+            yield Photo(number, image, boxes=boxes)
+
+    def on_done(number: int, size: tuple[int, int], found: Any) -> None:
+        ended[number] = size, found
+        while unshown and unshown[0] in ended:
+            path, (size, found) = files[unshown[0]], ended.pop(unshown.popleft())
+            if isinstance(found, Exception):
+                failed.append(path)
+                say_error(f"{path.name}: {found}")
+            else:
+                show(_Captioned(path, size, found.captions, found.answers))
+
+    with printing_aside():
+        describe(backend, photos(), on_done)
+    return bool(failed)
 
 
 def _selecting(path: Path | None) -> Callable[[list[Caption]], list[Caption]]:
@@ -147,7 +189,8 @@ def _as_json(result: _Captioned) -> dict[str, Any]:
         for caption in result.captions
     ]
     width, height = result.size
-    return {"file_name": result.path.name, "width": width, "height": height, "captions": captions}
+    found = {"file_name": result.path.name, "width": width, "height": height, "captions": captions}
+    return found | ({"answers": result.answers} if result.answers else {})
 
 
 def _as_densecap(results: list[_Captioned], model: str, settings: dict[str, Any]) -> dict[str, Any]:

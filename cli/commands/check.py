@@ -12,6 +12,7 @@ from capscope.flows.requests import PRESETS, AnyRequest, ImportRequest, RunReque
 from capscope.formats.errors import InputError
 from capscope.formats.options import from_options
 from capscope.formats.records import ImageEntry, Rejection
+from capscope.models.backends.served import Served
 
 if TYPE_CHECKING:
     from capscope.flows.inputs import Inputs
@@ -29,7 +30,7 @@ def check(
     ] = None,
     executor: options.Executor = "auto",
     form: options.Format = SummaryFormat.TABLE,
-    warehouse: options.UnusedWarehouse = None,
+    warehouse: options.WarehouseFolder = options.DEFAULT_WAREHOUSE,
     **flags: Any,
 ) -> None:
     """Read a run's inputs and report counts, unmatched ids and bad records, running nothing."""
@@ -43,7 +44,9 @@ def check(
     elif source or any(
         flags[name] for name in ("images", "references", "training_captions", "model", "analyses")
     ):
-        request = from_options(RunRequest, flags | {"preset": source and source.lower()})
+        request = from_options(
+            RunRequest, flags | {"preset": source and source.lower(), "warehouse": warehouse}
+        )
     else:
         raise InputError("name what to check: a preset, a file of predictions, --images or --references")
     with listening() as listener:
@@ -52,6 +55,11 @@ def check(
     report = inputs.report
     if inputs.predictions is None:
         report.rejected += _undecodable([image for image in inputs.dataset.images if image.path])
+    if isinstance(inputs.backend, Served):
+        from capscope.tasks.asking import requests_left
+
+        left = requests_left(plan_run(inputs), inputs.backend, inputs.dataset.images)
+        report.counts["requests at most" if inputs.backend.proposes else "requests"] = left
     if inputs.training and request.training_captions:
         captions = inputs.training.captions
         report.counts["training captions"] = sum(1 for _ in captions)

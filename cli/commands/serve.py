@@ -11,7 +11,8 @@ from capscope.cli.derived_flags import flags_of
 from capscope.cli.terminal import FAILED, interrupt_on_stop_signals, say, say_aside, say_error
 from capscope.flows.requests import RunRequest
 from capscope.formats.errors import InputError
-from capscope.formats.options import as_json, from_options
+from capscope.formats.options import as_json, chosen_options, from_options
+from capscope.models.backends.registry import find_backend
 from capscope.warehouse.layout import Warehouse
 
 _ANY_DATA_SET = "dataset"
@@ -50,6 +51,9 @@ def serve(
 
     crons = _crons(schedules or [], list(deployment_specs()), has_images=flags["images"] is not None)
     request = from_options(RunRequest, flags | {"warehouse": warehouse})
+    if flags["model"] and not request.images:  # what is refused must not reach Prefect's records
+        chosen = chosen_options(request.captioning)
+        find_backend(request.model, {name: chosen[name] for name in chosen.keys() - {"reference_boxes"}})
     values = as_json(checked(request).inputs.request if request.images else request)
     opened, defaults = Warehouse.create(warehouse), as_json(RunRequest())
     # These hold for this start alone. Other parameters keep what the UI or an earlier start gave them.

@@ -5,15 +5,13 @@ import re
 from capscope.formats.errors import InputError
 
 SHORT, DETAILED, REGIONS = "short", "detailed", "regions"
-CROP = "crop"  # what `short` is when the image is a region of a photo
 NAMES = (SHORT, DETAILED, REGIONS)
-MAX_TOKENS = {SHORT: 128, CROP: 64, DETAILED: 512, REGIONS: 1024}
+MAX_TOKENS = {SHORT: 128, DETAILED: 512, REGIONS: 1024}
 UNPROMPTED = "unprompted"
 
 _FIND = "Find the main objects and regions of this image, and describe each in a few words. "
 _CHAT = {
-    SHORT: "Describe this image in one short sentence.",
-    CROP: "Describe the main thing in this image in a few words.",
+    SHORT: "Write a short caption for this image.",
     DETAILED: "Describe this image in detail.",
     REGIONS: _FIND + 'Answer with a JSON list of {"box_2d": [ymin, xmin, ymax, xmax], "label": description}, '
     "with coordinates from 0 to 1000.",
@@ -42,8 +40,6 @@ def letters_of(name: str) -> str:
 
 def named_prompt(name: str, family: str) -> str:
     prompts = next((own for key, own in _BY_FAMILY.items() if key in letters_of(family)), _CHAT)
-    if name == CROP and name not in prompts:
-        return prompts[SHORT]
     if name not in prompts:
         raise InputError(
             f"this model has no prompt named {name}: write a --prompt of your own, or use --regions"

@@ -31,7 +31,7 @@ class Prompted(Writer):
         None, "What to ask: short (the default), detailed, regions, or your own text.", metavar="NAME|TEXT"
     )
     max_tokens: int | None = option(
-        None, "The longest answer. By default 64 to 1,024, by the prompt.", ge=1, le=200_000
+        None, "The longest answer. By default 128 to 1,024, by the prompt.", ge=1, le=200_000
     )
     temperature: float | None = option(
         None, "Above 0 the model samples. By default 0, or 1 with --samples.", ge=0, le=5
@@ -88,7 +88,7 @@ class Prompted(Writer):
         return {"prompt": self.text, "samples": self.samples} | self.decoding() | super().settings()
 
     def journal_key(self) -> str:
-        return hash_value([type(self).__name__, self.identity(), self.text, self.decoding()])
+        return hash_value([type(self).__name__, self.version, self.identity(), self.text, self.decoding()])
 
     def askings(self) -> list[Any]:
         return list(range(self.samples))
@@ -125,8 +125,6 @@ class Prompted(Writer):
     @property
     def _prompt_name(self) -> str | None:
         name = prompts.SHORT if self.prompt is None else self.prompt.strip().lower()
-        if name == prompts.SHORT and self.regions:
-            return prompts.CROP
         return name if name in prompts.NAMES else None
 
 
