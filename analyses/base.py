@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from capscope.metrics.novelty.index import CorpusIndex
 
 Row = dict[str, Any]
-INPUTS = ("references", "corpus", "images", "model", "reference_boxes", "mirror")
+INPUTS = ("references", "corpus", "images", "model", "objects", "reference_boxes", "mirror")
 READS = ("best", "texts", "captions")  # each holds those before it
 
 
@@ -35,6 +35,7 @@ class ImageItem:
     box_frame: str | None = None
     results: Row = field(default_factory=dict)
     image_id: str | None = None
+    objects: Sequence[str] | None = None
     _file: tuple[str, str] | None = None
 
     @property
@@ -44,6 +45,11 @@ class ImageItem:
     @property
     def reference_texts(self) -> list[str]:
         return [reference.text for reference in self.references]
+
+    @property
+    def photo_key(self) -> str | None:
+        """Names the photo's pixels. None without a photo."""
+        return "|".join(self._file[1:]) if self._file else None
 
     def photo(self) -> "Image":
         from PIL.Image import fromarray
@@ -82,6 +88,13 @@ class Context(Protocol):
     def vocabulary(self) -> set[str] | None:
         """The words that the run's model can say, if it has a list of them."""
 
+    @property
+    def device(self) -> str:
+        """Where PyTorch should compute: cpu or cuda."""
+
+    def has(self, need: str) -> bool:
+        """Whether the run has one of the needs that the analysis calls optional."""
+
     def lookup(self, analysis: str, texts: Iterable[str], columns: Sequence[str] = ()) -> dict[str, Row]:
         """Each text's row of a phrase analysis that this one needs."""
 
@@ -98,7 +111,9 @@ class Analysis(Configurable):
     Attributes:
         level: what an item is: a distinct text (`phrase`), a `CaptionItem` or an `ImageItem`. At `run`,
             the items are all the run's images, and the result is one row or rows with an `image_id`.
-        needs: of references, corpus, images and model; and the names of other analyses.
+        needs: of references, corpus, images, objects and model; and the names of other analyses.
+        optional: those of its needs that it can do without.
+        only: SQL that a row of `staging.stg_images` must meet. It has no findings in a run without any.
         findings: by default the mean of each column of numbers.
         version: raise it when results change through anything but this file, its options or its needs.
         reads: less than `captions` lets more work be shared: their `texts`, or the `best` text alone.
@@ -109,6 +124,8 @@ class Analysis(Configurable):
     name: ClassVar[str]
     level: ClassVar[Level] = "caption"
     needs: ClassVar[Sequence[str]] = ()
+    optional: ClassVar[Sequence[str]] = ()
+    only: ClassVar[str] = ""
     columns: ClassVar[Sequence[Column]] = ()
     findings: ClassVar[Sequence[Finding]] = ()
     topic: ClassVar[str] = ""
@@ -116,6 +133,7 @@ class Analysis(Configurable):
     reads: ClassVar[str] = "captions"
     tallies: ClassVar[Mapping[str, str]] = {}
     is_default: ClassVar[bool] = True
+    offer: ClassVar[str] = ""  # what a run that could have it is told that it would do
     # A task costs Prefect and Dask about half a second, so a shard should take much longer than that.
     shard_size: ClassVar[int] = 1_000
     shard_name: ClassVar[str] = ""
@@ -160,6 +178,8 @@ class Analysis(Configurable):
             columns,
             (),
             cls.tallies,
+            (*cls.optional,),
+            cls.only,
         )
         findings = cls.findings or [
             Finding(f"{c.name}_mean", f"{c.name}, mean", c.meaning, f'avg("{c.name}")', source=view)
@@ -177,7 +197,7 @@ class Analysis(Configurable):
         default = (
             f'avg("{finding.name}")' if view else f'select max("{finding.name}") from parts.{declared.table}'
         )
-        inputs = tuple({"corpus": "training"}.get(need, need) for need in cls.needs if need in INPUTS)
+        inputs = tuple({"corpus": "training"}.get(need, need) for need in declared.required if need in INPUTS)
         return replace(
             finding,
             formula=finding.formula or default,

@@ -63,6 +63,7 @@ class Finding:
         source: the view that the formula reads. By default the one that shows the analysis's columns.
         published: its value in the thesis, and that value as the thesis words it.
         needs: the entries of `runs.skipped` that can explain why it has no value.
+        warning: what a run warns of if the value is not 0. `{:,.0f}` stands for the value.
     """
 
     name: str
@@ -76,6 +77,7 @@ class Finding:
     source: str = ""
     published: tuple[float, str] | None = None
     needs: tuple[str, ...] = ()
+    warning: str = ""
 
     def __post_init__(self) -> None:
         check_name(self.name, "a finding")
@@ -106,12 +108,23 @@ class Declaration:
     columns: tuple[Column, ...]
     findings: tuple[Finding, ...]
     tallies: Mapping[str, str] = field(default_factory=dict)
+    optional: tuple[str, ...] = ()
+    only: str = ""
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Declaration":
         columns = tuple(Column(**column) for column in stored["columns"])
         findings = tuple(Finding(**finding) for finding in stored["findings"])
-        return cls(**{**stored, "needs": (*stored["needs"],), "columns": columns, "findings": findings})
+        lists = {name: (*stored.get(name, ()),) for name in ("needs", "optional")}
+        return cls(**{**stored, **lists, "columns": columns, "findings": findings})
+
+    @property
+    def required(self) -> list[str]:
+        return [need for need in self.needs if need not in self.optional]
+
+    def warnings(self, values: Mapping[str, float | None]) -> list[str]:
+        """Those of its findings, given their values."""
+        return [one.warning.format(values[one.name]) for one in self.findings if one.warning and values.get(one.name)]
 
     @property
     def is_added(self) -> bool:

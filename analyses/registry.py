@@ -28,6 +28,12 @@ _BUILT_IN = (
     "dense_map:DenseMap",
     "mirroring:Mirroring",
     "predictors:Predictors",
+    "chair:Chair",
+    "chair:CorrectedChair",
+    "claims:Claims",
+    "image_match:ImageMatch",
+    "sentences:Sentences",
+    "diversity:Diversity",
 )
 
 
@@ -89,7 +95,7 @@ def chosen_analyses(sources: Iterable[str]) -> dict[str, Found]:
 
     def add(name: str, path: tuple[str, ...]) -> None:
         if name not in known or name in path:
-            fault = "in a circle" if name in path else f"which is none of {', '.join([*INPUTS[:4], *known])}"
+            fault = "in a circle" if name in path else f"which is none of {', '.join([*INPUTS[:5], *known])}"
             raise InputError(f"the analysis {path[-1]} needs {name!r}, {fault}")
         if name not in chosen:
             for other in known[name].declaration.needs:
@@ -129,14 +135,18 @@ def _with_inputs_of(earlier: dict[str, Found], found: Found) -> Found:
     own = found.declaration
     others = [earlier[need].declaration for need in own.needs if need not in INPUTS]
     needs = tuple(dict.fromkeys([*own.needs, *(n for other in others for n in other.needs if n in INPUTS)]))
+    required = {*own.required, *(need for other in others for need in other.required)}
+    optional = tuple(need for need in needs if need not in required)
+    if others and {*own.optional} - {*INPUTS}:
+        raise InputError(f"{own.name} can call only an input optional, and not another analysis")
     levels, reads = {other.level for other in others}, own.reads
-    if own.level == "phrase" and (levels - {"phrase"} or {"references", "images"} & set(needs)):
+    if own.level == "phrase" and (levels - {"phrase"} or {"references", "images", "objects"} & set(needs)):
         raise InputError(f"{own.name} sees each text alone: to use what it needs, set its level to caption")
     if own.level != "run" and "run" in levels:
         raise InputError(f"{own.name} needs an analysis of the whole run, so its own level must be run")
     if own.level in ("caption", "image"):
         reads = max([reads, *(other.reads for other in others if other.level != "phrase")], key=READS.index)
     if found.code:  # runs may hold different versions of a user's analysis, and a table has one shape
-        shape = hash_value([own.level, reads, needs, repr(own.columns)])
+        shape = hash_value([own.level, reads, needs, optional, own.only, repr(own.columns)])
         own = found.kind.declaration(f"{own.name}_{shape[:6]}")
-    return replace(found, declaration=replace(own, needs=needs, reads=reads))
+    return replace(found, declaration=replace(own, needs=needs, optional=optional, reads=reads))

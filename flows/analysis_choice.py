@@ -8,15 +8,27 @@ import duckdb
 from capscope.analyses.base import Analysis
 from capscope.analyses.registry import Found, chosen_analyses
 from capscope.flows.requests import AnyRequest
-from capscope.formats.errors import InputError
+from capscope.formats.errors import InputError, UnavailableError
 from capscope.formats.options import as_json, from_options, options_of
 from capscope.warehouse.connection import Snapshot, one_line
 from capscope.warehouse.runs import RunRecord
 
 
 class Chosen(NamedTuple):
+    """`fault` says what it cannot be run without."""
+
     found: Found
     analysis: Analysis
+    fault: str | None = None
+
+
+def prepared(found: Found, values: dict[str, Any]) -> Chosen:
+    analysis = from_options(found.kind, values) if options_of(found.kind) else found.kind()
+    try:
+        analysis.prepare()
+    except UnavailableError as error:
+        return Chosen(found, analysis, str(error))
+    return Chosen(found, analysis)
 
 
 def configure_analyses(request: AnyRequest) -> tuple[AnyRequest, list[Chosen]]:
@@ -28,16 +40,14 @@ def configure_analyses(request: AnyRequest) -> tuple[AnyRequest, list[Chosen]]:
         # ANALYSIS.OPTION tells apart two options of one name, and wins.
         keys = {one: key for one in declared for key in (one, f"{name}.{one}") if key in given}
         values = ({} if found.code else vars(request.analysis)) | {one: given[keys[one]] for one in keys}
-        analysis = from_options(found.kind, values) if declared else found.kind()
-        analysis.prepare()
-        used |= {key: as_json(analysis)[one] for one, key in keys.items()}
-        chosen.append(Chosen(found, analysis))
+        chosen.append(prepared(found, values))
+        used |= {key: as_json(chosen[-1].analysis)[one] for one, key in keys.items()}
     if unknown := given.keys() - used.keys():
         known = (
-            ", ".join(one for found, _ in chosen if found.code for one in options_of(found.kind)) or "none"
+            ", ".join(one for found, *_ in chosen if found.code for one in options_of(found.kind)) or "none"
         )
         raise InputError(f"no analysis has the option {min(unknown)}; those of your analyses are: {known}")
-    _check_sql([found for found, _ in chosen if found.code])
+    _check_sql([found for found, *_ in chosen if found.code])
     return replace(request, analysis=replace(request.analysis, analysis_options=used)), chosen
 
 

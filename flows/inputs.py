@@ -14,10 +14,12 @@ from capscope.formats.datasets import load_dataset
 from capscope.formats.downloads import presets
 from capscope.formats.downloads.fetching import Listener
 from capscope.formats.errors import InputError
+from capscope.formats.objects import Objects, read_objects
+from capscope.metrics.chair.vocabulary import word_list
 from capscope.formats.options import as_json, chosen_options
 from capscope.formats.predictions import Predictions, open_predictions
 from capscope.formats.readers.layouts import DENSECAP
-from capscope.formats.records import Dataset, Rejection
+from capscope.formats.records import Dataset, ImageEntry, Rejection
 from capscope.formats.storage import hash_input
 from capscope.models.backends.base import Backend
 from capscope.models.backends.checkpoint import AUTHORS_MODEL, Checkpoint
@@ -59,7 +61,17 @@ class Inputs:
             "images with references": sum(bool(entry.references) for entry in entries),
             "references": sum(len(entry.references) for entry in entries),
         }
+        if self._objects:
+            report.counts["images with objects"] = sum(self._objects.of(one) is not None for one in entries)
         return report
+
+    @cached_property
+    def _objects(self) -> Objects | None:
+        path = self.request.analysis.objects
+        return read_objects(path, word_list()) if path else None
+
+    def with_objects(self, entry: ImageEntry) -> ImageEntry:
+        return replace(entry, objects=self._objects.of(entry)) if self._objects else entry
 
     def available(self) -> set[str]:
         """Of the inputs that an analysis can need."""
@@ -69,6 +81,7 @@ class Inputs:
             "reference_boxes": any(reference.box for reference in references),
             "corpus": self.training,
             "images": self.backend or self.request.images,
+            "objects": self._objects,
             "model": self.backend,
             "mirror": getattr(self.request, "mirror", False),
         }
@@ -117,6 +130,9 @@ def _run_inputs(request: RunRequest, analyses: list[Chosen], listener: Listener)
     if request.model != AUTHORS_MODEL:  # what is at hand is checked before anything large is downloaded
         backend.prepare(listener)
     dataset = _run_dataset(request, listener)
+    if request.preset and not request.references and not request.analysis.objects:
+        objects = presets.preset_objects(request.preset, listener)
+        request = replace(request, analysis=replace(request.analysis, objects=objects))
     if request.model == AUTHORS_MODEL:
         backend.prepare(listener)
     if given := request.captioning.model_options:  # with their paths made absolute

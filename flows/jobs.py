@@ -75,7 +75,7 @@ class Job:
         inputs, cluster, counts = self.inputs, self.inputs.request.cluster, self.inputs.report.counts
         per_image = sum(
             one.seconds_per_image
-            for found, one in inputs.analyses
+            for found, one, _ in inputs.analyses
             if found.declaration.table in self.plan.stages
         )
         if inputs.backend:

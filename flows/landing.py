@@ -34,7 +34,7 @@ def _index_training_captions(plan: Plan, inputs: Inputs, executor: Executor) -> 
 
 def _list(plan: Plan, inputs: Inputs, executor: Executor) -> list[Rejection]:
     assert inputs.backend is not None
-    images, trained_on = inputs.dataset.images, inputs.backend.training_images()
+    images, trained_on = list(map(inputs.with_objects, inputs.dataset.images)), inputs.backend.training_images()
     advance = counting(executor, "list images", len(images))
     hashes, rejected = list_images(plan, images, inputs.request.analysis.max_references, advance)
     by_content, by_id = set(trained_on.values()), shared_ids(trained_on, hashes)
@@ -50,9 +50,11 @@ def _import(plan: Plan, inputs: Inputs, executor: Executor) -> list[Rejection]:
     predictions, request = inputs.predictions, inputs.request
     assert predictions is not None
     advance = counting(executor, "import images", min(len(predictions), request.limit or len(predictions)))
-    rejected = land_predictions(
-        plan, predictions.with_answers(request.limit), request.analysis.max_references, advance
+    images = (
+        (image._replace(entry=inputs.with_objects(image.entry)), answers)
+        for image, answers in predictions.with_answers(request.limit)
     )
+    rejected = land_predictions(plan, images, request.analysis.max_references, advance)
     inputs.record.warnings += predictions.warnings
     if cut := predictions.below_min_score:
         inputs.record.warnings.append(

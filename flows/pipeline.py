@@ -14,8 +14,9 @@ from capscope.flows.planning import adopt_first_format
 from capscope.formats.errors import InputError
 from capscope.formats.storage import hash_file, hash_value
 from capscope.report.wording import counted
+from capscope.tasks.findings import store_findings, stored_findings
 from capscope.tasks.plan import Plan, Stage
-from capscope.tasks.sharding import plan_shards, shard_rows
+from capscope.tasks.sharding import has_items, plan_shards, shard_rows
 from capscope.warehouse.connection import connect
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.maintenance import discard_damaged_parts
@@ -97,8 +98,10 @@ def _compute(plan: Plan, inputs: Inputs, executor: Executor) -> None:
         executor.show("compute the findings", 0, 0)
         executor.step("findings", lambda: _summarise(plan, record, executor))
         results_hash, sizes = _results_hash(plan, inputs)
-    for found, analysis in inputs.analyses:
+    figures = stored_findings(warehouse, record.run)
+    for found, analysis, _ in inputs.analyses:
         if found.declaration.table in plan.stages:
+            record.warnings += found.declaration.warnings(figures)
             record.warnings += analysis.warnings(list(sizes), max(sizes.values(), default=None))
     record.status, record.results_hash = (
         ("partial", None) if record.failed_shards() else ("complete", results_hash)
@@ -113,6 +116,10 @@ def _fan_out(plan: Plan, inputs: Inputs, executor: Executor) -> None:
         # A caption's item would take a result that is missing for one that is null, and keep it so.
         if stage.level == "caption" and unfinished & {*stage.needs}:
             unfinished.add(stage.source)
+            continue
+        if stage.only and not has_items(plan, stage):
+            inputs.record.idle.append(stage.work)
+            inputs.record.save(plan.warehouse)
             continue
         # --shard-size is for the slow stage: captioning where there is any, else scoring.
         is_sized = stage.runs_model if inputs.backend else stage.level != "phrase"
@@ -150,7 +157,6 @@ def _run_stage(plan: Plan, stage: Stage, size: int | None, record: RunRecord, ex
 
 def _summarise(plan: Plan, record: RunRecord, executor: Executor) -> None:
     from capscope.tasks.analysing import analyse_run
-    from capscope.tasks.findings import store_findings
 
     for stage in (stage for stage in plan.stages.values() if stage.level == "run"):
         try:
@@ -182,5 +188,5 @@ def _results_hash(plan: Plan, inputs: Inputs) -> tuple[str, dict[str, int]]:
         sizes = dict(connection.sql("select image_id, caption_count from staging.stg_images").fetchall())
     tables = {name: hash_file(file) for name, file in plan.warehouse.run_tables(plan.run).items()}
     del tables[REJECTIONS.name]
-    declared = repr([found.declaration for found, _ in inputs.analyses])
+    declared = repr([found.declaration for found, *_ in inputs.analyses])
     return hash_value([tables, plan.bases, inputs.record.package_version, declared, sizes]), sizes

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 from capscope.analyses.base import INPUTS
+from capscope.analyses.registry import built_in
 from capscope.flows.analysis_choice import Chosen
 from capscope.flows.inputs import Inputs
 from capscope.formats.options import as_json, options_of
@@ -19,6 +20,7 @@ _CURE = {
     "corpus": "--training-captions",
     "images": "--images",
     "model": "a model, which an import lacks",
+    "objects": "--objects",
     "reference_boxes": "references with boxes",
     "mirror": "--mirror",
 }
@@ -45,12 +47,22 @@ def plan_run(inputs: Inputs, *, with_model: bool = True) -> Plan:
     if inputs.backend and with_model:
         _plan_captioning(plan, inputs, is_mirrored="mirror" in available)
     record.skipped |= dict(note for need, note in _SKIPPED_BY_DEFAULT.items() if need not in available)
+    faulty: set[str] = set()
     for chosen in inputs.analyses:
         declared = chosen.found.declaration
-        if not (lacking := [need for need in declared.needs if need in INPUTS and need not in available]):
-            _plan_analysis(plan, inputs, chosen)
-        elif chosen.found.code or not chosen.analysis.is_default:
-            record.skipped[declared.name] = f"it needs {' and '.join(_CURE[need] for need in lacking)}"
+        absent = [need for need in declared.needs if need in INPUTS and need not in available]
+        if lacking := [need for need in absent if need in declared.required]:
+            if chosen.found.code or not chosen.analysis.is_default:
+                record.skipped[declared.name] = f"it needs {' and '.join(_CURE[need] for need in lacking)}"
+        elif fault := chosen.fault or next((record.skipped.get(n) for n in declared.needs if n in faulty), None):
+            faulty.add(declared.name)
+            record.skipped[declared.name] = fault
+        else:
+            _plan_analysis(plan, inputs, chosen, absent)
+    asked_for = {chosen.found.kind.name for chosen in inputs.analyses}
+    for name, found in built_in().items():
+        if found.kind.offer and name not in asked_for and {*found.declaration.required} & {*INPUTS} <= available:
+            record.skipped[name] = f"add --analysis {name} to {found.kind.offer}"
     return plan
 
 
@@ -87,8 +99,8 @@ def _plan_captioning(plan: Plan, inputs: Inputs, *, is_mirrored: bool) -> None:
         )
 
 
-def _plan_analysis(plan: Plan, inputs: Inputs, chosen: Chosen) -> None:
-    (found, analysis), record = chosen, inputs.record
+def _plan_analysis(plan: Plan, inputs: Inputs, chosen: Chosen, absent: list[str]) -> None:
+    found, analysis, record = chosen.found, chosen.analysis, inputs.record
     declared, signature = found.declaration, found.signature_of(analysis)
     sources = [plan.bases[stage.work] for stage in plan.stages.values() if stage.source in declared.needs]
     if "model" in declared.needs or (declared.reads == "captions" and declared.level != "phrase"):
@@ -97,6 +109,7 @@ def _plan_analysis(plan: Plan, inputs: Inputs, chosen: Chosen) -> None:
     if inputs.training and "corpus" in declared.needs:
         sources.append(inputs.training.identity)
         marks.append(f"corpus:{inputs.training.identity[:12]}")
+    sources += absent
     shape = [declared.table, declared.stored(per_caption=False), declared.stored(per_caption=True)]
     plan.bases[declared.table] = hash_value([signature, shape, sources])
     record.signatures |= {name: "|".join([text, *marks]) for name, text in signature["signature"].items()}
@@ -110,5 +123,6 @@ def _plan_analysis(plan: Plan, inputs: Inputs, chosen: Chosen) -> None:
         analysis.shard_name or declared.name,
         analysis.activity or f"compute {declared.name}",
         analysis.shard_size,
-        declared.needs,
+        tuple(need for need in declared.needs if need not in absent),
+        declared.only,
     )

@@ -9,3 +9,7 @@ class InputError(ValueError):
 
 class BoxWarning(str):
     """A warning about boxes alone. Warnings are text, and their types let a command choose among them."""
+
+
+class UnavailableError(InputError):
+    """A model or an extra that one analysis needs is missing. The others can go on without it."""

@@ -18,7 +18,8 @@ def option(default: Any, description: str, **details: Any) -> Any:
     """Declare an option. A default of `...` makes it required.
 
     Args:
-        details: pydantic's bounds, such as `ge`; for the command line, `flag`, `metavar` and `envvar`.
+        details: pydantic's bounds, such as `ge`; for the command line, `flag`, `metavar` and `envvar`;
+            and `may_be_folder`, for a text that is either a name or a path.
     """
     metadata = {"description": description, **details}
     if isinstance(default, list | dict):
@@ -85,6 +86,9 @@ class Options:
         for name, value in vars(self).items():
             if isinstance(value, Path):
                 object.__setattr__(self, name, local_path(value))
+        for name, one in getattr(self, "__dataclass_fields__", {}).items():
+            if one.metadata.get("may_be_folder") and Path(getattr(self, name)).expanduser().is_dir():
+                object.__setattr__(self, name, str(local_path(getattr(self, name))))
 
 
 def _grouped(kind: Any, values: Mapping[str, Any]) -> dict[str, Any]:

@@ -44,6 +44,7 @@ class ImageEntry:
     height: int | None = None
     references: tuple[Caption, ...] = ()
     metadata: Mapping[str, str] | None = field(default=None, compare=False)
+    objects: list[str] | None = field(default=None, compare=False)
 
 
 @dataclass(slots=True)

@@ -89,6 +89,15 @@ class RunContext:
         model = self._plan.stages.get(OUTCOMES.name)
         return set(words) if model and (words := planned_backend(model).vocabulary()) else None
 
+    @property
+    def device(self) -> str:
+        from capscope.models.device import find_device
+
+        return str(find_device(self._plan.device))
+
+    def has(self, need: str) -> bool:
+        return need in self._stage.needs
+
     def lookup(self, analysis: str, texts: Iterable[str], columns: Sequence[str] = ()) -> dict[str, Row]:
         self._require(analysis)
         table, wanted = chosen_analyses(self._plan.analyses)[analysis].declaration.table, set(texts)
@@ -151,7 +160,8 @@ def _image(row: Row, image_id: str | None = None) -> ImageItem:
         row.get("box_frame"),
         results=row.get("results", {}),
         image_id=image_id,
-        _file=(row["path"], row["image_hash"]) if "path" in row else None,
+        objects=row.get("objects"),
+        _file=(row["path"], row["image_hash"]) if row.get("image_hash") else None,
     )
 
 

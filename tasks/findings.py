@@ -1,5 +1,7 @@
 """Computing a run's headline figures once, so that `findings` answers at once however large the run is."""
 
+import pyarrow.parquet as pq
+
 from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.resampling import Figures, interval
@@ -15,6 +17,11 @@ def store_findings(warehouse: Warehouse, run: str) -> None:
         value, low, high = map(_rounded, (value, *interval(resampled.get(finding))))
         rows.append({"finding": finding, "value": value, "low": low, "high": high})
     write_run_table(warehouse, run, FIGURES, rows)
+
+
+def stored_findings(warehouse: Warehouse, run: str) -> dict[str, float | None]:
+    with pq.ParquetFile(warehouse.run_tables(run)[FIGURES.name]) as file:
+        return {row["finding"]: row["value"] for row in file.read().to_pylist()}
 
 
 def _rounded(value: float | None) -> float | None:

@@ -32,7 +32,7 @@ def list_images(
             if plan.on_reference_boxes:
                 row["outcome_item"] = hash_value([hashed, row["references_hash"]])
             rows.append(row)
-    write_run_table(plan.warehouse, plan.run, MANIFEST, rows)
+    _write_manifest(plan, rows)
     return {row["image_id"]: row["image_hash"] for row in rows}, unopenable
 
 
@@ -66,8 +66,13 @@ def land_predictions(
             yield _manifest_row(image.entry, max_references) | {"outcome_item": item, "image_hash": hashed}
         commit(plan.warehouse, OUTCOMES, plan.bases["outcomes"], waiting)
 
-    write_run_table(plan.warehouse, plan.run, MANIFEST, manifest_rows())
+    _write_manifest(plan, manifest_rows())
     return unopenable
+
+
+def _write_manifest(plan: Plan, rows: Iterable[Row]) -> None:
+    numbered = (row | {"position": position} for position, row in enumerate(rows, 1))
+    write_run_table(plan.warehouse, plan.run, MANIFEST, numbered)
 
 
 def _hash_image(entry: ImageEntry) -> str | Rejection:
@@ -86,5 +91,6 @@ def _manifest_row(entry: ImageEntry, max_references: int | None) -> Row:
         "path": str(entry.path) if entry.path else None,
         "references_hash": hash_value(references) if references else None,
         "reference_list": [text_and_box(reference) for reference in references],
+        "objects": entry.objects,
         "metadata": list((entry.metadata or {}).items()),
     }

@@ -27,6 +27,7 @@ class Stage:
     activity: str
     shard_size: int
     needs: tuple[str, ...] = ()
+    only: str = ""
 
     @property
     def runs_model(self) -> bool:

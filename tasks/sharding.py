@@ -10,7 +10,7 @@ from capscope.tasks.plan import Plan, Shard, Stage
 from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.parts import without_committed
 from capscope.warehouse.tables import table_of
-from capscope.warehouse.work import connect_run, inputs_query, missing
+from capscope.warehouse.work import connect_run, inputs_query, missing, needed_query
 
 # Less analysis than this share of a shard is done before a second worker has loaded its tables.
 _SMALLEST_SHARE = 0.1
@@ -38,6 +38,12 @@ def plan_shards(
             _write(plan, work, f"{stage.name} {number} of {total}", rows)
             for number, rows in enumerate(_recut(batches, size), 1)
         ]
+
+
+def has_items(plan: Plan, stage: Stage) -> bool:
+    run = Snapshot.take(plan.warehouse, [plan.run])
+    with connect_run(run, query := needed_query(run, stage.work)) as connection:
+        return bool(connection.sql(f"{query} limit 1").fetchall())
 
 
 def compute_shard(plan: Plan, shard: Shard, on_progress: Callable[[int], None]) -> int:

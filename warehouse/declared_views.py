@@ -8,7 +8,7 @@ from capscope.sql import literal
 from capscope.warehouse.tables import table_for
 
 _HASH_OF = {"captions": "outcome_hash", "texts": "captions_hash", "best": "best_caption"}
-_HASH_OF_NEED = {"references": "references_hash", "images": "image_hash"}
+_HASH_OF_NEED = {"references": "references_hash", "images": "image_hash", "objects": "objects_hash"}
 # The places that these were released in. Whatever else is declared comes after them.
 _FIRST_COLUMNS = (
     "distinct_count spice_all spice_distinct distinct_ratio selected_count spice_selected oracle_count "
@@ -19,8 +19,11 @@ _FIRST_TOPICS = "Output,Novelty,Overlap,SPICE,SPICE by kind,Standard scores,Dist
 
 def item_key(declared: Declaration) -> str:
     """Of a row of `stg_images`. It is null if the image lacks something that the analysis needs."""
-    needed = [column for need, column in _HASH_OF_NEED.items() if need in declared.needs]
-    parts = [f"images.{column}" for column in [_HASH_OF[declared.reads], *needed]]
+    parts = [f"images.{_HASH_OF[declared.reads]}"] + [
+        f"coalesce(images.{column}, '-')" if need in declared.optional else f"images.{column}"
+        for need, column in _HASH_OF_NEED.items()
+        if need in declared.needs
+    ]
     return parts[0] if parts == ["images.outcome_hash"] else f"md5({' || '.join(parts)})"
 
 

@@ -41,6 +41,7 @@ class RunRecord:
     started_at: str = field(default_factory=now)
     finished_at: str | None = None
     format: int = 1
+    idle: list[str] = field(default_factory=list)  # the analyses that apply to none of its images
     analyses: list[dict[str, Any]] = field(default_factory=list)  # the declarations of users' analyses
 
     def failed_shards(self) -> list[dict[str, Any]]:

@@ -71,6 +71,8 @@ MANIFEST = _of_run(
     references_hash="varchar",
     reference_list=f"struct(caption varchar, {_BOX})[]",
     metadata="map(varchar, varchar)",
+    objects="varchar[]",
+    position="bigint",
 )
 REJECTIONS = _of_run(
     "rejections",

@@ -20,7 +20,7 @@ _GIVEN = {
     "texts": "list_transform(captions, lambda kept: kept.caption) as texts",
     "captions": "captions, width, height, box_frame",
 }
-_GIVEN_FOR_NEED = {"references": "reference_list", "images": "path, image_hash"}
+_GIVEN_FOR_NEED = {"references": "reference_list", "images": "path, image_hash", "objects": "objects"}
 
 
 def shared_work(snapshot: Snapshot) -> list[str]:
@@ -37,7 +37,7 @@ def needed_query(snapshot: Snapshot, work: str) -> str:
     declared = snapshot.catalogue.declarations[work]
     if declared.level == "phrase":
         return read_sql("work/all_texts" if declared.reads == "all" else "work/captions")
-    return f"select {item_key(declared)} as item from staging.stg_images as images where item is not null"
+    return f"select {item_key(declared)} as item from staging.stg_images as images where {_wanted(declared)}"
 
 
 def inputs_query(snapshot: Snapshot, work: str) -> str:
@@ -63,7 +63,11 @@ def inputs_query(snapshot: Snapshot, work: str) -> str:
         given.append("caption_results")
         joins.append(f"left join ({listed}) using (image_id)")
     columns = f"{item_key(declared)} as item, image_id, {', '.join(given)}"
-    return f"select {columns} from staging.stg_images as images {' '.join(joins)} where item is not null"
+    return f"select {columns} from staging.stg_images as images {' '.join(joins)} where {_wanted(declared)}"
+
+
+def _wanted(declared: Declaration) -> str:
+    return f"item is not null and ({declared.only or 'true'})"
 
 
 def missing(query: str, work: str, basis: str, settled: str = "true") -> str:

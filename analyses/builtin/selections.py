@@ -18,7 +18,17 @@ if TYPE_CHECKING:
 _SELECTED_RANKS = "own.choice_order[:own.selected_count]"
 
 
-class Selections(Analysis):
+class UsesSelector(Analysis):
+    selector: Path | None = option(None, "A caption selector that you have fitted.", metavar="FILE")
+
+    @cached_property
+    def _selector(self) -> "Selector":
+        from capscope.metrics.selection.selector import Selector
+
+        return Selector.load(self.selector)
+
+
+class Selections(UsesSelector):
     """The selector's choice among an image's captions."""
 
     name, level, needs, topic = "selections", "image", ("phrases",), "Selection"
@@ -36,8 +46,6 @@ class Selections(Analysis):
             "avg(selected_count)", "count"),
     )  # fmt: skip
 
-    selector: Path | None = option(None, "A caption selector that you have fitted.", metavar="FILE")
-
     def signature(self) -> dict[str, str]:
         return {"selector": selector_signature(self.selector)}
 
@@ -48,12 +56,6 @@ class Selections(Analysis):
             f"the selector was fitted on {len(seen):,} of these {len(image_ids):,} images, such as "
             f"{min(seen)!r}: the figures of the selected captions are too good"
         ]
-
-    @cached_property
-    def _selector(self) -> "Selector":
-        from capscope.metrics.selection.selector import Selector
-
-        return Selector.load(self.selector)
 
     def compute(self, items: list[ImageItem], context: Context) -> Iterator[Row]:
         parses = stored_parses(items, context)

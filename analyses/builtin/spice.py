@@ -122,10 +122,10 @@ class Spice(UsesParser):
 
     def compute(self, items: list[ImageItem], context: Context) -> Iterator[Row]:
         parses = stored_parses(items, context)
-        return (_score(image.texts, image.reference_texts, parses) for image in items)
+        return (spice_columns(image.texts, image.reference_texts, parses) for image in items)
 
 
-def _score(texts: list[str], reference_texts: list[str], parses: Parses) -> Row:
+def spice_columns(texts: list[str], reference_texts: list[str], parses: Parses) -> Row:
     from capscope.metrics.spice.scoring import References
 
     references = References(chain.from_iterable(parses[text] for text in reference_texts))

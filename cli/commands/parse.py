@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from capscope.cli import options
 from capscope.formats.errors import InputError
@@ -14,15 +14,24 @@ from capscope.formats.errors import InputError
 
 def parse(
     file: Annotated[Path, Argument(help="One caption a line; - reads standard input.")],
+    claims: Annotated[
+        bool, Option("--claims", help="Give only what a text asserts of the scene, with its pronouns resolved.")
+    ] = False,
     warehouse: options.UnusedWarehouse = None,
 ) -> None:
     """Print each caption's scene-graph tuples, as JSON Lines."""
-    from capscope.metrics.spice.parser import parse_captions
+    from capscope.metrics.claims.extraction import find_claims
+    from capscope.metrics.spice.parser import load_parser, parse_captions
 
     try:
         text = (sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"{file} is not UTF-8 text (byte {error.start}): save it as UTF-8") from None
     captions = [line.removesuffix("\n") for line in io.StringIO(text, newline=None)]
-    for line, tuples in zip(captions, parse_captions(captions), strict=True):
+    parses = (
+        [tuple(sorted(set().union(*sentences))) for sentences in find_claims(captions, load_parser())]
+        if claims
+        else parse_captions(captions)
+    )
+    for line, tuples in zip(captions, parses, strict=True):
         print(json.dumps({"caption": line, "tuples": tuples}))

@@ -32,9 +32,18 @@ _PARALLEL_DOWNLOADS = 4
 def preset_references(preset: str, listener: Listener) -> Path:
     if preset == "pascal50s":
         return fetch(_PASCAL_REFERENCES, "pascal50S.mat", listener, lambda path: load_dataset(None, path))
+    return _coco_annotations(preset, "captions", listener)
+
+
+def preset_objects(preset: str, listener: Listener) -> Path | None:
+    """COCO's instances come in the archive of its captions."""
+    return None if preset == "pascal50s" else _coco_annotations(preset, "instances", listener)
+
+
+def _coco_annotations(preset: str, kind: str, listener: Listener) -> Path:
     split = preset.removeprefix("coco-")
     name = f"annotations_trainval{split[-4:]}.zip"
-    return fetch_zip(f"{_COCO}/annotations/{name}", name, listener) / "annotations" / f"captions_{split}.json"
+    return fetch_zip(f"{_COCO}/annotations/{name}", name, listener) / "annotations" / f"{kind}_{split}.json"
 
 
 def preset_images(preset: str, references: Path, limit: int | None, listener: Listener) -> Path:

@@ -88,6 +88,10 @@ class CorpusIndex:
         self.distinct_size = len(self._frequencies)
         self.vocabulary_size = len(self._vocabulary)
 
+    def has_word(self, word: str) -> bool:
+        """Whether a phrase of the corpus holds this normalised word."""
+        return word in self._ids
+
     def query(self, captions: Sequence[str]) -> list[Novelty]:
         """Measure raw captions against the whole corpus.
 

@@ -19,12 +19,19 @@ select
     listed.references_hash,
     listed.reference_list,
     listed.metadata,
+    listed.objects,
+    md5(array_to_string(list_prepend('', listed.objects), ',') || len(listed.objects)) as objects_hash,
+    listed.position,
     outcomes.width,
     outcomes.height,
     outcomes.box_frame,
     outcomes.captions,
     outcomes.answers,
     outcomes.caption_count,
+    -- True of every image that has a caption of several sentences, and of few others.
+    regexp_matches(
+        array_to_string([one.caption for one in outcomes.captions], chr(1)), '[.!?…。！？\n][^\p{L}\p{N}\x01]*[\p{L}\p{N}]'
+    ) as may_have_paragraph,
     outcomes.best_caption,
     outcomes.captions_hash,
     -- A model that samples may say something else if an image is ever captioned again.

@@ -2,7 +2,7 @@
 
 import typer
 
-from capscope.cli.commands.train import captioners, parser, selector
+from capscope.cli.commands.train import captioners, match, parser, selector
 
 _RESUMES = "Run again after an interruption, it goes on where it stopped."
 
@@ -18,3 +18,4 @@ app.command(
 )(captioners.whole_image)
 app.command()(parser.parser)
 app.command()(selector.selector)
+app.command()(match.match)

@@ -1,0 +1,103 @@
+"""CHAIR: the COCO objects that captions name, and whether their images show them."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from capscope.analyses.base import Analysis, Context, ImageItem, Row
+from capscope.analyses.declaration import Column, Finding
+from capscope.metrics.chair.mentions import find_mentions
+
+_MENTION = "rank integer, word varchar, object varchar, char_start integer, char_end integer, is_hallucinated boolean"
+_stored = partial(Column, shown=False)
+
+
+def _columns(*, is_shown: bool) -> tuple[Column, ...]:
+    return (
+        Column("mention_count", int, "Times that its captions name a COCO object.", shown=is_shown),
+        Column("hallucinated_count", int, "Those that are not true of the image; null without truth.", shown=is_shown),
+        _stored("truth", str, "objects, references (their mentions alone), or missing."),
+        _stored("true_objects", list[str], "The categories that the image is known to show."),
+        _stored("judged_count", int, "Its captions, or 1 if it has none."),
+        _stored("hallucinating_count", int, "Captions with a hallucinated mention."),
+        _stored("recalled_count", int, "True categories named, summed over captions."),
+        _stored("token_count", int, "Tokens in its captions, with punctuation."),
+        _stored("mention_list", f"struct({_MENTION})[]", "The rows of the view `mentions`."),
+    )
+
+
+def _findings(table: str, suffix: str, remark: str) -> Iterator[Finding]:
+    finding = partial(Finding, source=f"staging.{table}")
+    for truth, ending, label, caveat in (
+        ("objects", "", remark, ""),
+        ("references", "_references_only", f"{remark}, references only", " Judged by the references alone, which "
+            "name only about two thirds of the objects, so it is no CHAIR to set beside a paper's."),
+    ):  # fmt: skip
+        total = f"sum(if(truth = '{truth}', {{}}, null))".format
+        yield finding(f"chair_s{suffix}{ending}", f"CHAIRs{label}",
+            f"The share of captions that name an object which the image lacks. It grows with length.{caveat}",
+            f"{total('hallucinating_count')} / {total('judged_count')}", better="lower")  # fmt: skip
+        yield finding(f"chair_i{suffix}{ending}", f"CHAIRi{label}",
+            f"The share of all mentions of COCO objects that the image lacks.{caveat}",
+            f"{total('hallucinated_count')} / greatest(1, {total('mention_count')})", better="lower")  # fmt: skip
+        yield finding(f"object_recall{suffix}{ending}", f"Object recall{label}",
+            f"The share of an image's objects that a caption names.{caveat}",
+            f"{total('recalled_count')} / {total('judged_count * len(true_objects)')}", better="higher")  # fmt: skip
+    yield finding(f"chair_length{suffix}", f"Length for CHAIR{remark}",
+        "Tokens per caption, with punctuation. Compare CHAIRs only at like lengths.",
+        "sum(if(true_objects is null, null, token_count)) / sum(if(true_objects is null, null, judged_count))",
+        "count")  # fmt: skip
+    yield finding(f"images_without_truth{suffix}", f"Images left out of CHAIR{remark}",
+        "Images of which nothing says what they show.", "nullif(sum(if(truth = 'missing', 1, 0)), 0)", "count",
+        warning=f"CHAIR{remark} leaves out the images whose objects are not known: {{:,.0f}}")  # fmt: skip
+    yield finding(f"images_with_references_only{suffix}", f"Images judged by references alone{remark}",
+        "Without --objects, only what a reference names counts as true.",
+        "nullif(sum(if(truth = 'references', 1, 0)), 0)", "count",
+        warning=f"without --objects, CHAIR{remark} takes as true only what the references name, which can double "
+        "it, so its figures are named *_references_only")  # fmt: skip
+
+
+class Chair(Analysis):
+    """The COCO objects that an image's captions name, as the original CHAIR finds them."""
+
+    name, level, reads, topic = "chair", "image", "texts", "Hallucination"
+    needs = optional = ("references", "objects")
+    activity, shard_size = "find invented objects", 5_000
+    columns, findings = _columns(is_shown=True), tuple(_findings(name, "", ""))
+    is_corrected: bool = False
+
+    def signature(self) -> str:
+        return f"chair:{self.version}|variant:{'corrected' if self.is_corrected else 'original'}"
+
+    def compute(self, items: list[ImageItem], context: Context) -> Iterator[Row]:
+        source = next((need for need in ("objects", "references") if context.has(need)), None)
+        return (self._judge(image, source) for image in items)
+
+    def _judge(self, image: ImageItem, source: str | None) -> Row:
+        find = partial(find_mentions, is_corrected=self.is_corrected)
+        captions = list(map(find, image.texts or [""]))
+        has_truth = image.objects is not None if source == "objects" else bool(image.references)
+        true = {*(image.objects or ()), *(one.object for text in image.reference_texts for one in find(text).found)}
+        mentions = [
+            (rank, *one, one.object not in true if has_truth else None)
+            for rank, caption in enumerate(captions, 1)
+            for one in caption.found
+        ]
+        row = {"mention_count": len(mentions), "mention_list": mentions, "judged_count": len(captions)}
+        if not has_truth:
+            return row | {"truth": source and "missing"}
+        invented = [one[0] for one in mentions if one[-1]]
+        return row | {
+            "truth": source,
+            "true_objects": sorted(true),
+            "hallucinated_count": len(invented),
+            "hallucinating_count": len(set(invented)),
+            "recalled_count": len({(one[0], one[2]) for one in mentions if not one[-1]}),
+            "token_count": sum(caption.length for caption in captions),
+        }
+
+
+class CorrectedChair(Chair):
+    """The same without the original's slips, and without colours and denials as mentions."""
+
+    name, is_default, is_corrected = "chair_corrected", False, True
+    columns, findings = _columns(is_shown=False), tuple(_findings(name, "_corrected", ", corrected"))

@@ -1,0 +1,149 @@
+"""How well each caption agrees with the pixels of its photo, or of its box."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from capscope.analyses.base import Context, ImageItem, Row
+from capscope.analyses.builtin.phrases import UsesParser
+from capscope.analyses.declaration import Column, Finding
+from capscope.formats.options import option
+from capscope.formats.records import Caption
+from capscope.formats.sentences import SENTENCES_SIGNATURE
+from capscope.formats.storage import current_hash
+from capscope.metrics.match.calibration import SHIPPED, Calibration
+from capscope.metrics.match.precision import fastest_precision
+from capscope.metrics.match.source import DEFAULT_MODEL, ModelSource
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from capscope.metrics.match.embeddings import Embeddings
+
+_each = partial(Column, per_caption=True)
+_finding = partial(Finding, better="higher", source="staging.image_match_by_caption")
+
+
+class ImageMatch(UsesParser):
+    """An image's captions against its photo, by an image-text model."""
+
+    name, level, topic, is_default = "image_match", "image", "Agreement with the pixels", False
+    needs, optional = ("images", "references"), ("references",)
+    offer, activity, shard_size = "check the captions against their photos", "match captions with photos", 200
+    # The model uses every core of one process, so only much work repays starting workers.
+    seconds_per_image = 0.02
+    columns = (
+        Column("has_photo", bool, "Whether the photo could be read.", shown=False),
+        _each("image_match", float, "Cosine of its embedding and that of its box or photo; a long text's is "
+            "the mean of its sentences'."),
+        _each("ref_image_match", float, "image_match, plus weighted measures of agreement with the references."),
+        _each("is_probably_wrong", bool, "Whether image_match is below the threshold fitted for the model."),
+        _each("clip_score", float, "CLIPScore, where the model is a CLIP."),
+        _each("ref_clip_score", float, "RefCLIPScore, where the model is a CLIP."),
+        _each("sentence_matches", "struct(image_match double, is_probably_wrong boolean)[]",
+            "The same for each of its sentences.", shown=False),
+    )  # fmt: skip
+    findings = (
+        _finding("image_match", "Match with the photo",
+            "How close an image-text model puts a caption to its photo or box. It needs no references."),
+        _finding("ref_image_match", "Match with photo and references",
+            "The match with the photo, plus weighted agreement with the references."),
+        _finding("probably_wrong_percent", "Probably wrong captions",
+            "Captions that match their photo as badly as swapped and altered ones do.",
+            "100 * avg(is_probably_wrong)", "%", better="lower"),
+        _finding("clip_score", "CLIPScore", "2.5 times the cosine of caption and photo, or 0 if that is negative."),
+        _finding("ref_clip_score", "RefCLIPScore",
+            "The harmonic mean of CLIPScore and the cosine with the closest reference."),
+        _finding("images_without_photo", "Images left out of the match", "Their photos are missing or damaged.",
+            "select nullif(count(*), 0) from staging.stg_images "
+            "anti join (select image_id from staging.image_match where has_photo) using (image_id)", "count",
+            better=None, warning="image_match leaves out the images that have no readable photo: {:,.0f}; "
+            "put their photos in the folder of --images"),
+    )  # fmt: skip
+
+    match_model: str = option(
+        DEFAULT_MODEL, "A CLIP-like model of the hub, or its folder, for image_match.", metavar="NAME", may_be_folder=True
+    )
+    match_boxes: int = option(10, "How many of an image's best boxes image_match scores.", ge=1)
+    match_precision: Literal["auto", "float32", "bfloat16"] = option(
+        "auto", "Of image_match's model. auto is bfloat16 where the hardware has it."
+    )
+    match_calibration: Path | None = option(None, "A file that `capscope train match` made.", metavar="FILE")
+
+    def prepare(self) -> None:
+        super().prepare()
+        self._calibration  # noqa: B018 (refuses a wrong file before a download)
+        self.find_model()
+
+    def find_model(self) -> None:
+        self.match_model = self._source.name
+        if self.match_precision == "auto":
+            self.match_precision = fastest_precision()
+
+    def signature(self) -> str:
+        name = "folder" if Path(self.match_model).is_absolute() else self.match_model
+        fitted = current_hash(self.match_calibration or SHIPPED)[:12] + ("" if self._is_calibrated else "-other")
+        return (
+            f"image_match:{self.version}|model:{name}@{self._source.revision()}|{self.match_precision}|"
+            f"boxes:{self.match_boxes}|calibration:{fitted}|{SENTENCES_SIGNATURE}|{self.spice_signature()}"
+        )
+
+    def warnings(self, image_ids: Sequence[str], most_captions: int | None) -> list[str]:
+        if self._is_calibrated:
+            return []
+        return [
+            f"ref_image_match's weights were fitted for {Path(self._calibration.model).name}, and this model has no "
+            "threshold for is_probably_wrong: fit both with `capscope train match`"
+        ]
+
+    def embeddings(self, find_device: Callable[[], str]) -> "Embeddings":
+        from capscope.metrics.match.embeddings import Embeddings
+
+        if "_embeddings" not in vars(self):
+            self._embeddings = Embeddings(self._source, self.match_precision, find_device)
+        return self._embeddings
+
+    def compute(self, items: list[ImageItem], context: Context) -> Iterator[Row]:
+        from capscope.metrics.match.scoring import Matcher
+        from capscope.metrics.spice.parser import SHIPPED, load_parser
+
+        matcher = Matcher(
+            self.embeddings(lambda: context.device),
+            self._calibration,
+            lambda texts: load_parser(self.parser or SHIPPED).parse(texts),
+            is_calibrated=self._is_calibrated,
+        )
+        for image in items:
+            key = image.photo_key
+            assert key is not None
+            matcher.add(key, partial(_photo, image), self._scored(image.captions), image.reference_texts)
+        for image, rows in zip(items, matcher.results(), strict=True):
+            lists = {column.name: [row.get(column.name) for row in rows] for column in self.columns[1:]}
+            yield lists | {"has_photo": any(rows) or _photo(image) is not None}
+
+    def _scored(self, captions: Sequence[Caption]) -> list[Caption | None]:
+        boxed = [place for place, caption in enumerate(captions) if caption.box]
+        left_out = set(boxed[self.match_boxes :])
+        return [None if place in left_out else caption for place, caption in enumerate(captions)]
+
+    @cached_property
+    def _source(self) -> ModelSource:
+        return ModelSource.find(self.match_model)
+
+    @cached_property
+    def _calibration(self) -> Calibration:
+        return Calibration.load(self.match_calibration or SHIPPED)
+
+    @property
+    def _is_calibrated(self) -> bool:
+        return self._calibration.model == self.match_model
+
+
+def _photo(image: ImageItem) -> "Image | None":
+    from capscope.formats.images import UnreadableImageError
+
+    try:
+        return image.photo()
+    except UnreadableImageError:
+        return None

@@ -1,0 +1,133 @@
+"""Texts in, claims out: parse each clause, put names to its pronouns, and keep what is said of the scene."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from capscope.formats.sentences import split_sentences
+from capscope.metrics.claims.clauses import Clause, clauses_of
+from capscope.metrics.claims.talk import is_in_scene, is_mood
+from capscope.metrics.claims.word_classes import FUNCTION_WORDS, PREPOSITIONS, topics
+from capscope.metrics.claims.wording import reworded
+from capscope.metrics.spice.graph import SceneTuple
+from capscope.metrics.spice.parser import Parser
+from capscope.metrics.spice.words import noun_lemma
+
+Claims = list[list[SceneTuple]]  # of each sentence
+_KIND_OF_PRONOUN = {
+    "he": "he", "him": "he", "his": "he", "she": "she", "her": "she", "it": "it", "its": "it",
+    "they": "they", "them": "they", "their": "they",
+}  # fmt: skip
+_POSSESSIVES = ("his", "her", "its", "their")
+# The parser knows no pronouns, so it is shown one of these nouns in the place of each.
+_STAND_INS = ("giraffe", "zebra", "elephant", "cow", "horse", "bear", "cat", "dog", "statue")
+_WOMEN = frozenset({"woman", "girl", "lady", "mother", "bride", "daughter", "sister", "wife"})
+_MEN = frozenset({"man", "boy", "gentleman", "father", "groom", "guy", "son", "brother", "husband"})
+_MOST_REMEMBERED = 12
+
+
+class _Shown(NamedTuple):
+    """A clause as the parser sees it, and what each stand-in stands for."""
+
+    text: str
+    stand_ins: dict[str, str]
+
+
+class _Named(NamedTuple):
+    noun: str
+    is_plural: bool
+    is_subject: bool
+
+
+def find_claims(texts: Sequence[str], parser: Parser) -> list[Claims]:
+    """For each text, the sorted and distinct claims of each of its sentences."""
+    shown = {text: list(map(_shown_clauses, split_sentences(text))) for text in texts}
+    clauses = list({clause.text for text in shown.values() for sentence in text for clause in sentence})
+    parses = dict(zip(clauses, parser.parse(clauses), strict=True))
+    claims = {text: list(_claims(sentences, parses)) for text, sentences in shown.items()}
+    return [claims[text] for text in texts]
+
+
+@lru_cache(maxsize=1 << 14)
+def _shown_clauses(sentence: str) -> list[_Shown]:
+    clauses = clauses_of(sentence)
+    if clauses[1:] and clauses[0].lacks:  # as in "Dressed in red, he waits"
+        clauses[:2] = clauses[1::-1]
+    return list(map(_shown, clauses))
+
+
+def _shown(clause: Clause) -> _Shown:
+    free = (noun for noun in _STAND_INS if not any(word.startswith(noun) for word in clause.words))
+    nouns: dict[str, str] = {}
+    words = []
+    for place, word in enumerate([clause.lacks or "", *clause.words]):
+        if not (kind := _KIND_OF_PRONOUN.get(word) if place else clause.lacks):
+            words += [word] if word else []
+        elif noun := nouns.get(kind) or next(free, None):
+            nouns[kind] = noun
+            owns = word in _POSSESSIVES and not FUNCTION_WORDS.issuperset(clause.words[place : place + 1])
+            words += ["the", noun, "'s"] if owns else ["the", noun]
+    return _Shown(" ".join(words), {noun: kind for kind, noun in nouns.items()})
+
+
+def _claims(sentences: list[list[_Shown]], parses: dict[str, tuple[SceneTuple, ...]]) -> Iterator[list[SceneTuple]]:
+    named: list[_Named] = []  # the latest last
+    for clauses in sentences:
+        claims: set[SceneTuple] = set()
+        for clause in clauses:
+            tuples = parses[clause.text]
+            names = _resolved(clause, [one[0] for one in tuples if len(one) == 1], named)
+            claims.update(filter(None, (_claim(one, names) for one in tuples if _is_in_text(one, clause.text))))
+        del named[:-_MOST_REMEMBERED]
+        yield sorted(claims)
+
+
+def _resolved(clause: _Shown, objects: list[str], named: list[_Named]) -> dict[str, str | None]:
+    """What each stand-in names, if anything. Adds the clause's things to `named`."""
+    words, names = clause.text.split(), dict[str, str | None].fromkeys(clause.stand_ins)
+    heads = {noun.rpartition(" ")[2]: noun for noun in objects}
+    has_subject = False
+    for place, word in enumerate(words):
+        if not (noun := heads.get(word) or heads.get(noun_lemma(word))):
+            continue
+        is_subject = not has_subject and (words[0] not in PREPOSITIONS or place > 3)
+        has_subject |= is_subject
+        if noun not in clause.stand_ins:
+            named.append(_Named(noun, word != noun_lemma(word) or word == "people", is_subject))
+        elif found := _antecedent(clause.stand_ins[noun], named):
+            names[noun] = found.noun
+            named.append(found._replace(is_subject=is_subject or found.is_subject))
+    return names
+
+
+def _antecedent(kind: str, named: list[_Named]) -> _Named | None:
+    fitting = [one for one in reversed(named) if _agrees(kind, one)]
+    if kind == "last":
+        return next(iter(fitting), None)
+    return next((one for one in fitting if one.is_subject), next(iter(fitting), None))
+
+
+def _agrees(kind: str, one: _Named) -> bool:
+    head = one.noun.rpartition(" ")[2]
+    topic = "person" if head == "person" else next(iter(topics(head)), None)
+    if kind in ("he", "she"):
+        return not one.is_plural and topic in ("person", "animal") and head not in (_WOMEN if kind == "he" else _MEN)
+    if kind == "it":
+        return not one.is_plural and topic != "person"
+    if kind == "they":
+        return one.is_plural or topic in ("person", "group")
+    return True
+
+
+def _is_in_text(found: SceneTuple, text: str) -> bool:
+    """The parser may answer a clause that names nothing with a noun of its own."""
+    heads = (noun.rpartition(" ")[2] for noun in found[::2])
+    return all(head in text or head in map(noun_lemma, text.split()) for head in heads)
+
+
+def _claim(found: SceneTuple, names: dict[str, str | None]) -> SceneTuple | None:
+    terms = [names.get(term, term) or "" for term in found]
+    if not all(terms) or (len(found) == 2 and found[1] in names) or not (claim := reworded(tuple(terms))):
+        return None
+    is_of_scene = all(map(is_in_scene, claim[::2])) and not (len(claim) == 2 and is_mood(claim[1]))
+    return claim if is_of_scene and claim[2:] != claim[:1] else None

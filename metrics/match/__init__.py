@@ -1,0 +1,1 @@
+"""Agreement of a text with a photo, by an image-text model."""

@@ -1,0 +1,37 @@
+"""The weights of `ref_image_match`, and the threshold below which a text is probably wrong."""
+
+import json
+import math
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from capscope.formats.errors import InputError
+from capscope.formats.storage import replacing
+
+SHIPPED = Path(__file__).parent / "data" / "calibration.json"
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """`weights` are those of the references' measures, beside 1 for the cosine of `model`."""
+
+    model: str
+    weights: list[float]
+    threshold: float
+    held_out: dict[str, float]
+    image_count: int
+    images_with_stem: dict[str, int]
+
+    @classmethod
+    def load(cls, path: Path) -> "Calibration":
+        try:
+            return cls(**json.loads(path.read_bytes()))
+        except (OSError, ValueError, TypeError) as error:
+            raise InputError(f"{path} is no calibration: `capscope train match` makes one") from error
+
+    def save(self, path: Path) -> None:
+        with replacing(path) as temporary:
+            temporary.write_text(json.dumps(asdict(self), sort_keys=True) + "\n")
+
+    def rarity(self, stem: str) -> float:
+        return math.log(self.image_count / self.images_with_stem.get(stem, 1))

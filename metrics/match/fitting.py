@@ -1,0 +1,130 @@
+"""Fitting a calibration, by telling a photo's own caption from swapped and altered ones."""
+
+import random
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import precision_recall_curve, roc_auc_score
+
+from capscope.formats.errors import InputError
+from capscope.formats.images import read_image
+from capscope.formats.records import ImageEntry
+from capscope.formats.storage import hash_file
+from capscope.metrics.chair.mentions import find_mentions
+from capscope.metrics.chair.vocabulary import word_list
+from capscope.metrics.claims.word_classes import COLOURS
+from capscope.metrics.match.calibration import Calibration
+from capscope.metrics.match.embeddings import Embeddings
+from capscope.metrics.match.evidence import Evidence, stems
+from capscope.metrics.spice.parser import parse_captions
+
+KINDS = ("own", "swapped", "swapped_alike", "altered")
+_FEWEST_PHOTOS = 12
+_HELD_OUT_SHARE = 1 / 3
+_PRECISION = 0.9
+_COLOUR = re.compile(rf"\b(?:{'|'.join(sorted(COLOURS))})\b", re.IGNORECASE)
+_PLAIN_COLOURS = ("blue", "green", "pink", "purple", "red", "yellow")
+
+
+class _Example(NamedTuple):
+    photo: int
+    kind: str
+    text: str
+
+
+def fit(images: Sequence[ImageEntry], photo_count: int, model: str, embeddings: Embeddings) -> Calibration:
+    """Words' rarity comes from all the images, and the rest from a seeded sample, of which a third is held out."""
+    usable = [image for image in images if len(image.references) > 1]
+    if min(len(usable), photo_count) < _FEWEST_PHOTOS:
+        raise InputError(f"fitting needs at least {_FEWEST_PHOTOS} photos that have two references or more")
+    counts = Counter(stem for one in usable for stem in {s for text in one.references for s in stems(text.text)})
+    bare = Calibration(model, [], 0, {}, len(usable), {stem: n for stem, n in counts.items() if n > 1})
+    draws = random.Random(0)
+    chosen = draws.sample(usable, min(photo_count, len(usable)))
+    texts = [draws.sample([one.text for one in image.references], len(image.references)) for image in chosen]
+    first_held = round(len(chosen) * (1 - _HELD_OUT_SHARE))
+    parts = (range(first_held), range(first_held, len(chosen)))
+    examples = [one for part in parts for one in _examples(texts, part, draws)]
+    features = _features(examples, chosen, texts, bare, embeddings)
+    kinds = np.array([one.kind for one in examples])
+    is_held, is_wrong = np.array([one.photo >= first_held for one in examples]), kinds != "own"
+    shares = np.where(is_wrong, 1 / (len(KINDS) - 1), 1)  # as many wrong texts as right ones
+    spread = features[~is_held].std(axis=0) + 1e-9
+    fitted = LogisticRegression().fit(features[~is_held] / spread, ~is_wrong[~is_held], shares[~is_held])
+    weights = fitted.coef_[0] / spread / abs(fitted.coef_[0, 0] / spread[0])
+    precisions, _, cuts = precision_recall_curve(
+        is_wrong[~is_held], -features[~is_held, 0], sample_weight=shares[~is_held]
+    )
+    threshold = -float(cuts[np.argmax(precisions[:-1] >= min(_PRECISION, precisions[:-1].max()))])
+    figures = _figures(features[is_held], kinds[is_held], shares[is_held], weights, threshold)
+    return replace(bare, weights=weights[1:].round(5).tolist(), threshold=round(threshold, 5), held_out=figures)
+
+
+def _examples(texts: list[list[str]], photos: range, draws: random.Random) -> Iterator[_Example]:
+    """A photo's first text is its own caption, and the others are its references."""
+    named = {
+        photo: {one.object for text in texts[photo] for one in find_mentions(text, is_corrected=True).found}
+        for photo in photos
+    }
+    showing = defaultdict(list)
+    for photo in photos:
+        for name in named[photo] - {"person"}:
+            showing[name].append(photo)
+    for photo in photos:
+        others = [other for other in photos if other != photo]
+        alike = sorted({other for name in named[photo] for other in showing[name]} - {photo})
+        yield _Example(photo, "own", texts[photo][0])
+        yield _Example(photo, "swapped", texts[draws.choice(others)][0])
+        yield _Example(photo, "swapped_alike", texts[draws.choice(alike or others)][0])
+        if altered := _altered(texts[photo][0], named[photo], draws):
+            yield _Example(photo, "altered", altered)
+
+
+def _altered(text: str, present: set[str], draws: random.Random) -> str | None:
+    """With another object in the place of one that it names, or another colour."""
+    absent = sorted(set(word_list().values()) - present)
+    changes = [(one.start, one.end, absent) for one in find_mentions(text, is_corrected=True).found]
+    unnamed = [colour for colour in _PLAIN_COLOURS if colour not in text.lower()]
+    changes += [(*colour.span(), unnamed) for colour in _COLOUR.finditer(text) if unnamed]
+    if not changes:
+        return None
+    start, end, words = draws.choice(changes)
+    return text[:start] + draws.choice(words) + text[end:]
+
+
+def _features(
+    examples: list[_Example], images: list[ImageEntry], texts: list[list[str]], bare: Calibration, model: Embeddings
+) -> np.ndarray:
+    paths = [image.path for image in images if image.path]
+    names = list(map(hash_file, paths))
+    openers = {name: partial(lambda at: Image.fromarray(read_image(at)), path) for name, path in zip(names, paths, strict=True)}
+    photos = model.regions([(name, None) for name in names], openers)
+    vectors = model.texts(one.text for one in examples)
+    every = list({*vectors, *(text for own in texts for text in own)})
+    parses = dict(zip(every, parse_captions(every), strict=True))
+    evidence = [Evidence(own[1:], parses, bare.rarity) for own in texts]
+    return np.array(
+        [[photos[names[at], None] @ vectors[text], *evidence[at].measures(text)] for at, _, text in examples]
+    )
+
+
+def _figures(
+    features: np.ndarray, kinds: np.ndarray, shares: np.ndarray, weights: np.ndarray, threshold: float
+) -> dict[str, float]:
+    is_wrong, is_flagged = kinds != "own", features[:, 0] < threshold
+    figures = {
+        "photos": (~is_wrong).sum(),
+        "precision": shares[is_flagged & is_wrong].sum() / max(shares[is_flagged].sum(), 1e-9),
+        "recall": is_flagged[is_wrong].mean(),
+        **{f"flagged_{kind}": is_flagged[kinds == kind].mean() for kind in KINDS if kind in kinds},
+        "auc_image_match": roc_auc_score(~is_wrong, features[:, 0]),
+        "auc_ref_image_match": roc_auc_score(~is_wrong, features @ weights),
+    }
+    return {name: round(float(value), 4) for name, value in figures.items()}
