@@ -124,7 +124,11 @@ class Declaration:
 
     def warnings(self, values: Mapping[str, float | None]) -> list[str]:
         """Those of its findings, given their values."""
-        return [one.warning.format(values[one.name]) for one in self.findings if one.warning and values.get(one.name)]
+        return [
+            one.warning.format(values[one.name])
+            for one in self.findings
+            if one.warning and values.get(one.name)
+        ]
 
     @property
     def is_added(self) -> bool:

@@ -15,12 +15,12 @@ from capscope.formats.downloads import presets
 from capscope.formats.downloads.fetching import Listener
 from capscope.formats.errors import InputError
 from capscope.formats.objects import Objects, read_objects
-from capscope.metrics.chair.vocabulary import word_list
 from capscope.formats.options import as_json, chosen_options
 from capscope.formats.predictions import Predictions, open_predictions
 from capscope.formats.readers.layouts import DENSECAP
 from capscope.formats.records import Dataset, ImageEntry, Rejection
 from capscope.formats.storage import hash_input
+from capscope.metrics.chair.vocabulary import word_list
 from capscope.models.backends.base import Backend
 from capscope.models.backends.checkpoint import AUTHORS_MODEL, Checkpoint
 from capscope.models.backends.registry import find_backend

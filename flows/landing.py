@@ -34,7 +34,10 @@ def _index_training_captions(plan: Plan, inputs: Inputs, executor: Executor) -> 
 
 def _list(plan: Plan, inputs: Inputs, executor: Executor) -> list[Rejection]:
     assert inputs.backend is not None
-    images, trained_on = list(map(inputs.with_objects, inputs.dataset.images)), inputs.backend.training_images()
+    images, trained_on = (
+        list(map(inputs.with_objects, inputs.dataset.images)),
+        inputs.backend.training_images(),
+    )
     advance = counting(executor, "list images", len(images))
     hashes, rejected = list_images(plan, images, inputs.request.analysis.max_references, advance)
     by_content, by_id = set(trained_on.values()), shared_ids(trained_on, hashes)

@@ -54,14 +54,20 @@ def plan_run(inputs: Inputs, *, with_model: bool = True) -> Plan:
         if lacking := [need for need in absent if need in declared.required]:
             if chosen.found.code or not chosen.analysis.is_default:
                 record.skipped[declared.name] = f"it needs {' and '.join(_CURE[need] for need in lacking)}"
-        elif fault := chosen.fault or next((record.skipped.get(n) for n in declared.needs if n in faulty), None):
+        elif fault := chosen.fault or next(
+            (record.skipped.get(n) for n in declared.needs if n in faulty), None
+        ):
             faulty.add(declared.name)
             record.skipped[declared.name] = fault
         else:
             _plan_analysis(plan, inputs, chosen, absent)
     asked_for = {chosen.found.kind.name for chosen in inputs.analyses}
     for name, found in built_in().items():
-        if found.kind.offer and name not in asked_for and {*found.declaration.required} & {*INPUTS} <= available:
+        if (
+            found.kind.offer
+            and name not in asked_for
+            and {*found.declaration.required} & {*INPUTS} <= available
+        ):
             record.skipped[name] = f"add --analysis {name} to {found.kind.offer}"
     return plan
 

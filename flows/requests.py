@@ -49,7 +49,9 @@ class AnalysisOptions(ReferenceOptions):
     """How references and training captions are read and used. Changing these never repeats inference."""
 
     objects: Path | None = option(
-        None, "What the images show, for CHAIR: COCO's instances, or {image id: [categories]}.", metavar="FILE"
+        None,
+        "What the images show, for CHAIR: COCO's instances, or {image id: [categories]}.",
+        metavar="FILE",
     )
     max_references: int | None = option(None, "Use a seeded sample of each image's references.", ge=1)
     training_split: str | None = option(None, "The split of the training captions to use.")

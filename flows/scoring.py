@@ -11,6 +11,7 @@ from capscope.analyses.base import ImageItem, Row
 from capscope.analyses.registry import built_in
 from capscope.flows.analysis_choice import Chosen, prepared
 from capscope.formats.corpora import read_corpus
+from capscope.formats.datasets import sample_references
 from capscope.formats.errors import InputError, UnavailableError
 from capscope.formats.objects import read_objects
 from capscope.formats.predictions import PredictedImage
@@ -28,7 +29,7 @@ _AGAINST_REFERENCES = ("claim", "ref")
 class Results:
     """`faults` says why an analysis that was asked for has no results."""
 
-    scores: dict[str, float] = field(default_factory=dict)
+    scores: dict[str, float | None] = field(default_factory=dict)
     images: dict[str, Row] = field(default_factory=dict)
     signatures: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -57,15 +58,19 @@ def check_needs(metrics: Mapping[str, str], options: Mapping[str, Any], *, has_r
             raise InputError(f"{name} needs --objects, --references, or best both")
 
 
-def score_analyses(names: Iterable[str], predicted: Sequence[PredictedImage], options: Mapping[str, Any]) -> Results:
+def score_analyses(
+    names: Iterable[str], predicted: Sequence[PredictedImage], options: Mapping[str, Any]
+) -> Results:
     """Of each image's best caption."""
     chosen = [prepared(built_in()[name], dict(options)) for name in dict.fromkeys(names)]
     needs = {need for one in chosen if not one.fault for need in one.found.declaration.needs}
-    objects = read_objects(options["objects"], word_list()) if options["objects"] and "objects" in needs else None
+    objects = (
+        read_objects(options["objects"], word_list()) if options["objects"] and "objects" in needs else None
+    )
     images = [
         ImageItem(
             captions[:1] or [Caption("")],
-            entry.references,
+            sample_references(entry, options["max_references"]),
             image_id=entry.image_id,
             objects=objects and objects.of(entry),
             _file=(str(entry.path), hash_file(entry.path)) if entry.path and "images" in needs else None,

@@ -38,10 +38,14 @@ def read_objects(path: Path, categories: Mapping[str, str]) -> Objects:
             try:
                 named = _read(cursor, path)
             except (KeyError, TypeError) as error:
-                raise InputError(f"{path}: expected {_SHAPES}, but a record lacks or misstates {error}") from None
+                raise InputError(
+                    f"{path}: expected {_SHAPES}, but a record lacks or misstates {error}"
+                ) from None
             if cursor.peek():
                 raise InputError(f"{path}: expected {_SHAPES}, but more follows the first object")
-    plain = {name: " ".join(str(name).lower().replace("_", " ").split()) for own in named.values() for name in own}
+    plain = {
+        name: " ".join(str(name).lower().replace("_", " ").split()) for own in named.values() for name in own
+    }
     if unknown := sorted(str(name) for name, spelt in plain.items() if spelt not in categories):
         raise InputError(f"{path}: {shown(unknown[0])} is none of COCO's 80 categories, nor a word for one")
     if not named:

@@ -8,7 +8,29 @@ _CLOSERS = "\"'”’)\\]*_"
 _END = re.compile(rf"(?:[.!?…]+|[。！？]+)[{_CLOSERS}]*|\n")
 _NEXT = re.compile(r"(\s*)[\"'“‘(\[*_]*(\w?)(\w?)")
 _WORD_BEFORE = re.compile(r"[\w.]*$")
-_ABBREVIATIONS = frozenset("mr mrs ms dr prof st mt ft jr sr vs e.g i.e approx fig gen capt lt sgt".split())
+_ABBREVIATIONS = frozenset(
+    [
+        "mr",
+        "mrs",
+        "ms",
+        "dr",
+        "prof",
+        "st",
+        "mt",
+        "ft",
+        "jr",
+        "sr",
+        "vs",
+        "e.g",
+        "i.e",
+        "approx",
+        "fig",
+        "gen",
+        "capt",
+        "lt",
+        "sgt",
+    ]
+)
 _MAY_END_TOO = re.compile(r"(?:[a-z]\.)+[a-z]|etc|inc|co|ltd|ave|blvd|rd|dept")
 _OPENER = re.compile(r"\s+(?:A|An|The|This|There|These|It|Its|He|She|They|In|On|At|To|One|Two)\b")
 _LIST_MARK = re.compile(r"\s*(?:(?:[-*•]|\d{1,2}[.)])\s+)?")
@@ -50,7 +72,13 @@ def _ends_sentence(text: str, mark: re.Match[str]) -> bool:
     if mark[0][0] in "。！？":
         return True
     if not space:  # paragraphs that have lost their line break, but not example.com or 3.5
-        return first.isupper() and not second.isupper() and word[-2:].islower() and "." not in word and word != "www"
+        return (
+            first.isupper()
+            and not second.isupper()
+            and word[-2:].islower()
+            and "." not in word
+            and word != "www"
+        )
     if mark[0] != ".":
         return not first.islower() or mark[0] in "!?"
     if word.lower() in _ABBREVIATIONS or (word.lower() == "no" and first.isdigit()):

@@ -67,13 +67,19 @@ def analyse_in_memory(
     with duckdb.connect() as connection:
         _load(connection, declared, results, (str(image.image_id) for image in images))
         totals = {
-            one.name: connection.sql(one.formula if one.is_query else f"select {one.formula} from {one.source}").fetchall()[0][0]
+            one.name: connection.sql(
+                one.formula if one.is_query else f"select {one.formula} from {one.source}"
+            ).fetchall()[0][0]
             for one in declared.findings
         }
         findings = {name: value for name, value in totals.items() if value is not None and isfinite(value)}
-        own = [one for one in declared.findings if one.name in findings and one.has_interval and not one.warning]
+        own = [
+            one for one in declared.findings if one.name in findings and one.has_interval and not one.warning
+        ]
         formulas = "".join(f', ({one.formula})::double as "{one.name}"' for one in own)
-        each = connection.sql(f"select image_id{formulas} from staging.{declared.table} group by 1").to_arrow_table()
+        each = connection.sql(
+            f"select image_id{formulas} from staging.{declared.table} group by 1"
+        ).to_arrow_table()
     by_image = {row.pop("image_id"): row for row in each.to_pylist()}
     for image_id, row in by_image.items():
         row |= {name: None for name, value in row.items() if value is not None and not isfinite(value)}
@@ -81,14 +87,20 @@ def analyse_in_memory(
     return Analysed(findings, by_image)
 
 
-def _load(connection: duckdb.DuckDBPyConnection, declared: Declaration, results: dict[str, Row], ids: Iterable[str]) -> None:
+def _load(
+    connection: duckdb.DuckDBPyConnection, declared: Declaration, results: dict[str, Row], ids: Iterable[str]
+) -> None:
     types = {c.name: c.type for c in declared.columns if not c.type.startswith("struct")}
     empty = ", ".join(f'null::{kind} as "{name}"' for name, kind in types.items())
     schema = connection.sql(f"select {empty} where false").to_arrow_table().schema
-    rows = pa.Table.from_pylist(list(results.values()), schema).append_column("image_id", pa.array(list(results), pa.string()))
+    rows = pa.Table.from_pylist(list(results.values()), schema).append_column(
+        "image_id", pa.array(list(results), pa.string())
+    )
     listed = pa.array(list(ids), pa.string())
     connection.register("results", rows)
-    connection.register("listed", pa.table({"image_id": listed, "position": pa.array(range(len(listed)), pa.int64())}))
+    connection.register(
+        "listed", pa.table({"image_id": listed, "position": pa.array(range(len(listed)), pa.int64())})
+    )
     connection.execute("create schema staging; create view staging.stg_images as from listed")
     for suffix in ("", "_by_caption"):
         connection.execute(f"create view staging.{declared.table}{suffix} as from results")

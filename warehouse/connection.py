@@ -65,7 +65,8 @@ class Snapshot:
             declared
             for table, declared in self.catalogue.declarations.items()
             if any(
-                (table in one.bases and table not in one.idle) or (one.format == 1 and declared.level == "run")
+                (table in one.bases and table not in one.idle)
+                or (one.format == 1 and declared.level == "run")
                 for one in self.records
             )
         ]

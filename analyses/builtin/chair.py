@@ -14,7 +14,12 @@ _stored = partial(Column, shown=False)
 def _columns(*, is_shown: bool) -> tuple[Column, ...]:
     return (
         Column("mention_count", int, "Times that its captions name a COCO object.", shown=is_shown),
-        Column("hallucinated_count", int, "Those that are not true of the image; null without truth.", shown=is_shown),
+        Column(
+            "hallucinated_count",
+            int,
+            "Those that are not true of the image; null without truth.",
+            shown=is_shown,
+        ),
         _stored("truth", str, "objects, references (their mentions alone), or missing."),
         _stored("true_objects", list[str], "The categories that the image is known to show."),
         _stored("judged_count", int, "Its captions, or 1 if it has none."),
@@ -76,7 +81,10 @@ class Chair(Analysis):
         find = partial(find_mentions, is_corrected=self.is_corrected)
         captions = list(map(find, image.texts or [""]))
         has_truth = image.objects is not None if source == "objects" else bool(image.references)
-        true = {*(image.objects or ()), *(one.object for text in image.reference_texts for one in find(text).found)}
+        true = {
+            *(image.objects or ()),
+            *(one.object for text in image.reference_texts for one in find(text).found),
+        }
         mentions = [
             (rank, *one, one.object not in true if has_truth else None)
             for rank, caption in enumerate(captions, 1)

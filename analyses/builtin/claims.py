@@ -22,7 +22,9 @@ class Claims(UsesParser):
     needs = optional = ("references",)
     activity = "check claims"
     columns = (
-        Column("claim_precision", float, "The share of its best caption's claims that a reference makes too."),
+        Column(
+            "claim_precision", float, "The share of its best caption's claims that a reference makes too."
+        ),
         Column("claim_recall", float, "The share of the references' claims that its best caption makes."),
         Column("claim_f", float, "Their harmonic mean."),
         Column("unsupported_claims", TUPLES, "Its best caption's claims that no reference makes."),
@@ -44,7 +46,9 @@ class Claims(UsesParser):
         from capscope.metrics.claims.support import Support
         from capscope.metrics.spice.parser import SHIPPED, load_parser
 
-        texts = list({text for image in items for text in (*image.texts[:_MOST_CAPTIONS], *image.reference_texts)})
+        texts = list(
+            {text for image in items for text in (*image.texts[:_MOST_CAPTIONS], *image.reference_texts)}
+        )
         claims = dict(zip(texts, find_claims(texts, load_parser(self.parser or SHIPPED)), strict=True))
         for image in items:
             support = Support(one for text in image.reference_texts for one in chain(*claims[text]))
@@ -57,6 +61,10 @@ class Claims(UsesParser):
             row: Row = {"claim_list": listed}
             if image.references:
                 best = {claim: is_supported for rank, _, claim, is_supported in listed if rank == 1}
-                row |= dict(zip(("claim_precision", "claim_recall", "claim_f"), support.scores(best), strict=True))
-                row["unsupported_claims"] = [claim for claim, is_supported in best.items() if not is_supported]
+                row |= dict(
+                    zip(("claim_precision", "claim_recall", "claim_f"), support.scores(best), strict=True)
+                )
+                row["unsupported_claims"] = [
+                    claim for claim, is_supported in best.items() if not is_supported
+                ]
             yield row

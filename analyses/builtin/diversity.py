@@ -49,7 +49,7 @@ class Diversity(Analysis):
         _finding("length_mean", "Length", "Tokens in an image's best caption, with punctuation (ASL).",
             "avg(len(tokens))", "count"),
         _finding("length_std", "Spread of length", "The standard deviation of that length (SDSL).",
-            "sqrt(greatest(0, avg(len(tokens) ^ 2) - avg(len(tokens)) ^ 2)) + 0 * avg(len(tokens))", "count"),
+            "sqrt(greatest(0, avg(len(tokens) ^ 2) - avg(len(tokens)) ^ 2))", "count"),
         _varied("types", "Types", "Distinct tokens in the best captions. It grows with the number of images.",
             f"select nullif(count(*), 0) from ({_distinct('tokens')})", "count"),
         _varied("ttr_1", "Type-token ratio",
@@ -83,11 +83,19 @@ class Diversity(Analysis):
         corpus, memorised = context.corpus if context.has("corpus") else None, set()
         if corpus:
             known = [one for one in set().union(*sentences) if all(map(corpus.has_word, one.split()))]
-            memorised = {one for one, found in zip(known, corpus.query(known), strict=True) if found.frequency}
+            memorised = {
+                one for one, found in zip(known, corpus.query(known), strict=True) if found.frequency
+            }
         for image, text, own in zip(items, best, sentences, strict=True):
-            row: Row = {"tokens": tokens(text), "sentence_count": len(own), "repeated_count": len(own) - len({*own})}
+            row: Row = {
+                "tokens": tokens(text),
+                "sentence_count": len(own),
+                "repeated_count": len(own) - len({*own}),
+            }
             if corpus:
-                learnable = filter(corpus.has_word, {word for one in image.reference_texts for word in words(one)})
+                learnable = filter(
+                    corpus.has_word, {word for one in image.reference_texts for word in words(one)}
+                )
                 row |= {"used_words": words(text), "learnable_words": sorted(learnable)}
                 row["novel_count"] = sum(one not in memorised for one in own)
             if len(image.captions) > 1:

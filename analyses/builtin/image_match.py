@@ -63,7 +63,10 @@ class ImageMatch(UsesParser):
     )  # fmt: skip
 
     match_model: str = option(
-        DEFAULT_MODEL, "A CLIP-like model of the hub, or its folder, for image_match.", metavar="NAME", may_be_folder=True
+        DEFAULT_MODEL,
+        "A CLIP-like model of the hub, or its folder, for image_match.",
+        metavar="NAME",
+        may_be_folder=True,
     )
     match_boxes: int = option(10, "How many of an image's best boxes image_match scores.", ge=1)
     match_precision: Literal["auto", "float32", "bfloat16"] = option(
@@ -83,7 +86,9 @@ class ImageMatch(UsesParser):
 
     def signature(self) -> str:
         name = "folder" if Path(self.match_model).is_absolute() else self.match_model
-        fitted = current_hash(self.match_calibration or SHIPPED)[:12] + ("" if self._is_calibrated else "-other")
+        fitted = current_hash(self.match_calibration or SHIPPED)[:12] + (
+            "" if self._is_calibrated else "-other"
+        )
         return (
             f"image_match:{self.version}|model:{name}@{self._source.revision()}|{self.match_precision}|"
             f"boxes:{self.match_boxes}|calibration:{fitted}|{SENTENCES_SIGNATURE}|{self.spice_signature()}"

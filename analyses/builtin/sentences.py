@@ -29,7 +29,9 @@ class Sentences(UsesParser, UsesSelector):
     name, level, reads, topic, only = "sentences", "image", "texts", "Sentences", "may_have_paragraph"
     needs = optional = ("references", "corpus")
     activity, shard_size = "analyse sentences", 500
-    columns = (Column("sentence_list", f"struct({_SENTENCE})[]", "Rows of the view `sentences`.", shown=False),)
+    columns = (
+        Column("sentence_list", f"struct({_SENTENCE})[]", "Rows of the view `sentences`.", shown=False),
+    )
     findings = (
         _finding("sentences_per_caption", "Sentences per caption", "The mean over captions that have any.",
             "count(*) / sum(sentence_number = 1)", "count"),
@@ -52,7 +54,12 @@ class Sentences(UsesParser, UsesSelector):
     )  # fmt: skip
 
     def signature(self) -> str:
-        others = [self.spice_signature(), selector_signature(self.selector), NOVELTY_SIGNATURE, OVERLAP_SIGNATURE]
+        others = [
+            self.spice_signature(),
+            selector_signature(self.selector),
+            NOVELTY_SIGNATURE,
+            OVERLAP_SIGNATURE,
+        ]
         return "|".join([SENTENCES_SIGNATURE, *others])
 
     def compute(self, items: list[ImageItem], context: Context) -> Iterator[Row]:
@@ -65,7 +72,9 @@ class Sentences(UsesParser, UsesSelector):
         if context.has("corpus"):
             nearest = dict(zip(sentences, context.corpus.query(sentences), strict=True))
             for row in (row for rows in images for row in rows):
-                row["levenshtein"], row["nearest_training_caption"], row["mso_training"] = nearest[row["sentence"]][:3]
+                row["levenshtein"], row["nearest_training_caption"], row["mso_training"] = nearest[
+                    row["sentence"]
+                ][:3]
         for image, rows in zip(items, images, strict=True):
             self._score(rows, image.reference_texts, parses)
             yield {"sentence_list": rows}

@@ -15,7 +15,8 @@ from capscope.formats.errors import InputError
 def parse(
     file: Annotated[Path, Argument(help="One caption a line; - reads standard input.")],
     claims: Annotated[
-        bool, Option("--claims", help="Give only what a text asserts of the scene, with its pronouns resolved.")
+        bool,
+        Option("--claims", help="Give only what a text asserts of the scene, with its pronouns resolved."),
     ] = False,
     warehouse: options.UnusedWarehouse = None,
 ) -> None:

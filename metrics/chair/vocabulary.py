@@ -21,7 +21,9 @@ _IRREGULAR = {
     "skis": "ski",
 }  # fmt: skip
 # The original's singulariser spoils these, as in "bu" and "ty", and slips in its list hide the last three.
-_LOST_BY_ORIGINAL = "airbus bus canoes magpies minibus sports tennis ties cheesecake cheesecakes iphone iphones"
+_LOST_BY_ORIGINAL = (
+    "airbus bus canoes magpies minibus sports tennis ties cheesecake cheesecakes iphone iphones"
+)
 _MISREAD_BY_ORIGINAL = {"abuses": "bus", "airbuses": "bus", "minibuses": "bus"}
 _UNMERGED_BY_ORIGINAL = ("dining", "table")
 
@@ -45,7 +47,9 @@ def word_list() -> dict[str, str]:
 @cache
 def vocabulary(*, is_corrected: bool) -> Vocabulary:
     objects = dict(word_list())
-    pairs = {(a, b): f"{a} {b}" for a, b in (word.split() for word in objects if word.count(" ") == 1)} | _PAIRS
+    pairs = {
+        (a, b): f"{a} {b}" for a, b in (word.split() for word in objects if word.count(" ") == 1)
+    } | _PAIRS
     words = {*(word for word in objects if " " not in word), *(word for pair in pairs for word in pair)}
     singulars = {form: word for word in sorted(words) for form in _plurals(word)}
     singulars |= {word: word for word in words} | _IRREGULAR

@@ -20,7 +20,9 @@ from capscope.metrics.spice.words import tokenise
 
 _QUOTED = re.compile(r"""(?<!\w)(?:"[^"]{1,200}"|“[^”]{1,200}”|'[^']{1,200}'(?!\w))""")
 _BREAK = re.compile(r"[;:()—–|]| - ")
-_OPENS_CLAUSE = frozenset({"while", "but", "although", "though", "where", "whereas", "yet", "because", "when"})
+_OPENS_CLAUSE = frozenset(
+    {"while", "but", "although", "though", "where", "whereas", "yet", "because", "when"}
+)
 _RELATIVES = frozenset({"which", "who"})
 
 
@@ -48,7 +50,9 @@ def _pieces(words: list[str]) -> Iterator[list[str]]:
         if word in _OPENS_CLAUSE or (word == "," and not _is_in_list(words, place)):
             yield words[start:place]
             start = place + 1
-        elif word in _RELATIVES or (word == "and" and place > start + 1 and _has_verb_first(words[place + 1 :])):
+        elif word in _RELATIVES or (
+            word == "and" and place > start + 1 and _has_verb_first(words[place + 1 :])
+        ):
             yield words[start:place]
             start = place
     yield words[start:]
@@ -64,7 +68,9 @@ def _is_in_list(words: list[str], comma: int) -> bool:
     if after[0] == "and":
         return "," in words[max(0, comma - 4) : comma]
     item = next((after[:place] for place, word in enumerate(after) if word in ("and", "or")), None)
-    return bool(item) and not any(word in FUNCTION_WORDS - {"a", "an"} or is_verb_form(word) for word in item or ())
+    return bool(item) and not any(
+        word in FUNCTION_WORDS - {"a", "an"} or is_verb_form(word) for word in item or ()
+    )
 
 
 def _has_verb_first(words: list[str]) -> bool:
@@ -86,6 +92,8 @@ def _clause(words: list[str]) -> Clause:
         return Clause(words[1:])
     if _has_verb_first(words) or (len(words) > 1 and is_participle(words[0]) and words[0].endswith("ing")):
         return Clause(words, "subject")
-    if words and all(word in ("and", "in", ",") or likeliest(word) == "a" or is_participle(word) for word in words):
+    if words and all(
+        word in ("and", "in", ",") or likeliest(word) == "a" or is_participle(word) for word in words
+    ):
         return Clause(["is", *words], "subject")
     return Clause(words, "subject" if words[:1] == ["with"] else None)

@@ -99,7 +99,9 @@ def _ends_scope(words: list[str], place: int) -> bool:
     if word == "and":
         return not rest or rest[0] in FUNCTION_WORDS or (is_verb_form(rest[0]) and len(rest) > 2)
     if word == ",":
-        return not _goes_on_as_list(rest) and not (place and likeliest(words[place - 1]) == "a" and _is_adjective(rest))
+        return not _goes_on_as_list(rest) and not (
+            place and likeliest(words[place - 1]) == "a" and _is_adjective(rest)
+        )
     return word in _ENDS_CLAUSE or not word[0].isalnum()
 
 
@@ -111,10 +113,14 @@ def _goes_on_as_list(words: list[str]) -> bool:
     """As in "no cars, buses or people"."""
     length = 0
     for place, word in enumerate(words):
-        if word in ("or", "nor") or (word == "and" and place and {*words[place + 1 : place + 2]}.isdisjoint(DETERMINERS)):
+        if word in ("or", "nor") or (
+            word == "and" and place and {*words[place + 1 : place + 2]}.isdisjoint(DETERMINERS)
+        ):
             return True
         length = 0 if word == "," else length + 1
-        is_foreign = word in (FUNCTION_WORDS | _ENDS_CLAUSE) - {"a", "an", "any"} or not (word[0].isalnum() or word == ",")
+        is_foreign = word in (FUNCTION_WORDS | _ENDS_CLAUSE) - {"a", "an", "any"} or not (
+            word[0].isalnum() or word == ","
+        )
         if length > _LONGEST_LIST_ITEM or is_foreign:
             return False
     return False

@@ -70,14 +70,18 @@ def _shown(clause: Clause) -> _Shown:
     return _Shown(" ".join(words), {noun: kind for kind, noun in nouns.items()})
 
 
-def _claims(sentences: list[list[_Shown]], parses: dict[str, tuple[SceneTuple, ...]]) -> Iterator[list[SceneTuple]]:
+def _claims(
+    sentences: list[list[_Shown]], parses: dict[str, tuple[SceneTuple, ...]]
+) -> Iterator[list[SceneTuple]]:
     named: list[_Named] = []  # the latest last
     for clauses in sentences:
         claims: set[SceneTuple] = set()
         for clause in clauses:
             tuples = parses[clause.text]
             names = _resolved(clause, [one[0] for one in tuples if len(one) == 1], named)
-            claims.update(filter(None, (_claim(one, names) for one in tuples if _is_in_text(one, clause.text))))
+            claims.update(
+                filter(None, (_claim(one, names) for one in tuples if _is_in_text(one, clause.text)))
+            )
         del named[:-_MOST_REMEMBERED]
         yield sorted(claims)
 
@@ -111,7 +115,11 @@ def _agrees(kind: str, one: _Named) -> bool:
     head = one.noun.rpartition(" ")[2]
     topic = "person" if head == "person" else next(iter(topics(head)), None)
     if kind in ("he", "she"):
-        return not one.is_plural and topic in ("person", "animal") and head not in (_WOMEN if kind == "he" else _MEN)
+        return (
+            not one.is_plural
+            and topic in ("person", "animal")
+            and head not in (_WOMEN if kind == "he" else _MEN)
+        )
     if kind == "it":
         return not one.is_plural and topic != "person"
     if kind == "they":

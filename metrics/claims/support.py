@@ -19,7 +19,11 @@ class Support:
         """Precision, recall and F. The first two are None where a side claims nothing."""
         own = Graph(pool(claims))
         precision, recall = _share_held(own, self._graph), _share_held(self._graph, own)
-        return precision, recall, 2 * precision * recall / (precision + recall) if precision and recall else 0.0
+        return (
+            precision,
+            recall,
+            2 * precision * recall / (precision + recall) if precision and recall else 0.0,
+        )
 
 
 def _share_held(graph: Graph, by: Graph) -> float | None:

@@ -14,14 +14,18 @@ def _any(words: str) -> str:
 
 _PICTURE = _any("image picture photo photograph scene frame shot composition painting snapshot setting view")
 _THE_PICTURE = rf"(?:the|this)(?: [\w-]+){{0,3}}? {_PICTURE}"
-_PART = _any("side corner edge half part portion center centre middle heart top bottom left right background foreground")
+_PART = _any(
+    "side corner edge half part portion center centre middle heart top bottom left right background foreground"
+)
 _WHERE = _any("left right top bottom upper lower far very center centre middle left-hand right-hand")
 _AT = _any("in on at to towards toward near from into across throughout within")
 _SHOWS = _any(
     r"shows? depicts? captures? features? presents? portrays? displays? showcases? contains? includes? "
     r"reveals? illustrates? offers? provides? has is_of"
 )
-_OF_A_PICTURE = _any("image photo photograph picture scene view shot moment snapshot close-up closeup glimpse")
+_OF_A_PICTURE = _any(
+    "image photo photograph picture scene view shot moment snapshot close-up closeup glimpse"
+)
 # Each is removed, in this order.
 _FRAMING = [
     re.compile(rf"(?<![\w-]){pattern}(?![\w-])")
@@ -67,32 +71,263 @@ COMPARES = re.compile(
     r"(?: \w+ly)?(?: (?:with|against|to))?"
 )
 _PICTURE_NOUNS = frozenset(
-    """image photo photograph scene shot snapshot composition backdrop background foreground setting view viewer
-    perspective angle element object subject focus center centre middle left right side corner top bottom part
-    point distance surroundings environment atmosphere ambiance ambience mood air tableau touch depth detail
-    feature figure color colour hue shade tone palette array variety mix blend contrast world life nature space
-    position location place spot direction one other each thing something item way piece pop splash sight stage
-    spectacle display arrangement layout heart centerpiece testament story narrative creature presence picture beauty
-    structure landmark cityscape architecture midst essence spirit energy curiosity interaction representation setup
-    everything breeze lighting habitat companion sentinel outline boundary stark own bustle""".split()
+    [
+        "image",
+        "photo",
+        "photograph",
+        "scene",
+        "shot",
+        "snapshot",
+        "composition",
+        "backdrop",
+        "background",
+        "foreground",
+        "setting",
+        "view",
+        "viewer",
+        "perspective",
+        "angle",
+        "element",
+        "object",
+        "subject",
+        "focus",
+        "center",
+        "centre",
+        "middle",
+        "left",
+        "right",
+        "side",
+        "corner",
+        "top",
+        "bottom",
+        "part",
+        "point",
+        "distance",
+        "surroundings",
+        "environment",
+        "atmosphere",
+        "ambiance",
+        "ambience",
+        "mood",
+        "air",
+        "tableau",
+        "touch",
+        "depth",
+        "detail",
+        "feature",
+        "figure",
+        "color",
+        "colour",
+        "hue",
+        "shade",
+        "tone",
+        "palette",
+        "array",
+        "variety",
+        "mix",
+        "blend",
+        "contrast",
+        "world",
+        "life",
+        "nature",
+        "space",
+        "position",
+        "location",
+        "place",
+        "spot",
+        "direction",
+        "one",
+        "other",
+        "each",
+        "thing",
+        "something",
+        "item",
+        "way",
+        "piece",
+        "pop",
+        "splash",
+        "sight",
+        "stage",
+        "spectacle",
+        "display",
+        "arrangement",
+        "layout",
+        "heart",
+        "centerpiece",
+        "testament",
+        "story",
+        "narrative",
+        "creature",
+        "presence",
+        "picture",
+        "beauty",
+        "structure",
+        "landmark",
+        "cityscape",
+        "architecture",
+        "midst",
+        "essence",
+        "spirit",
+        "energy",
+        "curiosity",
+        "interaction",
+        "representation",
+        "setup",
+        "everything",
+        "breeze",
+        "lighting",
+        "habitat",
+        "companion",
+        "sentinel",
+        "outline",
+        "boundary",
+        "stark",
+        "own",
+        "bustle",
+    ]
 )
 _VISIBLE_TOPICS = frozenset(
     {"animal", "artefact", "body", "food", "object", "person", "plant", "substance", "place", "phenomenon"}
 )
 # WordNet files these under acts, messages, groups and the like.
 _VISIBLE_NOUNS = frozenset(
-    """animal person people food plant square crowd group herd flock family couple team traffic forest park market
-    sign text letter word number logo label writing graffiti menu map message newspaper magazine arrow banner
-    game trick match race party parade wedding tennis soccer football frisbee skiing video
-    wave fire sunset sunrise night shadow reflection stripe pattern dot hole tile vegetation greenery jeans racket kite smile""".split()
+    [
+        "animal",
+        "person",
+        "people",
+        "food",
+        "plant",
+        "square",
+        "crowd",
+        "group",
+        "herd",
+        "flock",
+        "family",
+        "couple",
+        "team",
+        "traffic",
+        "forest",
+        "park",
+        "market",
+        "sign",
+        "text",
+        "letter",
+        "word",
+        "number",
+        "logo",
+        "label",
+        "writing",
+        "graffiti",
+        "menu",
+        "map",
+        "message",
+        "newspaper",
+        "magazine",
+        "arrow",
+        "banner",
+        "game",
+        "trick",
+        "match",
+        "race",
+        "party",
+        "parade",
+        "wedding",
+        "tennis",
+        "soccer",
+        "football",
+        "frisbee",
+        "skiing",
+        "video",
+        "wave",
+        "fire",
+        "sunset",
+        "sunrise",
+        "night",
+        "shadow",
+        "reflection",
+        "stripe",
+        "pattern",
+        "dot",
+        "hole",
+        "tile",
+        "vegetation",
+        "greenery",
+        "jeans",
+        "racket",
+        "kite",
+        "smile",
+    ]
 )
 _MOOD = frozenset(
-    """serene tranquil peaceful calming cozy inviting charming captivating beautiful stunning picturesque idyllic
-    harmonious dynamic lively dramatic striking interesting intriguing pleasant pleasing delightful lovely
-    whimsical timeless overall visual main central focal prominent distinct distinctive unique otherwise entire
-    other various different few several many numerous multiple additional same own visible present discernible
-    possible likely ready relative perfect stark natural typical alive more our silent soothing unseen distant adjacent
-    overhead""".split()
+    [
+        "serene",
+        "tranquil",
+        "peaceful",
+        "calming",
+        "cozy",
+        "inviting",
+        "charming",
+        "captivating",
+        "beautiful",
+        "stunning",
+        "picturesque",
+        "idyllic",
+        "harmonious",
+        "dynamic",
+        "lively",
+        "dramatic",
+        "striking",
+        "interesting",
+        "intriguing",
+        "pleasant",
+        "pleasing",
+        "delightful",
+        "lovely",
+        "whimsical",
+        "timeless",
+        "overall",
+        "visual",
+        "main",
+        "central",
+        "focal",
+        "prominent",
+        "distinct",
+        "distinctive",
+        "unique",
+        "otherwise",
+        "entire",
+        "other",
+        "various",
+        "different",
+        "few",
+        "several",
+        "many",
+        "numerous",
+        "multiple",
+        "additional",
+        "same",
+        "own",
+        "visible",
+        "present",
+        "discernible",
+        "possible",
+        "likely",
+        "ready",
+        "relative",
+        "perfect",
+        "stark",
+        "natural",
+        "typical",
+        "alive",
+        "more",
+        "our",
+        "silent",
+        "soothing",
+        "unseen",
+        "distant",
+        "adjacent",
+        "overhead",
+    ]
 )
 _COMMONEST_SENSES, _FEW_USES = 2, 3
 

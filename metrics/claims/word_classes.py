@@ -21,11 +21,15 @@ PREPOSITIONS = _words(
     "beneath beside between beyond by despite down during for from in inside into like near next of off on onto "
     "out outside over past through throughout to toward towards under underneath up upon with within without"
 )
-AUXILIARIES = _words("am is are was were be been being has have had can could may might will would do does did")
+AUXILIARIES = _words(
+    "am is are was were be been being has have had can could may might will would do does did"
+)
 CONJUNCTIONS = _words(
     "and or nor but while although though because so yet whereas where which who whose that when if"
 )
-FUNCTION_WORDS = DETERMINERS | PREPOSITIONS | AUXILIARIES | CONJUNCTIONS | _words("it he she they there no not")
+FUNCTION_WORDS = (
+    DETERMINERS | PREPOSITIONS | AUXILIARIES | CONJUNCTIONS | _words("it he she they there no not")
+)
 
 # WordNet 3.0 stores its nouns by topic. These are the offsets at which the topics begin.
 _TOPICS = {

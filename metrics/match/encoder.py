@@ -29,7 +29,9 @@ class Encoder:
             self._encode_texts, self._encode_photos = model.get_text_features, model.get_image_features
         except (OSError, ValueError, ImportError, AttributeError) as error:
             reason = " ".join(str(error).split())
-            raise UnavailableError(f"{folder} is no CLIP-like model ({reason:.160}): see --match-model") from error
+            raise UnavailableError(
+                f"{folder} is no CLIP-like model ({reason:.160}): see --match-model"
+            ) from error
         model.to(self._device).eval()
         self._limit = min(model.config.text_config.max_position_embeddings, self._tokeniser.model_max_length)
         # SigLIP reads its vector at the last position, so it needs the padding that it was trained with.

@@ -44,7 +44,9 @@ def fit(images: Sequence[ImageEntry], photo_count: int, model: str, embeddings: 
     usable = [image for image in images if len(image.references) > 1]
     if min(len(usable), photo_count) < _FEWEST_PHOTOS:
         raise InputError(f"fitting needs at least {_FEWEST_PHOTOS} photos that have two references or more")
-    counts = Counter(stem for one in usable for stem in {s for text in one.references for s in stems(text.text)})
+    counts = Counter(
+        stem for one in usable for stem in {s for text in one.references for s in stems(text.text)}
+    )
     bare = Calibration(model, [], 0, {}, len(usable), {stem: n for stem, n in counts.items() if n > 1})
     draws = random.Random(0)
     chosen = draws.sample(usable, min(photo_count, len(usable)))
@@ -64,7 +66,9 @@ def fit(images: Sequence[ImageEntry], photo_count: int, model: str, embeddings: 
     )
     threshold = -float(cuts[np.argmax(precisions[:-1] >= min(_PRECISION, precisions[:-1].max()))])
     figures = _figures(features[is_held], kinds[is_held], shares[is_held], weights, threshold)
-    return replace(bare, weights=weights[1:].round(5).tolist(), threshold=round(threshold, 5), held_out=figures)
+    return replace(
+        bare, weights=weights[1:].round(5).tolist(), threshold=round(threshold, 5), held_out=figures
+    )
 
 
 def _examples(texts: list[list[str]], photos: range, draws: random.Random) -> Iterator[_Example]:
@@ -100,11 +104,18 @@ def _altered(text: str, present: set[str], draws: random.Random) -> str | None:
 
 
 def _features(
-    examples: list[_Example], images: list[ImageEntry], texts: list[list[str]], bare: Calibration, model: Embeddings
+    examples: list[_Example],
+    images: list[ImageEntry],
+    texts: list[list[str]],
+    bare: Calibration,
+    model: Embeddings,
 ) -> np.ndarray:
     paths = [image.path for image in images if image.path]
     names = list(map(hash_file, paths))
-    openers = {name: partial(lambda at: Image.fromarray(read_image(at)), path) for name, path in zip(names, paths, strict=True)}
+    openers = {
+        name: partial(lambda at: Image.fromarray(read_image(at)), path)
+        for name, path in zip(names, paths, strict=True)
+    }
     photos = model.regions([(name, None) for name in names], openers)
     vectors = model.texts(one.text for one in examples)
     every = list({*vectors, *(text for own in texts for text in own)})

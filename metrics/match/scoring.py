@@ -20,14 +20,20 @@ Parse = Callable[[Sequence[str]], Sequence[Sequence[SceneTuple]]]
 
 
 class Matcher:
-    def __init__(self, model: Embeddings, calibration: Calibration, parse: Parse, *, is_calibrated: bool) -> None:
+    def __init__(
+        self, model: Embeddings, calibration: Calibration, parse: Parse, *, is_calibrated: bool
+    ) -> None:
         self._model, self._calibration, self._parse = model, calibration, parse
         self._threshold = calibration.threshold if is_calibrated else None
         self._photos: dict[str, Callable[[], Image | None]] = {}
         self._images: list[tuple[str, Sequence[Caption | None], Sequence[str]]] = []
 
     def add(
-        self, key: str, photo: Callable[[], "Image | None"], captions: Sequence[Caption | None], references: Sequence[str]
+        self,
+        key: str,
+        photo: Callable[[], "Image | None"],
+        captions: Sequence[Caption | None],
+        references: Sequence[str],
     ) -> None:
         """`key` names the photo's pixels. A caption that is None is not scored."""
         self._photos[key] = photo
@@ -58,7 +64,9 @@ class Matcher:
                 parts = pieces[caption.text]
                 vector = np.mean([vectors[text] for text in parts], axis=0)
                 row = self._judged(vector, region)
-                row["sentence_matches"] = [self._judged(vectors[text], region) for text in sentences[caption.text]]
+                row["sentence_matches"] = [
+                    self._judged(vectors[text], region) for text in sentences[caption.text]
+                ]
                 if own:
                     measures = np.mean(list(map(evidence.measures, parts)), axis=0)
                     row["ref_image_match"] = row["image_match"] + float(measures @ self._calibration.weights)
@@ -69,7 +77,10 @@ class Matcher:
 
     def _judged(self, text: np.ndarray, region: np.ndarray) -> dict[str, Any]:
         cosine = float(text @ region)
-        return {"image_match": cosine, "is_probably_wrong": None if self._threshold is None else cosine < self._threshold}
+        return {
+            "image_match": cosine,
+            "is_probably_wrong": None if self._threshold is None else cosine < self._threshold,
+        }
 
 
 def _clip_scores(cosine: float, with_references: list[float]) -> dict[str, float]:
@@ -78,4 +89,7 @@ def _clip_scores(cosine: float, with_references: list[float]) -> dict[str, float
     if not with_references:
         return {"clip_score": score}
     best = max(0, *with_references)
-    return {"clip_score": score, "ref_clip_score": 2 * score * best / (score + best) if score and best else 0.0}
+    return {
+        "clip_score": score,
+        "ref_clip_score": 2 * score * best / (score + best) if score and best else 0.0,
+    }

@@ -35,11 +35,15 @@ def match(
         say_aside(f"Warning: {warning}")
     analysis = from_options(ImageMatch, flags)
     analysis.find_model()
-    calibration = fit(dataset.images, limit, analysis.match_model, analysis.embeddings(lambda: str(find_device(None))))
+    calibration = fit(
+        dataset.images, limit, analysis.match_model, analysis.embeddings(lambda: str(find_device(None)))
+    )
     calibration.save(out)
     figures = {"threshold": calibration.threshold, **calibration.held_out}
     if form is SummaryFormat.JSON:
         print_json({"out": str(out), **figures})
     else:
-        print_table(["on the held-out photos", "value"], [(n, f"{one:g}") for n, one in figures.items()], right=[1])
+        print_table(
+            ["on the held-out photos", "value"], [(n, f"{one:g}") for n, one in figures.items()], right=[1]
+        )
         say(f"Wrote {out}")
