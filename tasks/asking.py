@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from capscope.formats.records import ImageEntry
-from capscope.formats.storage import hash_file
+from capscope.formats.images import photo_hash
 from capscope.models.answering.describing import Photo, views_of
 from capscope.models.answering.journal import Journal
 from capscope.models.answering.records import RejectedError
@@ -51,7 +51,7 @@ def requests_left(plan: Plan, backend: Served, images: Sequence[ImageEntry]) -> 
     for entry in images:
         with suppress(OSError):  # a run leaves it out
             rows += (
-                [{"path": path, "image_hash": hash_file(path), "entry": entry}]
+                [{"path": path, "image_hash": photo_hash(path, plan.exif), "entry": entry}]
                 if (path := entry.path)
                 else []
             )
