@@ -1,5 +1,6 @@
 """Reading a warehouse from Python."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,27 +23,42 @@ def connect(warehouse: Path | str | None = None) -> "DuckDBPyConnection":
 
 
 def compare(
-    a: str | RunResult,
-    b: str | RunResult,
-    /,
-    *,
+    *runs: str | RunResult | Iterable[str | RunResult],
     warehouse: Path | str | None = None,
     by: str | None = None,
+    baseline: str | RunResult | None = None,
+    metrics: str | Iterable[str] = (),
     top: int = 10,
     resamples: int = 1000,
     seed: int = 0,
 ) -> "Comparison":
-    """Each metric's paired difference, b minus a. Its fields are the keys of the command's JSON."""
+    """Runs side by side, as `capscope compare` gives them. Each is a name, a pattern, a result or a list.
+
+    The result's fields are the keys of the command's JSON, and `table("latex")` writes its other formats.
+    """
     from capscope.formats.errors import InputError
     from capscope.report.comparison import compare_runs
     from capscope.warehouse.connection import reading
 
-    folders = {one.warehouse for one in (a, b) if isinstance(one, RunResult)}
+    given = [one for each in runs for one in ([each] if isinstance(each, str | RunResult) else each)]
+    folders = {one.warehouse for one in (*given, baseline) if isinstance(one, RunResult)}
     if len(folders := folders | ({warehouse_folder(warehouse)} if warehouse or not folders else set())) > 1:
         raise InputError(f"runs are compared within one warehouse, not {' and '.join(map(str, folders))}")
     if top < 0 or resamples < 10 or seed < 0:
         raise InputError("top and seed must be at least 0, and resamples at least 10")
-    first, second = (one.name if isinstance(one, RunResult) else one for one in (a, b))
     opened = Warehouse.open(folders.pop())
     with reading(opened):
-        return compare_runs(opened, first, second, by=by, top=top, resamples=resamples, seed=seed)
+        return compare_runs(
+            opened,
+            *map(_name, given),
+            by=by,
+            baseline=None if baseline is None else _name(baseline),
+            metrics=[metrics] if isinstance(metrics, str) else list(metrics),
+            top=top,
+            resamples=resamples,
+            seed=seed,
+        )
+
+
+def _name(run: str | RunResult) -> str:
+    return run.name if isinstance(run, RunResult) else run

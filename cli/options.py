@@ -25,3 +25,13 @@ Executor = Annotated[
 ]
 Selected = Annotated[bool, Option("--selected", help="Only the captions that the selector picks.")]
 RunName = Annotated[str, Argument(metavar="RUN", help="The run's name.")]
+MoreRuns = Annotated[list[str] | None, Argument(metavar="[RUN]...", help="Any further runs.")]
+Baseline = Annotated[
+    str | None, Option(metavar="RUN", help="Test each run against this one, in place of the best.")
+]
+Metrics = Annotated[
+    list[str] | None,
+    Option(
+        metavar="A,B", help="The table's columns: findings, patterns, topics or all. By default the usual."
+    ),
+]

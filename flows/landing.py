@@ -1,5 +1,8 @@
 """The first steps of a run: list its images, land imported captions, index the training captions."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from capscope.flows.executor import Executor, counting
 from capscope.flows.inputs import Inputs
 from capscope.formats.naming.overlap import shared_ids
@@ -8,7 +11,10 @@ from capscope.report.wording import counted
 from capscope.tasks.corpus import index_corpus
 from capscope.tasks.manifest import land_predictions, list_images
 from capscope.tasks.plan import Plan
+from capscope.warehouse.earlier_runs import discard_earlier, keep_earlier, outcome_items
+from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.run_tables import write_run_table
+from capscope.warehouse.runs import RunRecord
 from capscope.warehouse.tables import REJECTIONS
 
 
@@ -20,6 +26,32 @@ def land_inputs(plan: Plan, inputs: Inputs, executor: Executor) -> None:
         *(_list if inputs.predictions is None else _import)(plan, inputs, executor),
     ]
     write_run_table(plan.warehouse, plan.run, REJECTIONS, (row._asdict() for row in rejected))
+
+
+@contextmanager
+def keeping_replaced_captions(
+    warehouse: Warehouse, previous: RunRecord | None, inputs: Inputs
+) -> Iterator[None]:
+    """Around the landing of a file that may have changed. One that has only grown replaces nothing."""
+    record = inputs.record
+    is_changed = previous and inputs.predictions is not None and previous.model_hash != record.model_hash
+    if not previous or not is_changed or not (before := outcome_items(warehouse, record.run)):
+        yield
+        return
+    # The copy comes first, so that it is whole whatever becomes of the landing.
+    earlier = None if inputs.request.replace else keep_earlier(warehouse, previous)
+    yield
+    after = outcome_items(warehouse, record.run)
+    changed = sum(after.get(image, item) != item for image, item in before.items())
+    gone = len(before.keys() - after.keys())
+    if changed or gone:
+        record.warnings.append(
+            f"of the {counted(len(before), 'image')} that this run had, the import changed the captions of "
+            f"{changed:,}{f' and left out {gone:,}' if gone else ''}"
+            + (f"; the earlier run is kept as {earlier!r} until you delete it" if earlier else "")
+        )
+    elif earlier:
+        discard_earlier(warehouse, earlier)
 
 
 def _index_training_captions(plan: Plan, inputs: Inputs, executor: Executor) -> list[Rejection]:

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from capscope.flows.executor import Executor
 from capscope.flows.inputs import Inputs, refuse_other_settings
-from capscope.flows.landing import land_inputs
+from capscope.flows.landing import keeping_replaced_captions, land_inputs
 from capscope.flows.planning import adopt_first_format
 from capscope.formats.errors import InputError
 from capscope.formats.storage import hash_file, hash_value
@@ -74,9 +74,10 @@ def _compute(plan: Plan, inputs: Inputs, executor: Executor) -> None:
     warehouse, record = plan.warehouse, inputs.record
     previous, listed_before = find_run(warehouse, record.run), _listed_count(plan)
     record.warnings += [_RECOMPUTED] if previous and previous.format == 1 else []
-    record.save(warehouse)
     try:
-        executor.step("list inputs", lambda: land_inputs(plan, inputs, executor))
+        with keeping_replaced_captions(warehouse, previous, inputs):
+            record.save(warehouse)
+            executor.step("list inputs", lambda: land_inputs(plan, inputs, executor))
     except BaseException:
         drop_results(warehouse, record.run)
         raise

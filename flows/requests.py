@@ -77,6 +77,9 @@ class Request(Options):
     limit: int | None = option(None, "Take only the first so many images.", ge=1)
     shard_size: int | None = option(None, "Images to a shard of the slowest stage.", ge=1)
     replace: bool = option(False, "Replace a run of this name that has another model or other settings.")
+    labels: dict[str, str | int | float] = option(
+        {}, "A label of the run, such as step=2000. Repeatable.", flag="--label", metavar="NAME=VALUE"
+    )
     analyses: list[str] = option(
         [], "Add an analysis, or those of your file. Repeatable.", flag="--analysis", metavar="NAME|FILE.py"
     )
@@ -93,6 +96,7 @@ class Request(Options):
             for one in map(_as_text, self.analyses)
         ]
         object.__setattr__(self, "analyses", files)
+        object.__setattr__(self, "labels", {name: str(value) for name, value in self.labels.items()})
 
 
 @dataclass(frozen=True, kw_only=True)

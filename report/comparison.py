@@ -1,30 +1,39 @@
-"""Two runs on the images that they share: paired differences, and the images that changed most."""
+"""Any number of runs on the images that they share: a table, its tests, and the images that differ most."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from capscope.analyses.declaration import Finding
 from capscope.formats.errors import InputError
-from capscope.metrics.standard.cider import cider_scores
+from capscope.report.comparing import choices, fairness, tables
+from capscope.report.comparing.scores import Group, Row, Table
+from capscope.report.comparing.side import Side
+from capscope.report.relevance import leading_kind, merits
+from capscope.report.wording import listed
 from capscope.warehouse.connection import Snapshot, fetch
 from capscope.warehouse.layout import Warehouse
-from capscope.warehouse.resampling import Figures, interval
-from capscope.warehouse.work import connect_run, query_in_batches
+from capscope.warehouse.picking import pick_runs
+from capscope.warehouse.resampling import RESAMPLES, interval
 
-_SCORES = dict.fromkeys(("cider", "spice", "bleu_4", "rouge_l"), "image_scores")
-_IMAGES = """
-select image_id, references_hash, best_caption,
-    list_transform(reference_list, lambda one: one.caption) as texts
-from staging.stg_images
-"""
-# Parallel sums of equal numbers differ in their last bits.
-_DECIMALS = 11
+_THREADS = 2
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Every difference is the second run's value minus the first's."""
+    """Its fields are the keys of the command's JSON.
+
+    Attributes:
+        a: with `b`, the pair whose images `changed_images` lists. Every difference there is b minus a.
+        metrics: of two runs, each finding's paired difference, whose p-value is not corrected.
+        runs: each with its labels and its own number of images.
+        columns: the table's metrics.
+        groups: the table's parts: all the shared images, then those of each value of `split_by`.
+        scores: the table's cells, each tested against the baseline or the best, and corrected.
+        ties: the pairs of runs that no test tells apart.
+    """
 
     a: str
     b: str
@@ -32,118 +41,167 @@ class Comparison:
     resamples: int
     seed: int
     warnings: list[str]
-    metrics: list[dict[str, Any]]
+    metrics: list[Row] = field(repr=False)
     changed_by: str
-    changed_images: list[dict[str, Any]]
+    changed_images: list[Row] = field(repr=False)
+    runs: list[Row] = field(repr=False)
+    baseline: str | None
+    split_by: str | None
+    columns: list[Row] = field(repr=False)
+    groups: list[Row] = field(repr=False)
+    scores: list[Row] = field(repr=False)
+    test_count: int
+    ties: list[list[str]]
 
+    def table(self, form: str = "markdown") -> str:
+        """As csv, markdown or latex."""
+        if form.lower() not in tables.WRITERS:
+            raise InputError(f"there is no format {form!r}; choose one of {', '.join(tables.WRITERS)}")
+        return tables.WRITERS[form.lower()](self)
 
-class _Side:
-    """One of the runs. CIDEr's document frequencies must come from the same images on both sides."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        self.snapshot, self.record = snapshot, snapshot.records[0]
-        with connect_run(snapshot, _IMAGES) as connection:
-            self.images = {row["image_id"]: row for row in fetch(connection, _IMAGES)}
-        self._cider: dict[str, float] = {}
-
-    def figures(self, shared: list[str]) -> Figures:
-        figures = Figures(self.snapshot, self.snapshot.declarations(), shared)
-        if len(self.images) > len(shared) and self.record.signatures.get("cider", "").endswith("corpus:own"):
-            rows = [self.images[image] for image in shared if self.images[image]["texts"]]
-            scores = cider_scores([row["best_caption"] for row in rows], [row["texts"] for row in rows])
-            self._cider = {row["image_id"]: one for row, one in zip(rows, scores.tolist(), strict=True)}
-            figures.replace(("image_scores", '"cider"'), self._cider)
-        return figures
-
-    def measures(self) -> dict[str, str]:
-        """The columns that images can be ordered by, each with its view."""
-        declared = self.snapshot.catalogue.declarations.values()
-        shown = {c.name: one.view_of(c) for one in declared for c in one.columns if c.shown and c.is_number}
-        return (
-            {name: view for name, view in shown.items() if view}
-            | _SCORES
-            | {"caption_count": "image_analysis"}
-        )
-
-    def values(self, measure: str) -> dict[str, float]:
-        """Of each image that has one. A caption's column gives its mean."""
-        if measure == "cider" and self._cider:
-            return self._cider
-        query = (
-            f'select image_id, avg("{measure}"::double) as value from {self.measures()[measure]} group by 1'
-        )
-        [table] = query_in_batches(self.snapshot, query)
-        return {row["image_id"]: row["value"] for row in table.to_pylist() if row["value"] is not None}
+    def _repr_markdown_(self) -> str:
+        return self.table()
 
 
 def compare_runs(
-    warehouse: Warehouse, a: str, b: str, *, by: str | None, top: int, resamples: int, seed: int
+    warehouse: Warehouse,
+    *runs: str,
+    by: str | None = None,
+    baseline: str | None = None,
+    metrics: Sequence[str] = (),
+    top: int = 10,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
 ) -> Comparison:
-    snapshot = Snapshot.take(warehouse, [a, b])
-    first, second = _Side(snapshot.of(a)), _Side(snapshot.of(b))
-    measures = [name for name in first.measures() if name in second.measures()]
-    if by is not None and by not in measures:
-        raise InputError(f"--by {by}: choose one of {', '.join(sorted(measures))}")
-    if not (shared := sorted(first.images.keys() & second.images.keys())):
-        examples = " and ".join(repr(min(side.images, default="none")) for side in (first, second))
-        raise InputError(f"runs {a!r} and {b!r} share no image; their ids are like {examples}")
-    metrics = _paired_differences(snapshot, (first, second), shared, resamples, seed)
-    by = by or ("cider" if any(metric["metric"] == "cider" for metric in metrics) else "caption_count")
-    warnings, changed = _warnings(first, second, shared), _most_changed(first, second, by)[:top]
-    return Comparison(a, b, len(shared), resamples, seed, warnings, metrics, by, changed)
-
-
-def _warnings(first: _Side, second: _Side, shared: list[str]) -> list[str]:
-    records = first.record, second.record
-    warnings = [f"run {one.run!r} is {one.status}" for one in records if one.status != "complete"]
-    if count := sum(
-        first.images[i]["references_hash"] != second.images[i]["references_hash"] for i in shared
-    ):
-        warnings.append(f"{count:,} of the shared images have other references in one run than in the other")
-    own, other = (record.signatures for record in records)
-    if differing := sorted(name for name in own.keys() & other.keys() if own[name] != other[name]):
-        warnings.append(f"the runs' signatures differ for {', '.join(differing)}")
-    own, other = (
-        {finding.name: one.name for one in side.snapshot.declarations() for finding in one.findings}
-        for side in (first, second)
-    )
-    if differing := sorted(name for name in own.keys() & other.keys() if own[name] != other[name]):
-        warnings.append(f"another analysis gives {', '.join(differing)} in one run than in the other")
-    return warnings
-
-
-def _paired_differences(
-    snapshot: Snapshot, sides: tuple[_Side, _Side], shared: list[str], resamples: int, seed: int
-) -> list[dict[str, Any]]:
-    figures = [side.figures(shared) for side in sides]
-    values, drawn = [one.estimates() for one in figures], [one.resampled(resamples, seed) for one in figures]
-    with snapshot.connect(["staging.stg_finding_catalogue", "parts.figures"]) as connection:
-        query = "select finding, label, unit, topic from staging.stg_finding_catalogue order by position"
-        catalogue, stored = fetch(connection, query), fetch(connection, "from parts.figures")
-    for side, own in zip(sides, values, strict=True):
-        # A user's figure of a whole run can be compared only where the run is just the shared images.
-        added = {finding["name"] for one in side.record.analyses for finding in one["findings"]} - own.keys()
-        if len(side.images) == len(shared):
-            own |= {
-                r["finding"]: r["value"]
-                for r in stored
-                if r["run"] == side.record.run and r["finding"] in added
-            }
-    metrics = []
-    for row in catalogue:
-        name = row.pop("finding")
-        if name not in values[0] or name not in values[1]:
-            continue
-        difference = round(values[1][name] - values[0][name], _DECIMALS) + 0.0
-        differences = None
-        if name in drawn[0] and name in drawn[1]:
-            differences = (drawn[1][name] - drawn[0][name]).round(_DECIMALS) + 0.0
-        low, high = interval(differences)
-        metrics.append(
-            {"metric": name, "a": values[0][name], "b": values[1][name], "difference": difference}
-            | {"low": low, "high": high, "p_value": _p_value(difference, differences), **row}
+    """Runs are names or patterns. `by` is a measure to order images by, or metadata to split the table by."""
+    names = runs_with_baseline(warehouse, runs, baseline)
+    if len(names) < 2 and len(runs) < 2:
+        raise InputError(
+            f"name at least two runs, or a pattern that matches them; this is only {listed(names)}"
         )
-    return metrics
+    sides = open_sides(Snapshot.take(warehouse, names), names * 2 if len(names) == 1 else names)
+    return compare_sides(
+        sides,
+        by=by,
+        baseline=baseline,
+        metrics=metrics,
+        top=top,
+        resamples=resamples,
+        seed=seed,
+        lists_all=len(sides) == 2 and not metrics,
+    )
+
+
+def runs_with_baseline(warehouse: Warehouse, runs: Sequence[str], baseline: str | None) -> list[str]:
+    names = pick_runs(warehouse, runs)
+    return names if baseline is None or baseline in names else [baseline, *names]
+
+
+def open_sides(snapshot: Snapshot, names: Sequence[str]) -> list[Side]:
+    with ThreadPoolExecutor(_THREADS) as pool:
+        return list(pool.map(Side, map(snapshot.of, names)))
+
+
+def compare_sides(
+    sides: Sequence[Side],
+    *,
+    by: str | None,
+    baseline: str | None,
+    metrics: Sequence[str],
+    top: int,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+    lists_all: bool = False,
+) -> Comparison:
+    """With `lists_all`, `metrics` of the result has every finding, and not only the table's."""
+    names, shared = [side.record.run for side in sides], choices.shared_images(sides)
+    measure, split_by = (by, None) if by is None or by in choices.common_measures(sides) else (None, by)
+    parts, warnings = choices.groups_by(sides, split_by, shared) if split_by else ({}, [])
+    known = choices.known_findings(sides)
+    chosen = choices.chosen_metrics(sides, metrics)
+    with ThreadPoolExecutor(_THREADS) as pool:
+        figures = list(pool.map(lambda side: side.figures(shared, known if lists_all else chosen), sides))
+    groups = [Group(None, figures, resamples, seed)]
+    groups += [
+        Group(name, [one.among(places) for one in figures], resamples, seed) for name, places in parts.items()
+    ]
+    whole = groups[0]
+    warnings = [
+        *fairness.differences_of_setup(sides, shared),
+        *warnings,
+        *_add_stored(sides, whole, chosen, known),
+    ]
+
+    findings = [known[name] for name in chosen if any(name in own for own in whole.values)]
+    if not findings:
+        raise InputError(f"the runs have no value of {listed(chosen)} on their shared images")
+    table = Table(names, findings, groups, None if baseline is None else names.index(baseline))
+    table.test(resamples, seed, fairness.defined_differently(sides))
+    measure, first, second = _pair_to_show(sides, table, measure)
+    return Comparison(
+        a=names[first],
+        b=names[second],
+        shared_image_count=len(shared),
+        resamples=resamples,
+        seed=seed,
+        warnings=warnings,
+        metrics=_paired(sides, whole, known) if len(sides) == 2 else [],
+        changed_by=measure,
+        changed_images=_most_changed(sides[first], sides[second], measure, shared)[:top] if top else [],
+        runs=[_described(side) for side in sides],
+        baseline=baseline,
+        split_by=split_by and split_by.removeprefix(choices.METADATA),
+        columns=[_column(one, is_added=any(one.name in side.added for side in sides)) for one in findings],
+        groups=[{"group": group.name, "image_count": group.image_count} for group in groups],
+        scores=table.cells(),
+        test_count=len(table.p_values),
+        ties=table.ties(),
+    )
+
+
+def _described(side: Side) -> Row:
+    return {"run": side.record.run, "labels": side.record.labels, "image_count": len(side.images)}
+
+
+def _column(finding: Finding, *, is_added: bool) -> Row:
+    """Papers print a fraction that measures quality times 100."""
+    is_scaled = finding.unit == "score" and finding.better and finding.topic != "Diversity" and not is_added
+    described = {key: getattr(finding, key) for key in ("label", "unit", "topic", "better", "meaning")}
+    return {"metric": finding.name, **described, "paper_scale": 100 if is_scaled else 1}
+
+
+def _add_stored(
+    sides: Sequence[Side], whole: Group, chosen: list[str], known: dict[str, Finding]
+) -> list[str]:
+    """A figure that is no sum over images can be compared only where the run is just the shared images."""
+    lost: dict[str, None] = {}
+    for side, values in zip(sides, whole.values, strict=True):
+        stored = {name: side.stored[name] for name in chosen if name in side.stored and name in side.findings}
+        stored = {name: value for name, value in stored.items() if not side.findings[name].has_interval}
+        if len(side.images) == whole.image_count:
+            values |= stored
+        else:
+            lost |= dict.fromkeys(known[name].label for name in stored)
+    warning = (
+        f"a run that has more than the shared images is given no {listed(lost, 'or')}: that needs a whole run"
+    )
+    return [warning] * bool(lost)
+
+
+def _paired(sides: Sequence[Side], whole: Group, known: dict[str, Finding]) -> list[Row]:
+    query = "select finding from staging.stg_finding_catalogue order by position"
+    with sides[0].snapshot.connect(["staging.stg_finding_catalogue"]) as connection:
+        order = [row["finding"] for row in fetch(connection, query)]
+    rows, (a, b) = [], whole.values
+    for name in (name for name in order if name in a and name in b):
+        difference, drawn = whole.difference(name, 0, 1)
+        low, high = interval(drawn)
+        rows.append(
+            {"metric": name, "a": a[name], "b": b[name], "difference": difference, "low": low, "high": high}
+            | {"p_value": _p_value(difference, drawn)}
+            | {key: getattr(known[name], key) for key in ("label", "unit", "topic")}
+        )
+    return rows
 
 
 def _p_value(difference: float, differences: np.ndarray | None) -> float | None:
@@ -153,11 +211,27 @@ def _p_value(difference: float, differences: np.ndarray | None) -> float | None:
     return float((1 + (np.abs(differences - difference) >= abs(difference)).sum()) / (1 + len(differences)))
 
 
-def _most_changed(first: _Side, second: _Side, measure: str) -> list[dict[str, Any]]:
+def _pair_to_show(sides: Sequence[Side], table: Table, measure: str | None) -> tuple[str, int, int]:
+    """Of more than two runs: the baseline or the runner-up, then the best of the others."""
+    kind, values = leading_kind({side.kind for side in sides}), table.groups[0].values
+    usual = merits("single" if kind == "dense" else kind)
+    having = (column for name, column in usual.items() if all(name in side.stored for side in sides))
+    measure = measure or next(having, "caption_count")
+    if len(sides) == 2:
+        return measure, 0, 1
+    preferred = sorted(table.findings, key=lambda one: (one.name not in merits(kind), not one.better))
+    lead = next((one for one in preferred if all(one.name in own for own in values)), None)
+    sign = 1 if lead and lead.better == "lower" else -1
+    order = sorted(range(len(sides)), key=lambda run: sign * values[run][lead.name] if lead else run)
+    best = next(run for run in order if run != table.baseline)
+    return measure, order[1] if table.baseline is None else table.baseline, best
+
+
+def _most_changed(first: Side, second: Side, measure: str, shared: list[str]) -> list[Row]:
     a, b = first.values(measure), second.values(measure)
     if not a or not b:
         raise InputError(f"--by {measure}: the runs do not both have it, as when it needs references")
-    changed = [image for image in a.keys() & b.keys() if abs(b[image] - a[image]) > 1e-12]
+    changed = [image for image in shared if image in a and image in b and abs(b[image] - a[image]) > 1e-12]
     return [
         {"image_id": image, "a": a[image], "b": b[image], "difference": b[image] - a[image]}
         | {

@@ -1,6 +1,6 @@
 """How figures are written, alike in the terminal, the Prefect UI and the report."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 
@@ -23,3 +23,14 @@ def format_interval(row: Mapping[str, Any]) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Iterable[str], last: str = "and", *, most: int = 8) -> str:
+    names = list(names)
+    if len(names) > most:
+        names[most - 1 :] = [f"{len(names) - most + 1:,} more"]
+    return f"{', '.join(names[:-1])} {last} {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def on_one_line(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -2,6 +2,7 @@
 again without going back to their captions.
 """
 
+import copy
 import re
 import warnings
 from collections import defaultdict
@@ -21,6 +22,7 @@ _DRAWS_AT_ONCE = 2_000_000
 _AGGREGATE = re.compile(r"\b(avg|sum|count|median)\s*\(", re.IGNORECASE)
 _IMAGES = "select image_id from staging.stg_images"
 Term = tuple[str, str]  # a view, and an expression of its columns
+Sums = dict[Term, np.ndarray]  # rows of a term's sum and count
 
 
 class Figures:
@@ -68,6 +70,26 @@ class Figures:
         sizes = (min(step, resamples - start) for start in range(0, resamples, step))
         return self._evaluated(random.integers(count, size=(size, count)) for size in sizes)
 
+    def among(self, places: Sequence[int]) -> "Figures":
+        """Those of some of its images."""
+        part = copy.copy(self)
+        part.image_ids, part._totals = [self.image_ids[place] for place in places], self._totals[places]
+        return part
+
+    def sums(self, weights: np.ndarray) -> Sums:
+        """For each row of the images' weights. Sums of different runs can be added, to mix their captions."""
+        totals = weights @ self._totals
+        return {term: totals[:, at :: len(self._terms)] for at, term in enumerate(self._terms)}
+
+    def of_sums(self, sums: Sums) -> dict[str, np.ndarray]:
+        """The findings for each row of sums. A median does not follow from them."""
+        columns = []
+        for function, term in self._aggregates:
+            total, count = sums[term].T
+            total = np.where((count > 0) & (function != "median"), total, np.nan)
+            columns.append({"count": count, "sum": total}.get(function, total / np.maximum(count, 1)))
+        return self._applied(np.column_stack(columns)) if columns else {}
+
     def others(self) -> dict[str, float | None]:
         """The findings that have no interval, over all the run's images."""
         queries = {
@@ -110,6 +132,9 @@ class Figures:
             return {}
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a term may have no value
             totals = np.vstack([self._aggregated(block) for block in blocks])
+        return self._applied(totals)
+
+    def _applied(self, totals: np.ndarray) -> dict[str, np.ndarray]:
         columns = zip(self._aggregates.values(), totals.T, strict=True)
         formulas = ", ".join(f'({formula})::double as "{name}"' for name, formula in self._formulas.items())
         with cursor() as connection:

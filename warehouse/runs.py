@@ -43,6 +43,10 @@ class RunRecord:
     format: int = 1
     analyses: list[dict[str, Any]] = field(default_factory=list)  # the declarations of users' analyses
 
+    @property
+    def labels(self) -> dict[str, str]:
+        return self.request.get("labels", {})
+
     def failed_shards(self) -> list[dict[str, Any]]:
         return [shard for shard in self.shards if shard["status"] == "failed"]
 

@@ -1,56 +1,68 @@
 """`capscope compare`."""
 
 from dataclasses import asdict
+from enum import StrEnum
 from typing import Annotated
 
 from typer import Argument, Option
 
 from capscope.cli import options
-from capscope.cli.terminal import SummaryFormat, print_json, print_table, say, say_aside
-from capscope.report.wording import counted, format_interval, format_value
+from capscope.cli.terminal import print_json, say_aside
 from capscope.warehouse.layout import Warehouse
 
 
+class TableFormat(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+    MARKDOWN = "markdown"
+    LATEX = "latex"
+
+
 def compare(
-    a: Annotated[str, Argument(metavar="A", help="The first run.")],
-    b: Annotated[str, Argument(metavar="B", help="The second run.")],
+    a: Annotated[str, Argument(metavar="RUN", help="A run, or a pattern such as 'ckpt-*' or 'step=*'.")],
+    b: Annotated[str | None, Argument(metavar="[RUN]", help="The second run.")] = None,
+    more: options.MoreRuns = None,
     by: Annotated[
-        str | None, Option(help="The score that says which images changed most. By default cider.")
+        str | None,
+        Option(
+            metavar="COLUMN",
+            help="Metadata of the images, to split the table by; or the score that says which images "
+            "differ most, by default cider.",
+        ),
     ] = None,
+    baseline: options.Baseline = None,
+    metrics: options.Metrics = None,
     top: Annotated[int, Option(min=0, help="How many of those images to list.")] = 10,
-    resamples: Annotated[int, Option(min=10, max=100_000, help="Bootstrap resamples of the images.")] = 1000,
+    resamples: Annotated[int, Option(min=10, max=100_000, help="Resamples of the images.")] = 1000,
     seed: Annotated[int, Option(min=0, help="Fixes the resamples.")] = 0,
-    form: options.Format = SummaryFormat.TABLE,
+    form: Annotated[
+        TableFormat, Option("--format", case_sensitive=False, help="How to print the result.")
+    ] = TableFormat.TABLE,
     warehouse: options.WarehouseFolder = options.DEFAULT_WAREHOUSE,
 ) -> None:
-    """Give each metric's paired difference, B minus A, on the images that two runs share."""
+    """Set runs side by side on the images that they share, and say which differences are real."""
+    from capscope.cli.comparison_text import print_comparison
     from capscope.report.comparison import compare_runs
     from capscope.warehouse.connection import reading
 
     opened = Warehouse.open(warehouse)
     with reading(opened):
-        result = compare_runs(opened, a, b, by=by, top=top, resamples=resamples, seed=seed)
+        result = compare_runs(
+            opened,
+            *(run for run in (a, b, *(more or ())) if run is not None),
+            by=by,
+            baseline=baseline,
+            metrics=metrics or (),
+            top=top if form in (TableFormat.TABLE, TableFormat.JSON) else 0,
+            resamples=resamples,
+            seed=seed,
+        )
     for warning in result.warnings:
         say_aside(f"Warning: {warning}.")
-    if form is SummaryFormat.JSON:
+    if form is TableFormat.JSON:
         print_json(asdict(result))
-        return
-    say(f"A is {a!r} and B is {b!r}, on {counted(result.shared_image_count, 'shared image')}.")
-    say()
-    rows = [
-        (
-            row["label"],
-            *(format_value(row[key], row["unit"]) for key in ("a", "b", "difference")),
-            format_interval(row),
-            format_value(row["p_value"], "score"),
-        )
-        for row in result.metrics
-    ]
-    print_table(["metric", "A", "B", "B - A", "95 % interval", "p"], rows, right=range(1, 6))
-    say()
-    if not result.changed_images:
-        say(f"No image changed in {result.changed_by}.")
-        return
-    say(f"The images that changed most in {result.changed_by}:")
-    columns = ["image", "A", "B", "B - A", "A's best caption", "B's best caption"]
-    print_table(columns, [list(row.values()) for row in result.changed_images])
+    elif form is TableFormat.TABLE:
+        print_comparison(result, with_images=top > 0)
+    else:
+        print(result.table(form), end="")

@@ -54,7 +54,8 @@ select
     records.skipped,
     records.warnings,
     records.started_at,
-    records.finished_at
+    records.finished_at,
+    coalesce(records.request -> 'labels', '{}')::map(varchar, varchar) as labels
 from parts.run_records as records
 left join listed on records.run = listed.run
 left join captioned on records.run = captioned.run

@@ -164,7 +164,9 @@ def test_a_users_names_win_over_those_of_a_later_release(study, later_release):
     for name, others in [("mine", {"m_sum": 8}), ("later", {})]:
         own = study.imported(name=name, analysis=mine(study, name, answer=answer))
         assert {k: v for k, v in own.findings.items() if k[1] == "_"} == {"n_mean": 7} | others
-    assert dict(study.rows("select run, list(n order by image_id, rank) from caption_analysis group by 1")) == {
+    assert dict(
+        study.rows("select run, list(n order by image_id, rank) from caption_analysis group by 1")
+    ) == {
         "plain": [1, 1, 1, 1],
         "mine": [7, None, 7, 7],
         "later": [7, None, 7, 7],

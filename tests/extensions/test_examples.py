@@ -59,7 +59,9 @@ def test_both_executors_give_the_examples_the_same_rows(study, offline, on_serve
 
 
 def test_a_function_captions_without_a_run(study, offline):
-    [image] = offline.json("caption", study.scenes.images / "00.png", "--model", MODEL, "--model-option", "threshold=0")
+    [image] = offline.json(
+        "caption", study.scenes.images / "00.png", "--model", MODEL, "--model-option", "threshold=0"
+    )
     assert [one["caption"] for one in image["captions"]] == ["a bright left half", "a bright right half"]
 
 
