@@ -50,9 +50,7 @@ def _print_pair(result: Comparison) -> None:
     ]
     print_table(["metric", "A", "B", "B - A", "95 % interval", "p"], rows, right=range(1, 6))
     say()
-    say(
-        f"Each p is of one test alone. Of {counted(result.test_count, 'main metric')}, corrected for their number:"
-    )
+    say(f"Each p is of one test alone. Corrected for {counted(result.test_count, 'main metric')}:")
     labels = {column["metric"]: column["label"] for column in result.columns}
     for differs, words in ((True, "differ"), (False, "cannot be told apart")):
         if found := [labels[cell["metric"]] for cell in result.scores if cell["differs"] is differs]:

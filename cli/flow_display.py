@@ -16,7 +16,8 @@ from capscope.flows.launcher import Outcome, launch
 from capscope.formats.downloads.fetching import Listener
 from capscope.formats.errors import InputError
 
-_SECONDS_BETWEEN_LINES = 30
+# A log gets its first estimate soon, and later ones ever more rarely.
+_FIRST_SECONDS_BETWEEN_LINES, _MOST_SECONDS_BETWEEN_LINES = 2.0, 60.0
 
 
 def printing_aside() -> AbstractContextManager[object]:
@@ -56,7 +57,8 @@ class StageDisplay:
             disable=not self._is_live,
         )
         self._task = self._bar.add_task("", pace="", visible=False)
-        self._stage, self._first_done, self._started_at, self._said_at = "", 0, 0.0, 0.0
+        self._stage, self._first_done, self._started_at = "", 0, 0.0
+        self._said_done, self._next_line_at = 0, 0.0
 
     def __enter__(self) -> "StageDisplay":
         self._bar.start()
@@ -68,20 +70,23 @@ class StageDisplay:
 
     def show(self, stage: str, done: int, total: int) -> None:
         now, title = time.monotonic(), stage[0].upper() + stage[1:]
-        if stage != self._stage:
-            self._stage, self._first_done, self._started_at, self._said_at = stage, done, now, 0.0
+        if is_new := stage != self._stage:
+            self._stage, self._first_done, self._started_at = stage, done, now
             self._bar.remove_task(self._task)
             self._task = self._bar.add_task(title, total=total or None, pace="")
-        pace = self._pace(done, total, now - self._started_at)
+        seconds = now - self._started_at
+        pace = self._pace(done, total, seconds)
         self._bar.update(self._task, completed=done, pace=pace)
-        if not self._is_live and (not self._said_at or now - self._said_at > _SECONDS_BETWEEN_LINES):
-            self._said_at = now
+        is_due = done > self._said_done and (done == total or now >= self._next_line_at)
+        if not self._is_live and (is_new or is_due):
+            wait = min(max(seconds, _FIRST_SECONDS_BETWEEN_LINES), _MOST_SECONDS_BETWEEN_LINES)
+            self._said_done, self._next_line_at = done, now + wait
             say_aside(f"{title}{': ' if pace else ''}{pace}")
 
     def _pace(self, done: int, total: int, seconds: float) -> str:
         if not total:
             return ""
-        if done <= self._first_done or seconds < 1:
+        if done <= self._first_done or done == total or seconds < 1:
             return f"{done:,}/{total:,}"
         rate = (done - self._first_done) / seconds
         left = timedelta(seconds=round((total - done) / rate))

@@ -1,6 +1,7 @@
 """Running a request for a command, and reporting on it."""
 
 import shlex
+from pathlib import Path
 
 import typer
 
@@ -17,7 +18,10 @@ from capscope.warehouse.runs import find_run, is_held, now
 _REJECTIONS_MENTIONED = 3
 
 
-def run_job(request: AnyRequest, executor: ExecutorName, form: SummaryFormat) -> None:
+def run_job(
+    request: AnyRequest, executor: ExecutorName, form: SummaryFormat, *, report: Path | None = None
+) -> None:
+    """With `report`, the run's page is written there too."""
     started_at, job = now(), checked(request)
     warehouse, name = job.plan.warehouse, request.run
     if is_held(warehouse, slug(name)):
@@ -33,8 +37,18 @@ def run_job(request: AnyRequest, executor: ExecutorName, form: SummaryFormat) ->
         raise
     record = find_run(warehouse, name)
     has_failed_shards = record is not None and record.started_at >= started_at and record.failed_shards()
+    if outcome.status == "done" and report:
+        from capscope.report.html import write_report
+
+        write_report(warehouse, name, report)
     if outcome.status == "done" or has_failed_shards:
-        print_summary(warehouse, name, form, already_said=job.inputs.report.warnings)
+        print_summary(
+            warehouse,
+            name,
+            form,
+            already_said=job.inputs.report.warnings,
+            report=report if outcome.status == "done" else None,
+        )
     if outcome.status == "failed":
         again = f" To do what is missing: capscope rerun {shlex.quote(name)}{warehouse_flag(warehouse)}"
         say_error(outcome.message)

@@ -1,68 +1,73 @@
 """What the terminal says of a finished run."""
 
 import shlex
+from pathlib import Path
 from typing import Any
 
-from capscope.cli.terminal import SummaryFormat, print_json, print_table, say
-from capscope.report.wording import counted, format_interval, format_value
+from capscope.cli.terminal import SummaryFormat, print_json, say
+from capscope.report.answers import answers, doubts
+from capscope.report.relevance import KIND_QUERY, OF_PREDICTORS
+from capscope.report.wording import counted, format_value, listed
 from capscope.sql import literal
 from capscope.warehouse.connection import Snapshot, fetch
 from capscope.warehouse.layout import DEFAULT_FOLDER, Warehouse
 
 _REJECTIONS_SHOWN = 3
-# Beside the thesis's figures. The view `findings` and the report have all.
-_TOPICS = {"Standard scores", "Mirroring"}
-_OTHERS = {
-    "words_per_caption",
-    "redundant_percent",
-    "spice_all_mean",
-    "selected_size_mean",
-    "spice_selected_mean",
-    "svm_roc_auc",
-}
+_ADDED_SHOWN = 6
 
 
-def print_summary(warehouse: Warehouse, name: str, form: SummaryFormat, *, already_said: list[str]) -> None:
+def print_summary(
+    warehouse: Warehouse,
+    name: str,
+    form: SummaryFormat,
+    *,
+    already_said: list[str],
+    report: Path | None = None,
+) -> None:
+    """About ten lines. The view `findings` has every figure."""
     snapshot = Snapshot.take(warehouse, [name])
-    shown = _OTHERS | {finding["name"] for one in snapshot.records[0].analyses for finding in one["findings"]}
     with snapshot.connect(["runs", "findings", "shards"]) as connection:
         [run] = fetch(connection, "select * exclude (request, signatures, settings) from runs")
         findings = fetch(connection, "select * exclude (run) from findings")
         shards = fetch(connection, "select * exclude (run) from shards")
         rejected = fetch(connection, f"select * from rejected order by record limit {_REJECTIONS_SHOWN}")
+        [(kind,)] = connection.sql(KIND_QUERY).fetchall()
     if form is SummaryFormat.JSON:
         print_json(run | {"warehouse": str(warehouse.root), "findings": findings, "shards": shards})
         return
     say()
-    print_table(
-        ["finding", "value", "95 % interval", "thesis"],
-        [
-            (row["label"], format_value(row["value"], row["unit"]), format_interval(row), row["published_as"])
-            for row in findings
-            if row["value"] is not None
-            and (row["published_as"] or row["topic"] in _TOPICS or row["finding"] in shown)
-        ],
-        right=(1, 2, 3),
-    )
-    say()
     say(_counts(run, shards))
-    if run["scored_count"] and run["caption_count"] > run["image_count"]:
-        say("BLEU, METEOR, ROUGE-L, CIDEr and SPICE are of each image's best-scored caption.")
+    measured = {row["finding"]: row for row in findings if row["value"] is not None}
+    added = {finding["name"] for one in snapshot.records[0].analyses for finding in one["findings"]}
+    lines = [(one.title, one.sentences[0]) for one in answers(measured, kind) if one.sentences]
+    own = [
+        f"{row['label']}: {format_value(row['value'], row['unit'])}"
+        for n, row in measured.items()
+        if n in added
+    ]
+    lines += [("Your own", f"{listed(own, most=_ADDED_SHOWN)}.")] if own else []
+    for title, sentence in lines:
+        say(f"  {title:<12}{sentence}")
     for row in rejected:
         say(f"Rejected {row['record']} ({row['source']}): {row['reason']}")
     if run["rejected_count"] > len(rejected):
         say(f"... and {run['rejected_count'] - len(rejected):,} more, in the view `rejected`.")
-    say_skipped(run["skipped"])
-    for warning in run["warnings"]:
+    say_skipped(run["skipped"], with_predictors=kind == "dense")
+    for warning in [*run["warnings"], *doubts(measured, kind, run["scored_count"])]:
         if warning not in already_said:
             say(f"Warning: {warning}.")
-    query = f"select image_id, caption, score from caption_analysis where run = {literal(name)} limit 10"
-    say(f"Results are in {warehouse.root}. Try:")
-    say(f"  capscope sql {_quoted(query)}{warehouse_flag(warehouse)}")
+    flag, query = warehouse_flag(warehouse), f"select label, value from findings where run = {literal(name)}"
+    say(f"Every figure: capscope sql {_quoted(query)}{flag}")
+    if report:
+        say(f"Next, to see the captions on the photos, open {report}")
+    else:
+        say(f"Next: capscope report{flag} {'-- ' * name.startswith('-')}{shlex.quote(name)}")
 
 
-def say_skipped(skipped: dict[str, str]) -> None:
+def say_skipped(skipped: dict[str, str], *, with_predictors: bool = True) -> None:
     for analysis, reason in skipped.items():
+        if analysis in OF_PREDICTORS and not with_predictors:
+            continue
         say(f"Skipped{'' if analysis in ('training', 'references') else f' {analysis}'}: {reason}.")
 
 

@@ -11,7 +11,7 @@ from capscope.formats.errors import InputError
 from capscope.report.comparing import choices, fairness, tables
 from capscope.report.comparing.scores import Group, Row, Table
 from capscope.report.comparing.side import Side
-from capscope.report.relevance import leading_kind, merits
+from capscope.report.relevance import PLAIN_LABELS, leading_kind, merits
 from capscope.report.wording import listed
 from capscope.warehouse.connection import Snapshot, fetch
 from capscope.warehouse.layout import Warehouse
@@ -74,7 +74,7 @@ def compare_runs(
     seed: int = 0,
 ) -> Comparison:
     """Runs are names or patterns. `by` is a measure to order images by, or metadata to split the table by."""
-    names = runs_with_baseline(warehouse, runs, baseline)
+    names = pick_runs(warehouse, runs, baseline)
     if len(names) < 2 and len(runs) < 2:
         raise InputError(
             f"name at least two runs, or a pattern that matches them; this is only {listed(names)}"
@@ -90,11 +90,6 @@ def compare_runs(
         seed=seed,
         lists_all=len(sides) == 2 and not metrics,
     )
-
-
-def runs_with_baseline(warehouse: Warehouse, runs: Sequence[str], baseline: str | None) -> list[str]:
-    names = pick_runs(warehouse, runs)
-    return names if baseline is None or baseline in names else [baseline, *names]
 
 
 def open_sides(snapshot: Snapshot, names: Sequence[str]) -> list[Side]:
@@ -167,6 +162,7 @@ def _column(finding: Finding, *, is_added: bool) -> Row:
     """Papers print a fraction that measures quality times 100."""
     is_scaled = finding.unit == "score" and finding.better and finding.topic != "Diversity" and not is_added
     described = {key: getattr(finding, key) for key in ("label", "unit", "topic", "better", "meaning")}
+    described["label"] = PLAIN_LABELS.get(finding.name, finding.label)
     return {"metric": finding.name, **described, "paper_scale": 100 if is_scaled else 1}
 
 

@@ -1,11 +1,14 @@
 """A run's figures, for the report, for a paper and for the Prefect UI."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from capscope.formats.storage import replacing
 from capscope.report import charts, panels
+from capscope.report.comparison import Comparison
+from capscope.report.curves import curve_figures
 from capscope.report.example import example_figure
 from capscope.report.photos import Photos
 from capscope.report.reader import RunReader, open_run
@@ -23,7 +26,7 @@ def main_figure_png(warehouse: Warehouse, run: str) -> bytes | None:
 
 
 def draw_figures(reader: RunReader, photos: Photos) -> dict[str, Figure]:
-    """Those that the run has data for, by name."""
+    """Those that a single run has data for, by name."""
     with styled():
         figures = {
             "main": panels.main_figure(reader),
@@ -34,6 +37,13 @@ def draw_figures(reader: RunReader, photos: Photos) -> dict[str, Figure]:
             "mirroring": charts.mirror_figure(reader),
         }
     return {name: figure for name, figure in figures.items() if figure}
+
+
+def draw_comparison(comparison: Comparison, dense: Mapping[int, RunReader]) -> dict[str, Figure]:
+    """Each metric's curve over a label such as the step, and the four panels of some runs, by their place."""
+    with styled():
+        figures = {f"main-{place + 1}": panels.main_figure(reader) for place, reader in dense.items()}
+        return curve_figures(comparison) | {name: figure for name, figure in figures.items() if figure}
 
 
 def as_svg(figure: Figure) -> bytes:

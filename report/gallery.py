@@ -2,16 +2,28 @@
 
 import base64
 import io
+import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate, takewhile
 
 from jinja2.utils import htmlsafe_json_dumps
 from PIL import Image
 
+from capscope.report.comparing.side import Side
+from capscope.report.marks import marked
+from capscope.report.measures import image_measures
 from capscope.report.photos import Photos, Scene
+from capscope.report.privacy import file_name
 from capscope.report.reader import Row, RunReader
+from capscope.report.relevance import Kind, merits
+from capscope.report.sampling import draw_sample
+from capscope.report.wording import counted
 
 _FEWEST_BYTES_PER_CAPTION = 25
+_SAME_SHAPE = 0.02
+_FIRST_SCORES = "select image_id, score from captions where rank = 1 and score is not null"
 
 
 @dataclass
@@ -19,37 +31,95 @@ class Gallery:
     """
     Attributes:
         entries: each image as JSON that is safe inside a script element.
-        groups: how many were drawn as best, worst and random.
+        groups: how many were drawn as best, worst and so on.
+        merit: the measure that best and worst go by.
+        measures: those that some entry has; likewise the `flags` of captions.
         problems: why photos are missing, and of how many images.
-        resized_count: photos whose boxes are in DenseCap's resized frame.
+        resized: photos whose boxes are in DenseCap's resized frame, by that frame's size.
     """
 
     entries: list[str] = field(default_factory=list)
     groups: Counter[str] = field(default_factory=Counter)
+    merit: str = ""
+    measures: set[str] = field(default_factory=set)
+    flags: set[str] = field(default_factory=set)
     problems: Counter[str] = field(default_factory=Counter)
-    resized_count: int = 0
+    resized: Counter[int] = field(default_factory=Counter)
+    prefers_photos: bool = False
+
+    def notes(self, asked: int, max_bytes: int) -> list[str]:
+        notes = [
+            f"No photo is shown of {counted(count, 'image')}: {problem}."
+            for problem, count in self.problems.most_common()
+        ]
+        notes += [
+            f"The boxes of {counted(count, 'image')} are in DenseCap's resized frame, taken to be {size} pixels "
+            "on its longer side. An import with --images places them without that assumption."
+            for size, count in self.resized.items()
+        ]
+        if len(self.entries) < asked:
+            notes.append(
+                f"The browser holds {len(self.entries):,} images, not {asked:,}, "
+                f"to keep the file under {max_bytes / 1e6:g} MB."
+            )
+        return notes
 
 
-def fill_gallery(reader: RunReader, photos: Photos, size: int, budget: int) -> Gallery:
-    size = min(size, reader.overview["image_count"])
-    sample = {
-        row["image_id"]: row for row in reader.query("sample", size, budget // _FEWEST_BYTES_PER_CAPTION)
-    }
+@dataclass
+class Source:
+    """A run, as the browser draws on it."""
+
+    reader: RunReader
+    side: Side
+    photos: Photos
+
+
+def fill_gallery(
+    sources: Sequence[Source],
+    shared: list[str],
+    kind: Kind,
+    offenders: list[list[str]],
+    size: int,
+    budget: int,
+) -> Gallery:
     gallery, room = Gallery(), budget
-    for image in reader.images(list(sample)):
-        drawn, scene = sample[image["image_id"]], photos.scene(image)
-        entry = _entry(image, drawn, scene)
+    if not size or not shared:
+        return gallery
+    gallery.merit, scores = _merits(sources, kind)
+    pictured = {image for image in shared if any(one.photos.has(one.side.images[image]) for one in sources)}
+    gallery.prefers_photos = 0 < len(pictured) < len(shared)
+    sample = draw_sample(shared, scores, offenders, pictured.__contains__, size)
+    # The captions are held in memory, so no more are fetched than could fit.
+    sizes = [sum(one.side.images[image]["caption_count"] for one in sources) for image in sample]
+    fitting = takewhile(
+        lambda before: before * _FEWEST_BYTES_PER_CAPTION < budget, accumulate(sizes, initial=0)
+    )
+    ids = list(sample)[: len(list(fitting))]
+    measures = [image_measures(one.side, ids, kind) for one in sources]
+    for rows in zip(*(one.reader.images(ids) for one in sources), strict=True):
+        image, scenes = rows[0]["image_id"], _scenes(sources, rows)
+        shown = next((scene for scene in scenes if scene and scene.photo), scenes[0])
+        assert shown
+        runs = [
+            _said(row, scene, shown, own[image], one.side.kind)
+            for row, scene, own, one in zip(rows, scenes, measures, sources, strict=True)
+        ]
+        entry = _entry(rows, runs, shown, sample[image])
         if len(entry) >= budget:  # it would fit no report, and should not cost the others their place
             continue
-        room -= len(entry) + 1
-        if room < 0:
+        if (room := room - len(entry) - 1) < 0:
             break
         gallery.entries.append(entry)
-        gallery.groups[drawn["drawn_as"]] += 1
-        if scene.problem:
-            gallery.problems[scene.problem] += 1
-        elif image["box_frame"] == "resized":
-            gallery.resized_count += 1
+        gallery.groups[sample[image]] += 1
+        gallery.measures.update(*(run["measures"] for run in runs))
+        gallery.flags.update(*(caption for run in runs for caption in run["captions"]))
+        resized = {
+            one.photos.image_size
+            for one, row in zip(sources, rows, strict=True)
+            if row["box_frame"] == "resized"
+        }
+        gallery.problems.update([shown.problem] if shown.problem else [])
+        gallery.resized.update([] if shown.problem else resized)
     return gallery
 
 
@@ -57,22 +127,57 @@ def data_url(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def _entry(image: Row, drawn: Row, scene: Scene) -> str:
+def _merits(sources: Sequence[Source], kind: Kind) -> tuple[str, list[dict[str, float]]]:
+    for finding, measure in merits(kind).items():
+        if all(finding in one.side.stored and measure in one.side.measures() for one in sources):
+            return measure, [one.side.values(measure) for one in sources]
+    return "score", [dict(one.reader.connection.sql(_FIRST_SCORES).fetchall()) for one in sources]
+
+
+def _scenes(sources: Sequence[Source], rows: Sequence[Row]) -> list[Scene | None]:
+    """Once a photo is found, it is read again only for another run's boxes, which have a frame of their own."""
+    scenes: list[Scene | None] = []
+    for source, row in zip(sources, rows, strict=True):
+        is_needed = row["box_frame"] or not any(scene and scene.photo for scene in scenes)
+        scenes.append(source.photos.scene(row) if is_needed else None)
+    return scenes
+
+
+def _said(row: Row, scene: Scene | None, shown: Scene, measures: Row, kind: Kind) -> Row:
+    frame = scene and scene.frame
+    if (
+        frame
+        and shown.photo
+        and not math.isclose(frame[0] / frame[1], shown.photo.width / shown.photo.height, rel_tol=_SAME_SHAPE)
+    ):
+        frame = None  # its boxes are of another crop or rotation than the photo that is shown
+    left_out = () if kind == "dense" else ("distinct", "selected", "delta", "reference")
+    captions = [
+        {
+            key: value
+            for key, value in marked(caption).items()
+            if _is_worth_saying(value) and key not in left_out
+        }
+        for caption in row["captions"]
+    ]
+    return {"frame": frame, "measures": measures, "added": row["added"], "captions": captions}
+
+
+def _is_worth_saying(value: object) -> bool:
+    return value is not None and value is not False and value != []
+
+
+def _entry(rows: Sequence[Row], runs: list[Row], scene: Scene, group: str) -> str:
+    image = rows[0]["image_id"]
     entry = {
-        "id": image["image_id"],
-        "name": image["file_name"] or image["image_id"],
-        "group": drawn["drawn_as"],
-        "place": drawn["from_best"],
+        "id": file_name(image),
+        "name": file_name(next((row["file_name"] for row in rows if row["file_name"]), image)),
+        "group": group,
         "photo": scene.photo and _photo_url(scene.photo),
-        "frame": scene.frame,
+        "frame": scene.frame or next((run["frame"] for run in runs if run["frame"]), None),
         "problem": scene.problem,
-        "spice": {subset: image[f"spice_{subset}"] for subset in ("all", "distinct", "selected")},
-        "added": image["added"],
-        "references": image["reference_texts"],
-        "captions": [
-            {key: value for key, value in caption.items() if value is not None and value is not False}
-            for caption in image["captions"]
-        ],
+        "references": list(dict.fromkeys(text for row in rows for text in row["reference_texts"])),
+        "runs": runs,
     }
     return str(htmlsafe_json_dumps(entry, separators=(",", ":")))
 

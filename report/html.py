@@ -1,5 +1,7 @@
-"""A run's report: one HTML file that needs no network."""
+"""The report of one run or of several: one HTML file that needs no network."""
 
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -8,32 +10,31 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from capscope.formats.storage import replacing
-from capscope.report import wording
+from capscope.report import measures, wording
+from capscope.report.answers import answers
 from capscope.report.charts import PREDICTORS
+from capscope.report.comparing import choices, grid
+from capscope.report.comparing.side import Side
+from capscope.report.comparison import Comparison, compare_sides, open_sides
 from capscope.report.corpus_check import partial_corpus_signs
-from capscope.report.figures import as_svg, draw_figures, save_figures
-from capscope.report.gallery import Gallery, data_url, fill_gallery
+from capscope.report.figures import as_svg, draw_comparison, draw_figures, save_figures
+from capscope.report.findings_table import topics
+from capscope.report.gallery import Gallery, Source, data_url, fill_gallery
+from capscope.report.inventions import invented_objects
+from capscope.report.overview import compared_answers, notices
 from capscope.report.photos import Photos
-from capscope.report.reader import RunReader, open_run
+from capscope.report.privacy import Paths
+from capscope.report.reader import RunReader
+from capscope.report.relevance import PLAIN_LABELS, Kind, leading_kind
+from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.layout import Warehouse
 
 DEFAULT_SAMPLE = 150
 MAX_BYTES = 25_000_000
-_BROWSER_BYTES = 50_000  # the browser's own markup and notes, which an empty gallery leaves out
+_BROWSER_BYTES = 80_000  # the browser's own markup and notes, which an empty gallery leaves out
 _LONGEST_TEXT = 1000
-_HEADLINES = {
-    "dense": [
-        "captions_per_image",
-        "distance_0_percent",
-        "spice_0_percent",
-        "spice_all_mean",
-        "spice_selected_mean",
-        "redundant_percent",
-        "selected_size_mean",
-        "words_used",
-    ],
-    "single": ["cider", "bleu_4", "spice", "distance_0_percent", "words_used", "words_per_caption"],
-}
+_MOST_FOUR_PANELS = 4
+_VIEWS_OF_SEVERAL = "runs captions findings rejected mentions image_tuples vocabulary caption_analysis"
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,12 @@ class Written:
 
 def write_report(
     warehouse: Warehouse,
-    run: str,
+    runs: str | Sequence[str],
     out: Path,
     *,
+    by: str | None = None,
+    baseline: str | None = None,
+    metrics: Sequence[str] = (),
     images: Path | None = None,
     sample: int = DEFAULT_SAMPLE,
     figure_folder: Path | None = None,
@@ -58,64 +62,90 @@ def write_report(
     """Write the report, whole or not at all.
 
     Args:
+        metrics: added to the usual ones of the table of scores.
         images: a folder to look for the photos in, before the place where the run read them.
         sample: the most images to show in the browser. Fewer are shown if they would pass `max_bytes`.
         figure_folder: where to save each figure too, as png, svg or pdf.
     """
-    with open_run(warehouse, run) as reader:
-        photos = Photos(reader.record, images)
-        figures = draw_figures(reader, photos)
-        urls = {name: data_url("image/svg+xml", as_svg(figure)) for name, figure in figures.items()}
-        render = partial(_render, figures=urls, **_contents(reader))
-        room = max_bytes - len(render(gallery=Gallery(), notes=[])) - _BROWSER_BYTES
-        gallery = fill_gallery(reader, photos, sample, room)
-        notes = _gallery_notes(gallery, min(sample, reader.overview["image_count"]), photos, max_bytes)
+    names = [runs] if isinstance(runs, str) else list(runs)
+    sides = open_sides(Snapshot.take(warehouse, names), names)
+    kind, is_single = leading_kind({side.kind for side in sides}), len(sides) == 1
+    shared = sorted(sides[0].images) if is_single else choices.shared_images(sides)
+    chosen = [
+        *choices.chosen_metrics(sides, ()),
+        *(choices.chosen_metrics(sides, metrics) if metrics else ()),
+    ]
+    comparison = None
+    if by or not is_single:
+        split = by and choices.METADATA + by.removeprefix(choices.METADATA)
+        comparison = compare_sides(sides, by=split, baseline=baseline, metrics=chosen, top=0)
+    with ExitStack() as stack:
+        readers = [
+            RunReader(
+                warehouse, side.snapshot, stack.enter_context(side.snapshot.connect(_views(side, sides)))
+            )
+            for side in sides
+        ]
+        sources = [Source(*pair, Photos(pair[1].record, images)) for pair in zip(readers, sides, strict=True)]
+        if is_single:
+            figures = draw_figures(readers[0], sources[0].photos)
+        else:
+            assert comparison
+            dense = [(place, readers[place]) for place, side in enumerate(sides) if side.kind == "dense"]
+            figures = draw_comparison(comparison, dict(dense[:_MOST_FOUR_PANELS]))
+        contents = _contents(readers, sides, comparison, kind) | {
+            "figures": {name: data_url("image/svg+xml", as_svg(figure)) for name, figure in figures.items()},
+            "invented": (invented := invented_objects(readers, shared)),
+            "shared_count": len(shared),
+            "chosen": list(dict.fromkeys(chosen)),
+        }
+        render = partial(_render, sides, contents)
+        room = max_bytes - len(render(Gallery(), [])) - _BROWSER_BYTES
+        gallery = fill_gallery(sources, shared, kind, [row["image_ids"] for row in invented], sample, room)
+        notes = gallery.notes(min(sample, len(shared)), max_bytes)
         with replacing(out) as temporary:
-            temporary.write_bytes(render(gallery=gallery, notes=notes))
+            temporary.write_bytes(render(gallery, notes))
     return Written(save_figures(figures, figure_folder, figure_format) if figure_folder else [], notes)
 
 
-def _contents(reader: RunReader) -> dict[str, Any]:
-    measured = {name: row for name, row in reader.findings.items() if row["value"] is not None}
-    headlines = _HEADLINES["dense" if reader.overview["most_captions"] > 1 else "single"]
-    return {
-        "record": reader.record,
-        "model": Path(reader.record.model).name,
-        "overview": reader.overview,
-        "why_missing": reader.why_missing,
-        "obstacle": reader.obstacle,
-        "findings": list(reader.findings.values()),
-        "measured": measured,
-        "added_topics": {finding.topic for declared in reader.added for finding in declared.findings},
-        "headlines": [measured[name] for name in headlines if name in measured][:5],
-        "corpus_signs": partial_corpus_signs(reader),
+def _views(side: Side, sides: Sequence[Side]) -> list[str] | None:
+    """Making every view takes a while, and of several runs the page needs few."""
+    return None if len(sides) == 1 or side.kind == "dense" else _VIEWS_OF_SEVERAL.split()
+
+
+def _contents(
+    readers: Sequence[RunReader], sides: Sequence[Side], comparison: Comparison | None, kind: Kind
+) -> dict[str, Any]:
+    thesis, others = topics(readers, sides)
+    contents = {
+        "readers": readers,
+        "kind": kind,
+        "has_truth": any(name.startswith("chair_s") for reader in readers for name in reader.measured),
+        "is_truth_weak": any(
+            "chair_s_references_only" in r.measured and "chair_s" not in r.measured for r in readers
+        ),
+        "comparison": comparison,
+        "notices": notices(readers, sides, comparison),
+        "corpus_signs": [
+            (reader.record, signs) for reader in readers if (signs := partial_corpus_signs(reader))
+        ],
+        "thesis_topics": thesis,
+        "other_topics": others,
+        "rejections": [reader.query("rejections") for reader in readers],
+    }
+    if comparison and len(readers) > 1:
+        errors = [reader.query("tuple_errors") for reader in readers]
+        return contents | {"answers": list(compared_answers(comparison, sides, kind)), "tuple_errors": errors}
+    [reader] = readers
+    return contents | {
+        "answers": list(answers(reader.measured, kind)),
         "distance_examples": reader.query("distance_examples"),
         "overlap_examples": reader.query("overlap_examples"),
         "predictors": [row | {"name": PREDICTORS[row["predictor"]]} for row in reader.view("predictors")],
-        "rejections": reader.query("rejections"),
     }
 
 
-def _gallery_notes(gallery: Gallery, asked: int, photos: Photos, max_bytes: int) -> list[str]:
-    notes = [
-        f"No photo is shown of {wording.counted(count, 'image')}: {problem}."
-        for problem, count in gallery.problems.most_common()
-    ]
-    if gallery.resized_count:
-        notes.append(
-            f"The boxes of {wording.counted(gallery.resized_count, 'image')} are in DenseCap's resized "
-            f"frame, taken to be {photos.image_size} pixels on its longer side. An import with --images "
-            "places them without that assumption."
-        )
-    if len(gallery.entries) < asked:
-        notes.append(
-            f"The browser holds {len(gallery.entries):,} images, not {asked:,}, "
-            f"to keep the file under {max_bytes / 1e6:g} MB."
-        )
-    return notes
-
-
-def _render(**contents: Any) -> bytes:
+def _render(sides: Sequence[Side], contents: dict[str, Any], gallery: Gallery, notes: list[str]) -> bytes:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "data"),
         autoescape=True,
@@ -125,9 +155,23 @@ def _render(**contents: Any) -> bytes:
     )
     environment.filters |= {
         "value": lambda row: wording.format_value(row["value"], row["unit"]),
+        "plain_label": lambda row: PLAIN_LABELS.get(row["finding"], row["label"]),
         "interval": wording.format_interval,
         "counted": wording.counted,
+        "listed": wording.listed,
+        "measure_label": measures.label_of,
+        "pathless": Paths(side.record for side in sides).hidden,
         # No caption or warning, however long, may take the file past its size.
         "clipped": lambda text: text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…",
     }
-    return environment.get_template("report.html").render(contents).encode(errors="backslashreplace")
+    setup = {
+        "runs": [{"name": side.record.run, "kind": side.kind} for side in sides],
+        "measures": measures.described(sides, gallery.measures),
+        "shown": measures.SHOWN[contents["kind"]],
+        "merit": gallery.merit,
+        "invented": [[row["object"], len(row["image_ids"]), row["listed"]] for row in contents["invented"]],
+    }
+    page = environment.get_template("report.html").render(
+        contents, gallery=gallery, notes=notes, setup=setup, grid=grid
+    )
+    return page.encode(errors="backslashreplace")

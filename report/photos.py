@@ -54,6 +54,9 @@ class Photos:
         absence = NOT_FOUND if image["path"] or self._files else NOT_GIVEN
         return Scene(None, _blank_frame(image), problems[0] if problems else absence)
 
+    def has(self, image: Row) -> bool:
+        return bool(self._paths(image))
+
     def _paths(self, image: Row) -> list[Path]:
         moved = self._files and self._files.find(ImageName(image["image_id"], image["file_name"]))
         paths = [moved and moved.path, image["path"] and Path(image["path"])]

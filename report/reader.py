@@ -12,6 +12,7 @@ from capscope.sql import literal, read_sql
 from capscope.warehouse.connection import Connection, Snapshot, fetch
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.runs import RunRecord
+from capscope.warehouse.work import connect_run
 
 Row = dict[str, Any]
 
@@ -19,8 +20,12 @@ Row = dict[str, Any]
 @dataclass
 class RunReader:
     warehouse: Warehouse
-    record: RunRecord
+    snapshot: Snapshot
     connection: Connection
+
+    @property
+    def record(self) -> RunRecord:
+        return self.snapshot.records[0]
 
     def view(self, name: str) -> list[Row]:
         """All of a view that is small however large the run."""
@@ -31,11 +36,11 @@ class RunReader:
 
     def images(self, image_ids: list[str]) -> Iterator[Row]:
         """One at a time, so that a reader who stops early never holds the rest."""
-        with self.connection.cursor() as cursor:
-            added = {view: self._added_values(view) for view in ("caption_analysis", "image_analysis")}
-            cursor.execute(Template(read_sql("report/image_details")).safe_substitute(added), [image_ids])
-            names = [column[0] for column in cursor.description]
-            while row := cursor.fetchone():
+        added = {view: self._added_values(view) for view in ("caption_analysis", "image_analysis")}
+        query = Template(read_sql("report/image_details")).safe_substitute(added)
+        with connect_run(self.snapshot, query, image_ids=image_ids) as connection:
+            names = [column[0] for column in connection.execute(query, [image_ids]).description]
+            while row := connection.fetchone():
                 yield dict(zip(names, row, strict=True))
 
     @cached_property
@@ -60,6 +65,10 @@ class RunReader:
     def findings(self) -> dict[str, Row]:
         return {row["finding"]: row for row in self.view("findings")}
 
+    @cached_property
+    def measured(self) -> dict[str, Row]:
+        return {name: row for name, row in self.findings.items() if row["value"] is not None}
+
     def obstacle(self, *needs: str) -> str | None:
         """Why a result cannot exist that needs `references`, `training` captions or `several` captions."""
         if not self.overview["caption_count"]:
@@ -79,4 +88,4 @@ class RunReader:
 def open_run(warehouse: Warehouse, run: str, relations: list[str] | None = None) -> Iterator[RunReader]:
     snapshot = Snapshot.take(warehouse, [run])
     with snapshot.connect(relations) as connection:
-        yield RunReader(warehouse, snapshot.records[0], connection)
+        yield RunReader(warehouse, snapshot, connection)

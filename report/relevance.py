@@ -23,6 +23,14 @@ THESIS_TOPICS = {
     "Sentences",
 }
 
+OF_PREDICTORS = {"svm", "context"}  # entries of `runs.skipped`
+# Outside the thesis's own section, its terms are put in plain words.
+PLAIN_LABELS = {
+    "distance_0_percent": "Copied from training",
+    "spice_all_mean": "SPICE of all captions",
+    "redundant_percent": "Repeats",
+}
+
 _STANDARD = "bleu_4 meteor meteor_no_paraphrase rouge_l cider spice"
 _TRUTH = "chair_s chair_i object_recall image_match ref_image_match"
 # The columns of a table that the user has not chosen them for.

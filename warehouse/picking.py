@@ -10,12 +10,14 @@ from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.runs import RunRecord, find_run, load_run, load_runs
 
 
-def pick_runs(warehouse: Warehouse, words: Sequence[str]) -> list[str]:
+def pick_runs(warehouse: Warehouse, words: Sequence[str], baseline: str | None = None) -> list[str]:
     """Each word is a name, a pattern such as `ckpt-*`, or a label with a pattern such as `step=*`."""
     names = []
     for word in words:
         matches = [] if find_run(warehouse, word) else _matching(load_runs(warehouse), word)
         names += [record.run for record in matches or [load_run(warehouse, word)]]
+    if baseline is not None and baseline not in names:
+        names.insert(0, load_run(warehouse, baseline).run)
     return list(dict.fromkeys(names))
 
 

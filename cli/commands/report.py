@@ -5,7 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from capscope.cli import options
 from capscope.cli.terminal import say, say_aside
@@ -21,7 +21,8 @@ class FigureFormat(StrEnum):
 
 
 def report(
-    run: options.RunName,
+    run: Annotated[str, Argument(metavar="RUN", help="A run, or a pattern such as 'ckpt-*' or 'step=*'.")],
+    more: options.MoreRuns = None,
     out: Annotated[
         Path, Option(metavar="FILE", show_default="RUN.html", help="The file, or a folder to name one in.")
     ] = Path(),
@@ -35,10 +36,18 @@ def report(
     sample: Annotated[
         int | None, Option(min=0, metavar="N", help="The most images to show. By default 150.")
     ] = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Metadata of the images, to split the scores by.")
+    ] = None,
+    baseline: options.Baseline = None,
+    metrics: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Findings, patterns or topics to add to the scores.")
+    ] = None,
     warehouse: options.WarehouseFolder = options.DEFAULT_WAREHOUSE,
 ) -> None:
-    """Write a run's findings, figures and image browser as one HTML file that opens offline."""
+    """Write the findings and the pictures of one run, or of several, as one HTML file that opens offline."""
     from capscope.warehouse.connection import reading
+    from capscope.warehouse.picking import pick_runs
     from capscope.warehouse.runs import load_run
 
     if figure_format and not figures:
@@ -46,11 +55,16 @@ def report(
     if figures and local_path(figures).is_file():
         raise InputError(f"{figures} is a file; --figures takes a folder")
     opened = Warehouse.open(warehouse)
-    record = load_run(opened, run)
-    if record.status != "complete":
-        say_aside(f"Warning: run {run!r} is {record.status}, so the report covers only part of it.")
+    runs = pick_runs(opened, [run, *(more or ())], baseline)
+    for record in (load_run(opened, name) for name in runs):
+        if record.status != "complete":
+            say_aside(
+                f"Warning: run {record.run!r} is {record.status}, so the report covers only part of it."
+            )
     if out.is_dir():
-        name = re.sub(r"[^\w.-]+", "-", run)[:60].strip("-.")
+        name = re.sub(r"[^\w.-]+", "-", "-vs-".join(runs) if len(runs) <= 3 else "comparison")[:60].strip(
+            "-."
+        )
         out /= f"{name or 'report'}.html"
 
     from capscope.report.html import DEFAULT_SAMPLE, write_report
@@ -58,8 +72,11 @@ def report(
     with reading(opened):
         written = write_report(
             opened,
-            run,
+            runs,
             out,
+            by=by,
+            baseline=baseline,
+            metrics=metrics or (),
             images=images,
             sample=DEFAULT_SAMPLE if sample is None else sample,
             figure_folder=figures,
@@ -68,6 +85,6 @@ def report(
     for note in written.notes:
         say_aside(note)
     if figures and not written.figures:
-        say_aside("No figure was saved: the run has nothing to plot.")
+        say_aside("No figure was saved: there is nothing to plot.")
     for path in [*written.figures, out]:
         say(str(path))

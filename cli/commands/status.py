@@ -37,14 +37,16 @@ def status(
     if form is SummaryFormat.JSON:
         print_json(runs)
         return
+    has_labels = any(row["labels"] for row in runs)
     rows = [
         [
             *(row[column] for column in _RUN_COLUMNS.values()),
             f"{sum(shard['status'] == 'done' for shard in row['shards'])} of {len(row['shards'])}",
+            *[" ".join(f"{name}={value}" for name, value in row["labels"].items())] * has_labels,
         ]
         for row in runs
     ]
-    print_table([*_RUN_COLUMNS, "shards done"], rows)
+    print_table([*_RUN_COLUMNS, "shards done", *["labels"] * has_labels], rows)
     if shown := [shard for shard in shards if run or shard["status"] == "failed"]:
         say()
         columns = ["run", "shard", "status", "size", "error"]

@@ -42,8 +42,8 @@ def groups_by(
     matching = [wanted] if wanted in names else [name for name in names if name.lower() == wanted.lower()]
     if not matching:
         raise InputError(
-            f"--by {column}: choose a column of the images' metadata ({', '.join(names) or 'they have none'}), "
-            f"or one of {', '.join(common_measures(sides))}"
+            f"--by {column}: choose a column of the images' metadata "
+            f"({', '.join(names) or 'they have none'}), or one of {', '.join(common_measures(sides))}"
         )
     values, groups = defaultdict(list), defaultdict(list)
     for image, name, value in rows:

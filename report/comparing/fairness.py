@@ -23,7 +23,8 @@ def differences_of_setup(sides: Sequence[Side], shared: list[str]) -> Iterator[s
         )
     references = {s.record.run: tuple(s.images[image]["references_hash"] for image in shared) for s in sides}
     if count := sum(len({*each}) > 1 for each in zip(*references.values(), strict=True)):
-        yield f"{count:,} of the shared images have other references in one run than in another: {_camps(references)}"
+        camps = _camps(references)
+        yield f"{count:,} of the shared images have other references in one run than in another: {camps}"
     for camps, names in _disputes(sides, lambda side: side.record.signatures).items():
         yield f"the runs' signatures differ for {', '.join(names)}: {camps}"
     for camps, names in _disputes(sides, _analyses_by_finding).items():

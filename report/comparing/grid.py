@@ -91,22 +91,24 @@ def legend(comparison: "Comparison", signs: dict[Mark, str], *, for_paper: bool)
     ]
 
 
-def verdict(comparison: "Comparison", column: Row) -> str:
+def verdict(comparison: "Comparison", column: Row, *, with_value: bool = True) -> str:
     """On all the shared images: who is best in this column, and whether that is more than chance."""
     cells = [one for one in comparison.scores if (one["group"], one["metric"]) == (None, column["metric"])]
     cells.sort(key=lambda cell: cell["value"], reverse=column["better"] != "lower")
     top, tested = cells[0], [cell for cell in cells if cell["differs"] is not None]
-    text = f"{top['run']} has the {'best' if column['better'] else 'highest'} {column['label']}, "
-    text += number(column, top, for_paper=False)[0] + " %" * (column["unit"] == "%")
+    text = f"{top['run']} has the {'best' if column['better'] else 'highest'} {column['label']}"
+    text += f", {number(column, top, for_paper=False)[0]}{' %' * (column['unit'] == '%')}"
+    text = text if with_value else f"{top['run']} is best"
     if not tested:
         return f"{text}."
     against, tied = tested[0]["against"], [cell["run"] for cell in tested if not cell["differs"]]
     other = "it" if against == top["run"] else against
     if tied:
         return f"{text}, but {listed(tied)} cannot be told apart from {other}."
+    others = listed(cell["run"] for cell in tested)
     if against == top["run"]:
-        return f"{text}, and its lead over {listed(cell['run'] for cell in tested)} is more than chance."
-    return f"{text}, and {listed(cell['run'] for cell in tested)} {'differ' if tested[1:] else 'differs'} from {against}."
+        return f"{text}, and its lead over {others} is more than chance."
+    return f"{text}, and {others} {'differ' if tested[1:] else 'differs'} from {against} by more than chance."
 
 
 def ties_sentence(comparison: "Comparison") -> str:

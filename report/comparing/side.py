@@ -14,7 +14,9 @@ from capscope.warehouse.work import connect_run, query_in_batches
 _SCORES = dict.fromkeys(
     ("cider", "spice", "bleu_4", "meteor", "meteor_no_paraphrase", "rouge_l"), "image_scores"
 )
-_IMAGES = "select image_id, references_hash, best_caption from staging.stg_images"
+_IMAGES = (
+    "select image_id, references_hash, best_caption, caption_count, file_name, path from staging.stg_images"
+)
 _REFERENCES = "select image_id, list_transform(reference_list, lambda one: one.caption) from parts.manifest"
 _STORED = "select finding, value from parts.figures"
 

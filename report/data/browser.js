@@ -1,224 +1,180 @@
-// The image browser. Users' text enters the page through textContent alone.
-"use strict";
+// The image browser. Its form holds the view, and the URL's fragment repeats what differs from the start.
 (() => {
-  const byId = (id) => document.getElementById(id);
   const viewer = byId("viewer");
   if (!viewer) return;
 
-  const FLAGS = ["distinct", "selected", "novel"];
-  const COLOURS = ["#e5484d", "#2f7de1", "#f08c00", "#12a37f", "#a454d6", "#d6409f", "#0e9bb5", "#7c9a12"];
-  const BOLD_BOXES = 8;
-  const images = JSON.parse(byId("gallery").textContent).sort((a, b) => a.place - b.place);
-  let current = images[0];
-  let pairs = []; // the listed captions, each as its row and its box
-  let held = null;
+  const setup = JSON.parse(byId("setup").textContent);
+  const images = JSON.parse(byId("gallery").textContent);
+  const measures = new Map(setup.measures.map((one) => [one.name, one]));
+  const form = viewer.querySelector("form");
+  const fields = form.elements;
+  const flagBoxes = [...form.querySelectorAll("[type=checkbox]")];
+  let listed = []; // the images that pass the filters, in order
+  let current = null;
 
-  function add(parent, tag, className = "", text = "") {
-    return parent.appendChild(Object.assign(document.createElement(tag), { className, textContent: text }));
+  const valueOf = (field) => (field.type === "checkbox" ? (field.checked ? "1" : "") : field.value);
+  if (measures.has(setup.merit)) fields.sort.value = setup.merit;
+  const defaults = new Map([...fields].map((field) => [field, valueOf(field)]));
+
+  function readFragment() {
+    const view = new URLSearchParams(location.hash.slice(1));
+    const isView = location.hash.includes("=");
+    if (current && !isView) return; // a link to a section leaves the browser as it is
+    for (const [field, usual] of defaults) {
+      const value = view.get(field.name) ?? usual;
+      if (field.type === "checkbox") field.checked = Boolean(value);
+      else field.value = field.options && ![...field.options].some((one) => one.value === value) ? usual : value;
+    }
+    update(images.find((image) => image.id === view.get("image")));
+    if (!isView) return;
+    byId("browser").scrollIntoView();
+    (listed.length ? current.tile : fields.text).focus({ preventScroll: true });
   }
 
-  const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-  const percent = (part, whole) => `${(100 * part) / whole}%`;
-  const magnitude = (size) => (size < 1e-4 ? size.toExponential(0) : size.toFixed(4));
-  const signed = (delta) => (delta ? (delta > 0 ? "+" : "−") + magnitude(Math.abs(delta)) : "0");
+  function writeFragment() {
+    const changed = [...defaults].filter(([field, usual]) => valueOf(field) !== usual);
+    const view = new URLSearchParams(changed.map(([field]) => [field.name, valueOf(field)]));
+    view.set("image", current.id);
+    history.replaceState(null, "", `#${view}`);
+  }
 
-  function applyFilters() {
-    const flags = FLAGS.filter((flag) => viewer.querySelector(`[name=${flag}]`).checked);
-    const query = byId("search").value.trim().toLowerCase();
+  function sortKey(image) {
+    const values = image.runs.map((run) => run.measures[fields.sort.value] ?? NaN);
+    const known = values.filter((value) => !isNaN(value));
+    const of = fields.of?.value ?? "1";
+    if (of === "spread") return known.length > 1 ? Math.max(...known) - Math.min(...known) : NaN;
+    if (of === "mean") return known.reduce((sum, value) => sum + value, 0) / known.length;
+    return values[of - 1] - (fields.minus?.value ? values[fields.minus.value - 1] : 0);
+  }
+
+  function update(wanted) {
+    const flags = flagBoxes.filter((box) => box.checked).map((box) => box.name);
+    const [query, object] = [fields.text.value.trim().toLowerCase(), fields.object.value];
     const has = (text) => text.toLowerCase().includes(query);
     for (const image of images) {
       const isNamed = has(image.name) || has(image.id);
-      image.passing = image.captions.filter((one) => flags.every((flag) => one[flag]) && (isNamed || has(one.text)));
-      image.tile.hidden = !image.passing.length && !(isNamed && !flags.length);
-      image.tile.querySelector(".count").textContent = image.passing.length;
+      const passes = (one) =>
+        flags.every((flag) => one[flag]) && (isNamed || has(one.text)) && (!object || one.invented?.includes(object));
+      image.passing = image.runs.map((run) => run.captions.filter(passes));
+      image.count = image.passing.flat().length;
+      image.tile.hidden = !image.count && !(isNamed && !flags.length && !object);
+      image.key = sortKey(image);
+      image.tile.querySelector(".key").textContent = isNaN(image.key) ? "–" : shortNumber(Number(image.key.toFixed(6)));
     }
-    const left = visibleImages();
-    const total = left.reduce((sum, image) => sum + image.passing.length, 0);
-    byId("matches").textContent = `${counted(total, "caption")} in ${counted(left.length, "image")}`;
-    byId("nothing").hidden = left.length > 0;
-    byId("image").hidden = left.length === 0;
-    show(left.includes(current) ? current : (left[0] ?? current));
+    const sign = fields.order.value === "up" ? 1 : -1;
+    const ordered = [...images].sort((a, b) => isNaN(a.key) - isNaN(b.key) || sign * (a.key - b.key) || 0);
+    byId("strip").append(...ordered.map((image) => image.tile));
+    listed = ordered.filter((image) => !image.tile.hidden);
+    const total = listed.reduce((sum, image) => sum + image.count, 0);
+    byId("matches").textContent = `${counted(total, "caption")} in ${counted(listed.length, "image")}.`;
+    const measure = measures.get(fields.sort.value);
+    byId("sort-meaning").textContent = measure ? `${measure.label}: ${measure.meaning}` : "";
+    if (fields.minus) fields.minus.hidden = isNaN(fields.of.value);
+    byId("nothing").hidden = listed.length > 0;
+    byId("image").hidden = listed.length === 0;
+    describeObject(object);
+    show(listed.includes(wanted) ? wanted : (listed[0] ?? images[0]));
   }
 
-  const visibleImages = () => images.filter((image) => !image.tile.hidden);
+  function describeObject(object) {
+    const [, count = 0, ids = []] = setup.invented.find(([name]) => name === object) ?? [];
+    const part = (selector) => byId("object").querySelector(selector);
+    byId("object").hidden = !object;
+    const here = images.filter((image) => image.runs.some((run) => run.captions.some((one) => one.invented?.includes(object))));
+    part("span").textContent = `“${object}” is invented in ${counted(count || here.length, "image")}; this page holds ${here.length}.`;
+    part("summary").textContent = ids.length < count ? `The ids of the first ${ids.length}` : "The ids of all";
+    part("p").textContent = ids.join(", ");
+    part("details").hidden = here.length >= count;
+    part("details").open = !here.length;
+  }
 
   function addTile(image) {
     const tile = (image.tile = add(byId("strip"), "button", "tile"));
-    Object.assign(tile, { title: image.name, tabIndex: -1, onclick: () => show(image) });
+    Object.assign(tile, { title: image.name, tabIndex: -1, onclick: () => choose(image) });
     if (image.photo) Object.assign(add(tile, "img"), { decoding: "async", alt: image.name, src: image.photo });
     else add(tile, "span", "name", image.id);
-    if ("sampled" in viewer.dataset) add(tile, "span", `group ${image.group}`, image.group);
-    add(tile, "span", "count");
+    add(tile, "span", "key");
+  }
+
+  function choose(image) {
+    show(image);
+    writeFragment();
   }
 
   function show(image) {
-    current.tile.removeAttribute("aria-current");
-    current.tile.tabIndex = -1;
-    current = image;
-    image.tile.setAttribute("aria-current", "true");
-    image.tile.tabIndex = 0;
+    if (current) Object.assign(current.tile, { ariaCurrent: null, tabIndex: -1 });
+    Object.assign((current = image).tile, { ariaCurrent: "true", tabIndex: 0 });
     reveal(image.tile, byId("strip"));
-    describe(image);
-    drawStage(image);
-    listCaptions(image);
-  }
-
-  function describe(image) {
     byId("image-name").textContent = image.name;
-    const scores = byId("image-scores");
-    scores.replaceChildren();
-    for (const [subset, name] of [["all", "f(C)"], ["distinct", "f(C*)"], ["selected", "selected"]]) {
-      if (image.spice[subset] !== null) add(add(scores, "span", "", `${name} `), "b", "", image.spice[subset].toFixed(3));
-    }
-    addValues(scores, image.added);
-    add(scores, "span", "", image.references.length ? counted(image.references.length, "reference") : "no references");
+    byId("reference-count").textContent = image.references.length ? counted(image.references.length, "reference") : "No references";
     byId("references").replaceChildren();
     byId("references").hidden = !image.references.length;
     for (const reference of image.references) add(byId("references"), "li", "", reference);
-  }
-
-  function addValues(parent, values) {
-    for (const [name, meaning, value] of values ?? []) {
-      if (value !== null) add(Object.assign(add(parent, "span", "added", `${name} `), { title: meaning }), "b", "", value);
-    }
-  }
-
-  function drawStage(image) {
     const stage = byId("stage");
     stage.replaceChildren();
     stage.hidden = !image.frame;
-    if (!image.frame) return;
-    stage.style.setProperty("--shape", image.frame[0] / image.frame[1]);
+    if (image.frame) stage.style.setProperty("--shape", image.frame[0] / image.frame[1]);
     if (image.photo) Object.assign(add(stage, "img"), { alt: image.name, src: image.photo });
     else add(stage, "span", "absent", image.problem);
-    add(stage, "div", "spotlight").hidden = true;
+    byId("runs").replaceChildren();
+    image.runs.forEach((_, place) => addRun(image, place));
+    stage.querySelector(".layer")?.removeAttribute("hidden");
   }
 
-  function listCaptions(image) {
-    const captions = [...image.passing];
-    if (byId("order").value === "delta") captions.sort((a, b) => (b.delta ?? 0) - (a.delta ?? 0));
-    const total = image.captions.length;
-    byId("caption-count").textContent = (captions.length < total ? `${captions.length} of ` : "") + counted(total, "caption");
-    byId("captions").replaceChildren();
-    byId("captions").scrollTop = 0;
-    held = null;
-    pairs = captions.map((caption, position) => {
-      const pair = { caption, row: addRow(caption), box: caption.box && addBox(caption, image.frame) };
-      for (const part of partsOf(pair)) {
-        part.dataset.rank = caption.rank;
-        part.style.setProperty("--colour", COLOURS[position % COLOURS.length]);
-        part.classList.toggle("bold", position < BOLD_BOXES && Boolean(pair.box));
-        part.setAttribute("aria-pressed", "false");
-        part.tabIndex = position ? -1 : 0;
-        part.onmousemove = part.onfocus = () => light(pair, part);
-        part.onmouseleave = part.onblur = () => light(held, part);
-        part.onclick = () => hold(held === pair ? null : pair, part);
-      }
-      return pair;
-    });
-    // Small boxes lie on top, so that they can be reached inside large ones.
-    const area = ({ caption }) => caption.box[2] * caption.box[3];
-    const boxed = pairs.filter((pair) => pair.box).sort((a, b) => area(b) - area(a));
-    boxed.forEach((pair, layer) => (pair.box.style.zIndex = layer + 1));
-    if (!total) add(byId("captions"), "p", "missing", "This image kept no caption.");
-  }
-
-  const partsOf = (pair) => (pair ? [pair.row, pair.box].filter(Boolean) : []);
-
-  function addRow(caption) {
-    const row = add(byId("captions"), "button", "caption");
-    add(row, "span", "rank", caption.rank);
-    const said = add(row, "span", "said");
-    add(said, "span", "text", caption.text);
-    for (const flag of FLAGS) if (caption[flag]) add(said, "span", `flag ${flag}`, flag);
-    addValues(said, caption.added);
-    add(row, "span", "score", caption.score?.toFixed(2) ?? "–");
-    add(row, "span", caption.distinct ? "delta gain" : "delta", "delta" in caption ? signed(caption.delta) : "–");
-    const addNearest = (kind, text) => {
-      const line = add(row, "span", "nearest");
-      add(line, "i", "", kind);
-      add(line, "span", "", text);
-    };
-    if ("training" in caption) {
-      addNearest("training", `${caption.training} (${caption.distance ? counted(caption.distance, "edit") : "the same"})`);
+  function addRun(image, place) {
+    const [run, { name, kind }] = [image.runs[place], setup.runs[place]];
+    const card = add(byId("runs"), "article", `said-by run-${place % 10}`);
+    const header = add(card, "header");
+    if (image.runs.length > 1) add(header, "h4", "run", name);
+    const values = add(header, "p", "measures");
+    const isAdded = (key) => run.added?.some(([own]) => own === key);
+    for (const key of new Set([...setup.shown, fields.sort.value])) {
+      if (!(key in run.measures) || isAdded(key)) continue;
+      const { label, meaning } = measures.get(key);
+      add(Object.assign(add(values, "span", "", `${label} `), { title: meaning }), "b", "", shortNumber(run.measures[key]));
     }
-    if ("delta" in caption) addNearest("reference", caption.reference ?? "none shares a word");
-    return row;
+    addValues(values, run.added);
+    if (!run.captions.length) add(card, "p", "missing", "No caption of this image was kept.");
+    else if (kind === "dense") addList(card, run, [...image.passing[place]]);
+    else for (const caption of run.captions) addProse(card, caption);
   }
 
-  function addBox(caption, [width, height]) {
-    const box = add(byId("stage"), "button", "box");
-    const [x, y, w, h] = caption.box;
-    const within = (value, end) => Math.min(Math.max(value, 0), end);
-    const [left, top] = [within(x, width), within(y, height)];
-    Object.assign(box.style, {
-      left: percent(left, width),
-      top: percent(top, height),
-      width: percent(within(x + w, width) - left, width),
-      height: percent(within(y + h, height) - top, height),
-    });
-    box.setAttribute("aria-label", caption.text);
-    add(box, "span", "", caption.rank);
-    return box;
-  }
-
-  function light(pair, source) {
-    for (const part of viewer.querySelectorAll(".lit")) part.classList.remove("lit");
-    for (const part of partsOf(pair)) part.classList.add("lit");
-    if (pair && source === pair.box) reveal(pair.row, byId("captions"));
-    const spotlight = viewer.querySelector(".spotlight");
-    if (!spotlight) return;
-    spotlight.hidden = !pair?.box;
-    if (spotlight.hidden) return;
-    spotlight.style.cssText = pair.box.style.cssText;
-    spotlight.style.zIndex = pairs.length + 1;
-    spotlight.classList.toggle("high", parseFloat(pair.box.style.top) < 8);
-    spotlight.classList.toggle("right", parseFloat(pair.box.style.left) > 50);
-    spotlight.replaceChildren();
-    add(spotlight, "span", "", pair.caption.text);
-  }
-
-  function hold(pair, source) {
-    for (const part of partsOf(held)) part.setAttribute("aria-pressed", "false");
-    held = pair;
-    for (const part of partsOf(held)) part.setAttribute("aria-pressed", "true");
-    light(held, source);
-  }
-
-  // Unlike scrollIntoView, this leaves the page itself where it is.
-  function reveal(element, list) {
-    const [inner, outer] = [element.getBoundingClientRect(), list.getBoundingClientRect()];
-    const beyond = (start, end) => Math.min(inner[start] - outer[start], Math.max(inner[end] - outer[end], 0));
-    list.scrollBy(beyond("left", "right"), beyond("top", "bottom"));
-  }
-
-  function stepImage(step) {
-    const left = visibleImages();
-    const next = left[left.indexOf(current) + step];
-    if (!next) return;
-    show(next);
-    next.tile.focus({ preventScroll: true });
-  }
-
-  function stepCaption(step, from) {
-    const parts = pairs.map((pair) => (from.matches(".box") ? pair.box : pair.row)).filter(Boolean);
-    parts[parts.indexOf(from) + step]?.focus();
+  function addList(card, run, captions) {
+    if (fields.captions?.value === "delta") captions.sort((a, b) => (b.delta ?? 0) - (a.delta ?? 0));
+    const total = run.captions.length;
+    const titles = ["#", (captions.length < total ? `${captions.length} of ` : "") + counted(total, "caption"), "Score", "Δ"];
+    const columns = add(card, "div", "columns");
+    for (const title of titles) add(columns, "span", "", title);
+    card.classList.add("list");
+    const layer = Object.assign(add(byId("stage"), "div", "layer"), { hidden: true });
+    new BoxedList(add(card, "div", "captions"), layer, captions, run.frame);
+    // The photo shows one run's boxes at a time.
+    for (const event of ["mouseenter", "focusin"]) {
+      card.addEventListener(event, () => viewer.querySelectorAll(".layer").forEach((one) => (one.hidden = one !== layer)));
+    }
   }
 
   viewer.onkeydown = (event) => {
-    if (!event.target.matches("button") || event.altKey || event.metaKey || event.ctrlKey) return;
-    const action = {
-      ArrowLeft: () => stepImage(-1),
-      ArrowRight: () => stepImage(1),
-      ArrowUp: () => stepCaption(-1, event.target),
-      ArrowDown: () => stepCaption(1, event.target),
-      Escape: () => hold(null),
-    }[event.key];
-    if (!action) return;
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (!step || event.target.closest("form") || event.altKey || event.metaKey || event.ctrlKey) return;
     event.preventDefault();
-    action();
+    const next = listed[listed.indexOf(current) + step];
+    if (!next) return;
+    choose(next);
+    next.tile.focus({ preventScroll: true });
   };
-  viewer.querySelector(".filters").oninput = applyFilters;
+  form.onsubmit = (event) => event.preventDefault();
+  form.oninput = ({ target }) => {
+    update(["sort", "of", "minus", "order"].includes(target.name) ? null : current);
+    writeFragment();
+  };
+  byId("object").querySelector("button").onclick = () => {
+    fields.object.value = "";
+    update(current);
+    writeFragment();
+    current.tile.focus({ preventScroll: true });
+  };
+  addEventListener("hashchange", readFragment);
   images.forEach(addTile);
-  applyFilters();
+  readFragment();
 })();

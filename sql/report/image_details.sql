@@ -1,9 +1,43 @@
--- The images that $1 lists, in that order, each with its captions and references.
+-- The images that $1 lists, in that order, each with its captions, their faults and its references.
+-- The connection holds those images alone.
 
 with wanted as (
     select
         unnest($1::varchar[]) as image_id,
         generate_subscripts($1::varchar[], 1) as position
+),
+
+invented as (
+    select
+        caption_id,
+        list({'object': object, 'start': char_start, 'end': char_end} order by char_start) as mentions
+    from mentions
+    where is_hallucinated
+    group by caption_id
+),
+
+unsupported as (
+    select
+        caption_id,
+        list({'claim': claim, 'number': sentence_number} order by sentence_number, len(claim), claim) as claims
+    from claims
+    where not is_supported
+    group by caption_id
+),
+
+listed_sentences as (
+    select
+        caption_id,
+        list({
+            'number': sentence_number,
+            'start': char_start,
+            'end': char_end,
+            'distance': levenshtein,
+            'training': nearest_training_caption,
+            'mismatch': is_probably_wrong
+        } order by sentence_number) as sentences
+    from sentences
+    group by caption_id
 ),
 
 listed_captions as (
@@ -21,10 +55,16 @@ listed_captions as (
             'distinct': is_distinct,
             'selected': is_selected,
             'novel': is_creative,
+            'mismatch': is_probably_wrong::boolean,
+            'mentions': invented.mentions,
+            'claims': unsupported.claims,
+            'sentences': listed_sentences.sentences,
             'added': $caption_analysis
         } order by rank) as captions
     from caption_analysis
-    semi join wanted using (image_id)
+    left join invented using (caption_id)
+    left join unsupported using (caption_id)
+    left join listed_sentences using (caption_id)
     group by image_id
 ),
 
@@ -33,7 +73,6 @@ listed_references as (
         image_id,
         list(caption order by reference_number) as reference_texts
     from reference_captions
-    semi join wanted using (image_id)
     group by image_id
 )
 

@@ -1,0 +1,76 @@
+// A caption's text with its marks, and the notes under it.
+const MARK_TITLES = { invented: "Invented: ", unsupported: "No reference says: ", mismatch: "Disagrees with the pixels" };
+
+// Marks may overlap, so the text is cut wherever one starts or ends. Their places count code points.
+function addMarkedText(parent, { text, marks = [] }) {
+  const characters = Array.from(text);
+  const cuts = [...new Set([0, characters.length, ...marks.flatMap(([start, end]) => [start, end])])].sort((a, b) => a - b);
+  cuts.slice(1).forEach((end, at) => {
+    const piece = characters.slice(cuts[at], end).join("");
+    const over = marks.filter((mark) => mark[0] <= cuts[at] && end <= mark[1]);
+    if (!over.length) return parent.append(piece);
+    const mark = add(parent, "mark", ["mark", ...new Set(over.map((one) => one[2]))].join(" "), piece);
+    mark.title = [...new Set(over.map(([, , kind, what]) => MARK_TITLES[kind] + what))].join("\n");
+  });
+}
+
+function addNote(parent, kind, text = "") {
+  const line = add(parent, "span", `remark ${kind}`);
+  add(line, "i", "", kind);
+  return add(line, "span", "", text);
+}
+
+function addEdits(parent, [distance, steps]) {
+  for (const [step, words] of steps) {
+    add(parent, { "=": "span", "-": "del", "+": "ins" }[step], "", words);
+    parent.append(" ");
+  }
+  parent.append(`(${distance ? counted(distance, "edit") : "the same"})`);
+}
+
+// A paragraph has too many to show at once.
+function addNotes(parent, caption, isListed) {
+  const { invented, unsupported = [], edits = [] } = caption;
+  const folded = (title) => {
+    const details = add(parent, "details", "remarks");
+    add(details, "summary", "", title);
+    return details;
+  };
+  if (invented && !isListed) addNote(parent, "invented", invented.join(", "));
+  if (unsupported.length > 8 && !isListed) add(folded(counted(unsupported.length, "unsupported claim")), "p", "", unsupported.join(", "));
+  else if (unsupported.length && !isListed) addNote(parent, "unsupported", unsupported.join(", "));
+  if (edits.length > 1 && !isListed) {
+    const details = folded("Each sentence's nearest training caption");
+    for (const edit of edits) addEdits(add(details, "p", "training"), edit);
+  } else for (const edit of edits) addEdits(addNote(parent, "training"), edit);
+  if ("delta" in caption) addNote(parent, "reference", caption.reference ?? "none shares a word");
+}
+
+function addValues(parent, values) {
+  for (const [name, meaning, value] of values ?? []) {
+    if (value !== null) add(Object.assign(add(parent, "span", "added", `${name} `), { title: meaning }), "b", "", value);
+  }
+}
+
+function addProse(parent, caption) {
+  const block = add(parent, "div", "caption prose");
+  addMarkedText(add(block, "p", "text"), caption);
+  addValues(block, caption.added);
+  addNotes(block, caption, false);
+  return block;
+}
+
+function addListed(parent, caption) {
+  const magnitude = (size) => (size < 1e-4 ? size.toExponential(0) : size.toFixed(4));
+  const signed = (delta) => (delta ? (delta > 0 ? "+" : "−") + magnitude(Math.abs(delta)) : "0");
+  const row = add(parent, "button", "caption listed");
+  add(row, "span", "rank", caption.rank);
+  const said = add(row, "span", "said");
+  addMarkedText(add(said, "span", "text"), caption);
+  for (const flag of ["distinct", "selected", "novel"]) if (caption[flag]) add(said, "span", `flag ${flag}`, flag);
+  addValues(said, caption.added);
+  add(row, "span", "score", caption.score?.toFixed(2) ?? "–");
+  add(row, "span", caption.distinct ? "delta gain" : "delta", "delta" in caption ? signed(caption.delta) : "–");
+  addNotes(row, caption, true);
+  return row;
+}

@@ -1,0 +1,29 @@
+"""The objects that the runs name most often in images that lack them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from capscope.report.privacy import file_name
+from capscope.report.reader import Row, RunReader
+from capscope.warehouse.picking import natural_order
+
+_OBJECTS, _IMAGES_LISTED = 12, 500
+
+
+def invented_objects(readers: Sequence[RunReader], shared: list[str]) -> list[Row]:
+    """Each with every run's count of images, or None for a run that has no truth to go by."""
+    images: dict[str, list[set[str]]] = defaultdict(lambda: [set() for _ in readers])
+    judged = [False] * len(readers)
+    for place, reader in enumerate(readers):
+        for row in reader.query("invented_objects"):
+            judged[place] = True
+            images[row["object"]][place] = {*(row["image_ids"] or ())}.intersection(shared)
+    rows = []
+    for name in sorted(images, key=lambda name: (-sum(map(len, images[name])), name))[:_OBJECTS]:
+        if every := sorted(set().union(*images[name]), key=natural_order):
+            counts = [
+                len(own) if is_judged else None for own, is_judged in zip(images[name], judged, strict=True)
+            ]
+            listed = list(map(file_name, every[:_IMAGES_LISTED]))
+            rows.append({"object": name, "counts": counts, "image_ids": every, "listed": listed})
+    return rows
