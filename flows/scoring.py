@@ -73,7 +73,7 @@ def score_analyses(
             sample_references(entry, options["max_references"]),
             image_id=entry.image_id,
             objects=objects and objects.of(entry),
-            _file=(str(entry.path), photo_hash(entry.path, options["exif"] or "apply")) if entry.path and "images" in needs else None,
+            _file=(str(entry.path), photo_hash(entry.path, options["exif"])) if entry.path and "images" in needs else None,
         )
         for entry, captions, _ in predicted
     ]

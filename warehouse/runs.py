@@ -50,6 +50,10 @@ class RunRecord:
         """The frame of the run's photos. Releases without the option never turned one."""
         return self.request.get("exif") or "ignore"
 
+    @property
+    def labels(self) -> dict[str, str]:
+        return self.request.get("labels", {})
+
     def failed_shards(self) -> list[dict[str, Any]]:
         return [shard for shard in self.shards if shard["status"] == "failed"]
 

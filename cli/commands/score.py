@@ -69,7 +69,8 @@ def score(
     _check_paraphrases(flags["paraphrases"], names)
     layout = from_options(PredictionOptions, flags)
     dataset = dataset_of(None, references, from_options(ReferenceOptions, flags)) if references else None
-    predictions = open_predictions(file, images=images, references=dataset, options=layout)
+    predictions = open_predictions(file, images=images, references=dataset, options=layout, exif=flags["exif"])
+    flags["exif"] = predictions.exif
     truth = _references(dataset or predictions.own_references())
     if not truth and (names or tuples):
         raise InputError(
