@@ -133,7 +133,10 @@ class Analysis(Configurable):
     shard_size: ClassVar[int] = 1_000
     shard_name: ClassVar[str] = ""
     activity: ClassVar[str] = ""
+    uses_gpu: ClassVar[bool] = False  # taken for granted of a user's analysis that needs images
     seconds_per_image: ClassVar[float] = 0  # if it is slow enough to bear on the choice of executor
+
+    planned_device = None  # what --device said, for `prepare`
 
     def prepare(self) -> None:
         """Check and fill in the options where the run is planned. Workers get them as they are then."""

@@ -22,8 +22,9 @@ class Chosen(NamedTuple):
     fault: str | None = None
 
 
-def prepared(found: Found, values: dict[str, Any]) -> Chosen:
+def prepared(found: Found, values: dict[str, Any], device: Any) -> Chosen:
     analysis = from_options(found.kind, values) if options_of(found.kind) else found.kind()
+    analysis.planned_device = device
     try:
         analysis.prepare()
     except UnavailableError as error:
@@ -40,7 +41,7 @@ def configure_analyses(request: AnyRequest) -> tuple[AnyRequest, list[Chosen]]:
         # ANALYSIS.OPTION tells apart two options of one name, and wins.
         keys = {one: key for one in declared for key in (one, f"{name}.{one}") if key in given}
         values = ({} if found.code else vars(request.analysis)) | {one: given[keys[one]] for one in keys}
-        chosen.append(prepared(found, values))
+        chosen.append(prepared(found, values, request.cluster.device))
         used |= {key: as_json(chosen[-1].analysis)[one] for one, key in keys.items()}
     if unknown := given.keys() - used.keys():
         known = (

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Protocol, TypeVar
 
-from capscope.tasks.plan import Advance, Plan, Shard
+from capscope.tasks.plan import Advance, Plan, Shard, Stage
 
 Result = TypeVar("Result")
 OnShardProgress = Callable[[str, int], None]
@@ -16,7 +16,7 @@ class Executor(Protocol):
     def step(self, name: str, work: Callable[[], Result]) -> Result:
         """Do work that is not sharded."""
 
-    def worker_count(self) -> int: ...
+    def worker_count(self, stage: Stage) -> int: ...
 
     def run_shards(
         self, plan: Plan, shards: list[Shard], on_progress: OnShardProgress

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from capscope.flows.executor import OnShardProgress, Result
-from capscope.tasks.plan import Plan, Shard
+from capscope.tasks.plan import Plan, Shard, Stage
 from capscope.tasks.sharding import compute_shard
 from capscope.warehouse.runs import now
 
@@ -30,7 +30,7 @@ class Inline:
                     log.write(f"{now()} {name}\n{traceback.format_exc()}\n")
             raise
 
-    def worker_count(self) -> int:
+    def worker_count(self, stage: Stage) -> int:
         return 1
 
     def run_shards(

@@ -163,7 +163,7 @@ def _run_dataset(request: RunRequest, listener: Listener) -> Dataset:
         references = references or presets.preset_references(request.preset, listener)
         images = images or presets.preset_images(request.preset, references, request.limit, listener)
     dataset = _dataset(request, images, references)
-    if request.preset == "pascal50s" and not request.images and request.limit:
+    if request.preset and not request.images and request.limit:
         # Photos past the limit were not fetched, and are not missed.
         unwanted = {image.image_id for image in _dataset(request, None, references).images[request.limit :]}
         dataset.rejected = [one for one in dataset.rejected if one.record not in unwanted]

@@ -1,5 +1,6 @@
 """Checking a request, choosing its executor and running it, alike for the command and for Python."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import duckdb
@@ -10,7 +11,7 @@ from capscope.flows.launcher import OnProgress, Outcome, launch
 from capscope.flows.pipeline import bring_up_to_date, refuse_failed_shards
 from capscope.flows.planning import plan_run
 from capscope.flows.requests import AnyRequest, ExecutorName
-from capscope.flows.served import IMPORT_FLOW, RUN_FLOW, is_server_in_use
+from capscope.flows.served import IMPORT_FLOW, RUN_FLOW, is_server_in_use, server_notice
 from capscope.formats.downloads.fetching import Listener
 from capscope.formats.errors import InputError
 from capscope.formats.options import as_json
@@ -30,6 +31,7 @@ _SECONDS_PER = {"captions": 2e-4, "references": 5e-4}
 class Job:
     inputs: Inputs
     plan: Plan
+    say: Callable[[str], object]
 
     @classmethod
     def checked(cls, request: AnyRequest, listener: Listener) -> "Job":
@@ -41,13 +43,15 @@ class Job:
         warehouse = Warehouse.create(request.warehouse)
         if not request.replace:
             refuse_other_settings(warehouse, inputs.record)
-        return cls(inputs, plan)
+        return cls(inputs, plan, listener.say)
 
     def run(self, executor: ExecutorName, on_progress: OnProgress) -> Outcome:
         """Bad input is raised; any other outcome is the caller's to report."""
         warehouse, name = self.plan.warehouse, self.plan.run
         if executor == "inline" or (executor == "auto" and self._suits_inline()):
             return self._run_inline(on_progress)
+        if notice := server_notice():
+            self.say(notice)
         on_progress("start Prefect", 0, 0)
         outcome = launch(
             RUN_FLOW if self.inputs.backend else IMPORT_FLOW,

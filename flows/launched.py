@@ -14,7 +14,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from capscope.flows.launcher import GRACE_SECONDS, Outcome
-from capscope.flows.served import AUTH_VARIABLE, served_deployment
+from capscope.flows.served import AUTH_VARIABLE, named_server, served_deployment, without_password
 from capscope.flows.server import PRIVATE_VARIABLE, private_server
 from capscope.formats.errors import InputError
 from capscope.tasks.garbage import collect_rarely
@@ -40,6 +40,7 @@ def main(job_file: Path) -> None:
 def _run(flow: str, parameters: dict[str, Any]) -> Outcome:
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
+    named = named_server()
     with ExitStack() as stack:
         url, deployment = served_deployment(flow, PREFECT_API_URL.value()) or (PREFECT_API_URL.value(), None)
         if not url:  # left to itself, Prefect would start a server in every Dask worker
@@ -47,7 +48,7 @@ def _run(flow: str, parameters: dict[str, Any]) -> Outcome:
             os.environ[PRIVATE_VARIABLE] = "1"
         os.environ["PREFECT_API_URL"] = url
         stack.enter_context(temporary_settings({PREFECT_API_URL: url}))
-        _check_server(url)
+        _check_server(url, named)
         if deployment:
             from capscope.flows.deployments import run_deployed
 
@@ -57,7 +58,7 @@ def _run(flow: str, parameters: dict[str, Any]) -> Outcome:
     return Outcome("done", result=result)
 
 
-def _check_server(url: str) -> None:
+def _check_server(url: str, named: tuple[str, str] | None) -> None:
     import httpx
     from prefect import get_client
 
@@ -65,11 +66,12 @@ def _check_server(url: str) -> None:
         with get_client(sync_client=True) as client:
             client.read_flows(limit=1)
     except (httpx.HTTPError, RuntimeError) as error:
+        where = f"Prefect server at {without_password(url)}"
         if "401" in str(error):
-            raise InputError(
-                f"the Prefect server at {url} wants a password: set PREFECT_API_AUTH_STRING"
-            ) from None
-        raise InputError(f"no Prefect server answers at {url}: start it, or unset PREFECT_API_URL") from None
+            secret = "PREFECT_API_KEY" if "/accounts/" in url else "PREFECT_API_AUTH_STRING"
+            raise InputError(f"the {where} wants a password: set {secret}") from None
+        undoing = f", or {named[1]}" if named else ""
+        raise InputError(f"no Prefect server answers at {without_password(url)}: start it{undoing}") from None
 
 
 def _flush_to_server() -> None:

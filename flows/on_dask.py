@@ -1,37 +1,37 @@
 """The executor inside a Prefect flow: steps are its tasks, and shards are tasks on a Dask cluster."""
 
-import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import suppress
 from typing import Any
 
-from distributed import KilledWorker
+from distributed import KilledWorker, wait
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from capscope.flows.cluster import Workers
-from capscope.flows.cluster_options import Cluster
 from capscope.flows.executor import OnShardProgress, Result
+from capscope.flows.inputs import Inputs
+from capscope.flows.probing import Probe
 from capscope.flows.progress import Progress
-from capscope.models.backends.base import Backend
 from capscope.tasks import outcomes
-from capscope.tasks.plan import KILLS_WORKER, Plan, Shard
+from capscope.tasks.plan import KILLS_WORKER, Plan, Shard, Stage
 from capscope.tasks.shard import progress_topic, shard_task
 from capscope.tasks.sharding import shard_rows, single_items
 from capscope.warehouse.connection import connect
 from capscope.warehouse.parts import commit
 from capscope.warehouse.tables import OUTCOMES
 
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.5
 _EARLIER = """
 select count_if(reason is null) > 0, list(item) filter (reason = ?) from parts.outcomes where basis = ?
 """
 
 
 class OnDask:
-    def __init__(self, cluster: Cluster, progress: Progress, backend: Backend | None) -> None:
-        self._stack, self._progress = ExitStack(), progress
-        self._workers = Workers(cluster, self._stack, runs_model=backend is not None, backend=backend)
+    def __init__(self, inputs: Inputs, progress: Progress, probe: Probe | None) -> None:
+        """`probe` is for a cluster of the user's."""
+        self._workers = Workers(inputs.request.cluster, inputs.record.warnings.append)
+        self._backend, self._progress, self._probe = inputs.backend, progress, probe
 
     def show(self, stage: str, done: int, total: int) -> None:
         self._progress.update(stage, done, total)
@@ -43,17 +43,28 @@ class OnDask:
 
         return as_task()
 
-    def worker_count(self) -> int:
+    def worker_count(self, stage: Stage) -> int:
+        self._suit(stage)
         return self._workers.count()
 
     def run_shards(
         self, plan: Plan, shards: list[Shard], on_progress: OnShardProgress
     ) -> Iterator[tuple[Shard, BaseException | None]]:
+        self._suit(plan.stages[shards[0].work])
+        client = self._workers.runner.client
+        if self._probe:
+            if not client.nthreads():
+                self.show("wait for a Dask worker", 0, 0)
+                client.wait_for_workers(1)
+            self._probe.check(client)
         events: list[Any] = []  # the handler runs in another thread
-        self._workers.runner.client.subscribe_topic(progress_topic(plan), events.append)
+        client.subscribe_topic(progress_topic(plan), events.append)
         running, killers = {shard: self._submit(plan, shard) for shard in shards}, []
         while running:
-            time.sleep(_POLL_SECONDS)
+            with suppress(TimeoutError):
+                wait([one.wrapped_future for one in running.values()], _POLL_SECONDS, "FIRST_COMPLETED")
+            if self._probe:  # for those that have joined since
+                self._probe.check(client)
             while events:
                 on_progress(*events.pop(0)[1])
             for shard in [shard for shard, future in running.items() if future.wrapped_future.done()]:
@@ -66,7 +77,10 @@ class OnDask:
             yield shard, self._isolate(plan, shard)
 
     def release(self) -> None:
-        self._stack.close()
+        self._workers.close()
+
+    def _suit(self, stage: Stage) -> None:
+        self._workers.suit(uses_gpu=stage.uses_gpu, backend=self._backend if stage.runs_model else None)
 
     def _submit(self, plan: Plan, shard: Shard) -> Any:
         return self._workers.runner.submit(shard_task, {"plan": plan, "shard": shard})

@@ -137,7 +137,7 @@ def _fan_out(plan: Plan, inputs: Inputs, executor: Executor) -> None:
 
 def _run_stage(plan: Plan, stage: Stage, size: int | None, record: RunRecord, executor: Executor) -> bool:
     """Do what is missing, note each shard's outcome in the record, and return whether all went well."""
-    if not (shards := plan_shards(plan, stage, size, executor.worker_count)):
+    if not (shards := plan_shards(plan, stage, size, partial(executor.worker_count, stage))):
         return True
     entries = {shard: {"shard": shard.name, "status": "pending", "size": shard.size} for shard in shards}
     record.shards += entries.values()

@@ -93,11 +93,11 @@ def adopt_first_format(plan: Plan, inputs: Inputs) -> None:
 
 def _plan_captioning(plan: Plan, inputs: Inputs, *, is_mirrored: bool) -> None:
     assert inputs.backend is not None
-    model = inputs.record.model
+    model, uses_gpu = inputs.record.model, inputs.backend.uses_gpu
     loaded = model, as_json(inputs.backend), signature_of(inputs.backend, model), "image"
     basis = plan.bases[OUTCOMES.name] = hash_value([loaded[2], plan.on_reference_boxes])
     plan.stages[OUTCOMES.name] = Stage(
-        OUTCOMES.name, *loaded, "caption", "caption images", inputs.backend.shard_size
+        OUTCOMES.name, *loaded, "caption", "caption images", inputs.backend.shard_size, uses_gpu=uses_gpu
     )
     if isinstance(inputs.backend, Writer):
         inputs.record.signatures["cleaning"] = inputs.backend.cleaning()
@@ -106,7 +106,7 @@ def _plan_captioning(plan: Plan, inputs: Inputs, *, is_mirrored: bool) -> None:
     if is_mirrored:
         plan.bases[MIRRORED] = hash_value([basis, "mirrored"])
         plan.stages[MIRRORED] = Stage(
-            MIRRORED, *loaded, "mirror", "caption mirror images", inputs.backend.shard_size
+            MIRRORED, *loaded, "mirror", "caption mirror images", inputs.backend.shard_size, uses_gpu=uses_gpu
         )
 
 
@@ -136,4 +136,5 @@ def _plan_analysis(plan: Plan, inputs: Inputs, chosen: Chosen, absent: list[str]
         analysis.shard_size,
         tuple(need for need in declared.needs if need not in absent),
         declared.only,
+        uses_gpu=analysis.uses_gpu or (bool(found.code) and "images" in declared.needs),
     )

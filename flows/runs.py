@@ -1,13 +1,14 @@
 """The flows that fill the warehouse."""
 
 from collections.abc import Callable
-from dataclasses import MISSING, fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass, replace
 from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Any
 
 from prefect import flow, get_run_logger
 from prefect.context import FlowRunContext
+from prefect.settings import PREFECT_API_URL
 
 from capscope.flows import artifacts
 from capscope.flows.cluster_options import Cluster
@@ -15,11 +16,13 @@ from capscope.flows.inputs import read_inputs
 from capscope.flows.on_dask import OnDask
 from capscope.flows.pipeline import bring_up_to_date, refuse_failed_shards
 from capscope.flows.planning import plan_run
+from capscope.flows.probing import Probe
 from capscope.flows.progress import Progress
 from capscope.flows.requests import AnyRequest, ImportRequest, RunRequest, stored_request
 from capscope.flows.server import has_ui
 from capscope.formats.downloads.fetching import Listener
 from capscope.formats.options import validated
+from capscope.tasks.release import release
 from capscope.warehouse.layout import DEFAULT_FOLDER, Warehouse, slug
 from capscope.warehouse.runs import is_held, load_run
 
@@ -99,7 +102,13 @@ def _on_dask(request: AnyRequest) -> None:
         get_run_logger().info("An earlier run is still at work; the next scheduled one takes up the rest")
         return
     progress = Progress(plan.warehouse.progress_file(plan.run))
-    bring_up_to_date(plan, inputs, OnDask(request.cluster, progress, inputs.backend))
+    probe = None
+    if request.cluster.dask_address:
+        plan = replace(plan, release=release())
+        reads_photos = inputs.backend or any("images" in stage.needs for stage in plan.stages.values())
+        photo = next((one.path for one in inputs.dataset.images if one.path), request.images)
+        probe = Probe(plan, PREFECT_API_URL.value(), photo if reads_photos else None)
+    bring_up_to_date(plan, inputs, OnDask(inputs, progress, probe))
     if has_ui():
         artifacts.show_findings(plan.warehouse, record)
     if record.failed_shards():

@@ -13,10 +13,10 @@ from capscope.flows.analysis_choice import Chosen, prepared
 from capscope.formats.corpora import read_corpus
 from capscope.formats.datasets import sample_references
 from capscope.formats.errors import InputError, UnavailableError
+from capscope.formats.images import photo_hash
 from capscope.formats.objects import read_objects
 from capscope.formats.predictions import PredictedImage
 from capscope.formats.records import Caption
-from capscope.formats.images import photo_hash
 from capscope.metrics.chair.vocabulary import word_list
 from capscope.metrics.novelty.index import CorpusIndex, build_index
 from capscope.tasks.in_memory import LocalContext, analyse_in_memory
@@ -62,7 +62,7 @@ def score_analyses(
     names: Iterable[str], predicted: Sequence[PredictedImage], options: Mapping[str, Any]
 ) -> Results:
     """Of each image's best caption."""
-    chosen = [prepared(built_in()[name], dict(options)) for name in dict.fromkeys(names)]
+    chosen = [prepared(built_in()[name], dict(options), options["device"]) for name in dict.fromkeys(names)]
     needs = {need for one in chosen if not one.fault for need in one.found.declaration.needs}
     objects = (
         read_objects(options["objects"], word_list()) if options["objects"] and "objects" in needs else None
@@ -72,8 +72,10 @@ def score_analyses(
             captions[:1] or [Caption("")],
             sample_references(entry, options["max_references"]),
             image_id=entry.image_id,
-            objects=objects and objects.of(entry),
-            _file=(str(entry.path), photo_hash(entry.path, options["exif"])) if entry.path and "images" in needs else None,
+            objects=objects.of(entry) if objects else None,
+            _file=(str(entry.path), photo_hash(entry.path, options["exif"]))
+            if entry.path and "images" in needs
+            else None,
         )
         for entry, captions, _ in predicted
     ]

@@ -1,10 +1,12 @@
 """How a command finds the Prefect server that is in use, without importing Prefect."""
 
 import os
+import re
 import tomllib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from filelock import FileLock, Timeout
 
@@ -34,16 +36,41 @@ def served_deployment(flow: str, api_url: str | None) -> tuple[str, str] | None:
 
 
 def is_server_in_use() -> bool:
-    """Whether `serve` is up, or the environment or the active Prefect profile names a server."""
-    if os.environ.get("PREFECT_API_URL") or served_deployment(RUN_FLOW, None):
-        return True
+    return bool(named_server() or served_deployment(RUN_FLOW, None))
+
+
+def named_server() -> tuple[str, str] | None:
+    """The address that the environment or the active Prefect profile names, and how to undo that."""
+    if url := os.environ.get("PREFECT_API_URL"):
+        return url, "unset PREFECT_API_URL"
     with suppress(OSError, KeyError, tomllib.TOMLDecodeError):
         file = Path(os.environ.get("PREFECT_PROFILES_PATH") or _prefect_home() / "profiles.toml")
         profiles = tomllib.loads(file.read_text(encoding="utf-8"))
-        return bool(
-            profiles["profiles"][os.environ.get("PREFECT_PROFILE") or profiles["active"]]["PREFECT_API_URL"]
-        )
-    return False
+        profile = os.environ.get("PREFECT_PROFILE") or profiles["active"]
+        if url := profiles["profiles"][profile]["PREFECT_API_URL"]:
+            return url, f"run `prefect config unset PREFECT_API_URL`, since the profile {profile!r} names it"
+    return None
+
+
+def server_notice() -> str | None:
+    """For a run that is about to leave this machine, or to go where a forgotten profile says."""
+    if not (named := named_server()):
+        return None
+    url, undoing = named
+    if is_loopback(urlsplit(url).hostname) and os.environ.get("PREFECT_API_URL"):
+        return None
+    return (
+        f"The run's parameters, logs, findings and main figure go to the Prefect server at "
+        f"{without_password(url)}. To keep them here, pass --executor inline, or {undoing}."
+    )
+
+
+def is_loopback(host: str | None) -> bool:
+    return host in ("localhost", "::1") or str(host).startswith("127.")
+
+
+def without_password(url: str) -> str:
+    return re.sub("//[^/]*@", "//", url)
 
 
 def address_file() -> Path:

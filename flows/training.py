@@ -12,7 +12,7 @@ from distributed import as_completed
 from prefect import flow
 
 from capscope.flows.artifacts import show_image
-from capscope.flows.cluster import workers_for
+from capscope.flows.cluster import workers_for_model
 from capscope.flows.cluster_options import Cluster
 from capscope.flows.launcher import training_progress_file
 from capscope.flows.progress import Progress
@@ -87,7 +87,7 @@ def _extract(
     cluster: Cluster, encoder: str, revision: str, files: Sequence[ImageFile]
 ) -> Iterator[tuple[ImageFile, np.ndarray | str]]:
     """The cluster is let go before training starts, which then has its cores and GPUs."""
-    with workers_for(cluster, runs_model=True) as workers:
+    with workers_for_model(cluster) as workers:
         size = min(_MAX_SHARD_SIZE, math.ceil(len(files) / workers.count()))
         shards = {}
         for start in range(0, len(files), size):

@@ -9,27 +9,7 @@ _END = re.compile(rf"(?:[.!?…]+|[。！？]+)[{_CLOSERS}]*|\n")
 _NEXT = re.compile(r"(\s*)[\"'“‘(\[*_]*(\w?)(\w?)")
 _WORD_BEFORE = re.compile(r"[\w.]*$")
 _ABBREVIATIONS = frozenset(
-    [
-        "mr",
-        "mrs",
-        "ms",
-        "dr",
-        "prof",
-        "st",
-        "mt",
-        "ft",
-        "jr",
-        "sr",
-        "vs",
-        "e.g",
-        "i.e",
-        "approx",
-        "fig",
-        "gen",
-        "capt",
-        "lt",
-        "sgt",
-    ]
+    """mr mrs ms dr prof st mt ft jr sr vs e.g i.e approx fig gen capt lt sgt""".split()
 )
 _MAY_END_TOO = re.compile(r"(?:[a-z]\.)+[a-z]|etc|inc|co|ltd|ave|blvd|rd|dept")
 _OPENER = re.compile(r"\s+(?:A|An|The|This|There|These|It|Its|He|She|They|In|On|At|To|One|Two)\b")

@@ -36,7 +36,9 @@ class CaptionSettings(Options):
     )
     beams: int | None = option(None, "Width of the beam search; 1 is greedy. By default the model's.")
     length_penalty: float = option(1.0, "Beams rank by log-probability / length ** this; 0 turns it off.")
-    precision: str = option("float32", "float32; or, faster, int8 on a CPU or bfloat16 on a GPU.")
+    precision: str = option(
+        "float32", "float32; or, faster, int8 on an x86 CPU, or bfloat16 where the hardware has it."
+    )
 
     def __post_init__(self) -> None:
         check_range("the number of proposals", self.proposals, 1, 5000, whole=True)

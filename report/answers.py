@@ -39,7 +39,8 @@ _GOOD: dict[Kind, dict[str, str]] = {
         "spice": "SPICE, the agreement with the references' facts, is {} out of 1.",
     },
     "dense": {
-        "spice_all_mean": "SPICE, the agreement with the references' facts, is {} for all of an image's captions.",
+        "spice_all_mean": "SPICE, the agreement with the references' facts, is {} for all of an image's "
+        "captions.",
         "spice_selected_mean": "It is {} for the few that capscope selects without seeing the references.",
         "dense_map_percent": "Boxes and captions together reach a mean average precision of {}.",
     },

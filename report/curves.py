@@ -14,7 +14,7 @@ _COLOURS = (BLUE, ORANGE, GREEN, PURPLE, GREY)
 
 
 def curve_figures(comparison: Comparison) -> dict[str, Figure]:
-    """Runs that differ in another label, such as the model, get a line each. A run without labels gets none."""
+    """Runs that differ in another label, such as the model, get a line each; one without gets none."""
     runs = [run for run in comparison.runs if run["labels"]]
     if not runs or not (axis := axis_of([run["labels"] for run in runs])):
         return {}
@@ -38,8 +38,8 @@ def curve_figures(comparison: Comparison) -> dict[str, Figure]:
             values = [cell["value"] for _, cell in points]
             axes.plot(steps, values, "o-", color=colour, markersize=3.5, label=label(others, 30))
             if points and all(cell["low"] is not None for _, cell in points):
-                ends = ([cell[end] for _, cell in points] for end in ("low", "high"))
-                axes.fill_between(steps, *ends, color=colour, alpha=0.15, linewidth=0)
+                low, high = ([cell[end] for _, cell in points] for end in ("low", "high"))
+                axes.fill_between(steps, low, high, color=colour, alpha=0.15, linewidth=0)
         axes.set(title=label(grid.heading(column), 34), xlabel=label(name, 30))
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=all(place.is_integer() for place in places)))
         if max(places) >= 10_000:

@@ -53,7 +53,8 @@ class Gallery:
             for problem, count in self.problems.most_common()
         ]
         notes += [
-            f"The boxes of {counted(count, 'image')} are in DenseCap's resized frame, taken to be {size} pixels "
+            f"The boxes of {counted(count, 'image')} are in DenseCap's resized frame, taken to be {size} "
+            f"pixels "
             "on its longer side. An import with --images places them without that assumption."
             for size, count in self.resized.items()
         ]
@@ -135,7 +136,7 @@ def _merits(sources: Sequence[Source], kind: Kind) -> tuple[str, list[dict[str, 
 
 
 def _scenes(sources: Sequence[Source], rows: Sequence[Row]) -> list[Scene | None]:
-    """Once a photo is found, it is read again only for another run's boxes, which have a frame of their own."""
+    """Once a photo is found, it is read again only for another run's boxes, in their own frame."""
     scenes: list[Scene | None] = []
     for source, row in zip(sources, rows, strict=True):
         is_needed = row["box_frame"] or not any(scene and scene.photo for scene in scenes)

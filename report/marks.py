@@ -40,7 +40,7 @@ def marked(caption: Row) -> Row:
 
 
 def word_edits(training: str, caption: str) -> list[list[str]]:
-    """The fewest steps from one to the other, as runs of words that are kept (=), removed (-) or added (+)."""
+    """The fewest steps from one to the other, as runs of words kept (=), removed (-) or added (+)."""
     old, new = words(training), words(caption)
     if len(new) > _MOST_EDITED_WORDS:  # nearly every word would be marked
         return [["=", " ".join(old)]]

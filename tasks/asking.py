@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from capscope.formats.records import ImageEntry
 from capscope.formats.images import photo_hash
+from capscope.formats.records import ImageEntry
 from capscope.models.answering.describing import Photo, views_of
 from capscope.models.answering.journal import Journal
 from capscope.models.answering.records import RejectedError

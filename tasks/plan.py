@@ -29,6 +29,7 @@ class Stage:
     shard_size: int
     needs: tuple[str, ...] = ()
     only: str = ""
+    uses_gpu: bool = False
 
     @property
     def runs_model(self) -> bool:
@@ -56,6 +57,7 @@ class Plan:
     stages: dict[str, Stage] = field(default_factory=dict)
     bases: dict[str, str] = field(default_factory=dict)
     exif: Exif = "apply"
+    release: str | None = None  # for workers that may have another
 
     def settled(self, work: str) -> str:
         """The condition on a stored row that spares its item. A killed worker may be the machine's fault."""

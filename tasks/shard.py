@@ -10,6 +10,7 @@ from prefect.states import State
 from capscope.formats.errors import InputError
 from capscope.tasks.garbage import collect_rarely
 from capscope.tasks.plan import Plan, Shard
+from capscope.tasks.release import release
 from capscope.tasks.sharding import compute_shard
 
 _RETRY_DELAYS_SECONDS = [1.0, 5.0]
@@ -36,6 +37,11 @@ def _may_pass(task: object, task_run: object, state: State) -> bool:
 def shard_task(plan: Plan, shard: Shard) -> None:
     """It may be run twice: Dask reruns finished tasks when a worker dies."""
     collect_rarely()
+    if plan.release and plan.release != release():
+        worker = get_worker().name
+        raise InputError(
+            f"the Dask worker {worker} has capscope {release()}, not {plan.release}: install the same"
+        )
     reported_at = 0.0
 
     def report(done: int) -> None:  # a shard may take minutes

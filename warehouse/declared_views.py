@@ -77,7 +77,7 @@ def with_declared_columns(view: str, template: str, declarations: Sequence[Decla
             rivals = [f"bases['{table}'] is not null" for one, table in added if one.name == column.name]
             if rivals and agrees and not declared.is_added:
                 theirs = f"select run from parts.run_records where {' or '.join(rivals)}"
-                value = f"if({row}.run in ({theirs}), null, {value})"
+                value = f"case when {row}.run not in ({theirs}) then {value} end"
             values.setdefault(column.name if agrees else f"{declared.table}_{column.name}", []).append(value)
         key = f"{row}.caption = own.item" if declared.level == "phrase" else f"{row}.image_id = own.image_id"
         for suffix, more in (("", ""), ("_by_caption", " and kept.rank = own.rank")):

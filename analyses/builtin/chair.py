@@ -7,7 +7,10 @@ from capscope.analyses.base import Analysis, Context, ImageItem, Row
 from capscope.analyses.declaration import Column, Finding
 from capscope.metrics.chair.mentions import find_mentions
 
-_MENTION = "rank integer, word varchar, object varchar, char_start integer, char_end integer, is_hallucinated boolean"
+_MENTION = (
+    "rank integer, word varchar, object varchar, char_start integer, char_end integer, "
+    "is_hallucinated boolean"
+)
 _stored = partial(Column, shown=False)
 
 
@@ -34,7 +37,8 @@ def _findings(table: str, suffix: str, remark: str) -> Iterator[Finding]:
     finding = partial(Finding, source=f"staging.{table}")
     for truth, ending, label, caveat in (
         ("objects", "", remark, ""),
-        ("references", "_references_only", f"{remark}, references only", " Judged by the references alone, which "
+        ("references", "_references_only", f"{remark}, references only",
+            " Judged by the references alone, which "
             "name only about two thirds of the objects, so it is no CHAIR to set beside a paper's."),
     ):  # fmt: skip
         total = f"sum(if(truth = '{truth}', {{}}, null))".format
@@ -43,21 +47,26 @@ def _findings(table: str, suffix: str, remark: str) -> Iterator[Finding]:
             f"{total('hallucinating_count')} / {total('judged_count')}", better="lower")  # fmt: skip
         yield finding(f"chair_i{suffix}{ending}", f"CHAIRi{label}",
             f"The share of all mentions of COCO objects that the image lacks.{caveat}",
-            f"{total('hallucinated_count')} / greatest(1, {total('mention_count')})", better="lower")  # fmt: skip
+            f"{total('hallucinated_count')} / greatest(1, {total('mention_count')})",
+            better="lower")  # fmt: skip
         yield finding(f"object_recall{suffix}{ending}", f"Object recall{label}",
             f"The share of an image's objects that a caption names.{caveat}",
-            f"{total('recalled_count')} / {total('judged_count * len(true_objects)')}", better="higher")  # fmt: skip
+            f"{total('recalled_count')} / {total('judged_count * len(true_objects)')}",
+            better="higher")  # fmt: skip
     yield finding(f"chair_length{suffix}", f"Length for CHAIR{remark}",
         "Tokens per caption, with punctuation. Compare CHAIRs only at like lengths.",
-        "sum(if(true_objects is null, null, token_count)) / sum(if(true_objects is null, null, judged_count))",
+        "sum(if(true_objects is null, null, token_count)) / sum(if(true_objects is null, null, "
+        "judged_count))",
         "count")  # fmt: skip
     yield finding(f"images_without_truth{suffix}", f"Images left out of CHAIR{remark}",
-        "Images of which nothing says what they show.", "nullif(sum(if(truth = 'missing', 1, 0)), 0)", "count",
+        "Images of which nothing says what they show.",
+        "nullif(sum(if(truth = 'missing', 1, 0)), 0)", "count",
         warning=f"CHAIR{remark} leaves out the images whose objects are not known: {{:,.0f}}")  # fmt: skip
     yield finding(f"images_with_references_only{suffix}", f"Images judged by references alone{remark}",
         "Without --objects, only what a reference names counts as true.",
         "nullif(sum(if(truth = 'references', 1, 0)), 0)", "count",
-        warning=f"without --objects, CHAIR{remark} takes as true only what the references name, which can double "
+        warning=f"without --objects, CHAIR{remark} takes as true only what the references name, which can "
+            f"double "
         "it, so its figures are named *_references_only")  # fmt: skip
 
 

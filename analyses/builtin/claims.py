@@ -32,10 +32,13 @@ class Claims(UsesParser):
     )
     findings = (
         _finding("claim_precision", "Claim precision",
-            "Of the objects, attributes and relations that a text asserts, the share that a reference asserts "
+            "Of the objects, attributes and relations that a text asserts, the share that a reference "
+            "asserts "
             "too. A true detail that no reference mentions counts against it."),
-        _finding("claim_recall", "Claim recall", "Of what the references assert, the share that the text asserts."),
-        _finding("claim_f", "Claim F", "The harmonic mean of claim precision and recall, averaged over images."),
+        _finding("claim_recall", "Claim recall",
+            "Of what the references assert, the share that the text asserts."),
+        _finding("claim_f", "Claim F",
+            "The harmonic mean of claim precision and recall, averaged over images."),
     )  # fmt: skip
 
     def signature(self) -> str:

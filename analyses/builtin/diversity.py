@@ -53,12 +53,14 @@ class Diversity(Analysis):
         _varied("types", "Types", "Distinct tokens in the best captions. It grows with the number of images.",
             f"select nullif(count(*), 0) from ({_distinct('tokens')})", "count"),
         _varied("ttr_1", "Type-token ratio",
-            "The share of distinct tokens in each 1,000, in the images' order (TTR1).", _ratio("tokens", "token")),
+            "The share of distinct tokens in each 1,000, in the images' order (TTR1).",
+            _ratio("tokens", "token")),
         _varied("ttr_2", "Type-token ratio of pairs", "The same for pairs of tokens (TTR2).",
             _ratio("pairs", "token || ' ' || lead(token) over (order by number)")),
         _varied("coverage", "Coverage",
             "Of the words in both the training captions and the references, the share that the model uses.",
-            f"select (select count(*) from ({_distinct('learnable_words')} intersect {_distinct('used_words')})) "
+            f"select (select count(*) from ({_distinct('learnable_words')} intersect "
+            f"{_distinct('used_words')})) "
             f"/ nullif(count(*), 0) from ({_distinct('learnable_words')})"),
         _finding("novel_sentences_percent", "Novel sentences",
             "Sentences of the best captions that equal no training caption.",

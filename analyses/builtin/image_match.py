@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Literal
 from capscope.analyses.base import Context, ImageItem, Row
 from capscope.analyses.builtin.phrases import UsesParser
 from capscope.analyses.declaration import Column, Finding
+from capscope.formats.hardware import cpu_has_bfloat16, has_gpu_driver
 from capscope.formats.options import option
 from capscope.formats.records import Caption
 from capscope.formats.sentences import SENTENCES_SIGNATURE
 from capscope.formats.storage import current_hash
 from capscope.metrics.match.calibration import SHIPPED, Calibration
-from capscope.metrics.match.precision import fastest_precision
 from capscope.metrics.match.source import DEFAULT_MODEL, ModelSource
 
 if TYPE_CHECKING:
@@ -32,12 +32,13 @@ class ImageMatch(UsesParser):
     needs, optional = ("images", "references"), ("references",)
     offer, activity, shard_size = "check the captions against their photos", "match captions with photos", 200
     # The model uses every core of one process, so only much work repays starting workers.
-    seconds_per_image = 0.02
+    seconds_per_image, uses_gpu = 0.02, True
     columns = (
         Column("has_photo", bool, "Whether the photo could be read.", shown=False),
         _each("image_match", float, "Cosine of its embedding and that of its box or photo; a long text's is "
             "the mean of its sentences'."),
-        _each("ref_image_match", float, "image_match, plus weighted measures of agreement with the references."),
+        _each("ref_image_match", float,
+            "image_match, plus weighted measures of agreement with the references."),
         _each("is_probably_wrong", bool, "Whether image_match is below the threshold fitted for the model."),
         _each("clip_score", float, "CLIPScore, where the model is a CLIP."),
         _each("ref_clip_score", float, "RefCLIPScore, where the model is a CLIP."),
@@ -52,10 +53,12 @@ class ImageMatch(UsesParser):
         _finding("probably_wrong_percent", "Probably wrong captions",
             "Captions that match their photo as badly as swapped and altered ones do.",
             "100 * avg(is_probably_wrong)", "%", better="lower"),
-        _finding("clip_score", "CLIPScore", "2.5 times the cosine of caption and photo, or 0 if that is negative."),
+        _finding("clip_score", "CLIPScore",
+            "2.5 times the cosine of caption and photo, or 0 if that is negative."),
         _finding("ref_clip_score", "RefCLIPScore",
             "The harmonic mean of CLIPScore and the cosine with the closest reference."),
-        _finding("images_without_photo", "Images left out of the match", "Their photos are missing or damaged.",
+        _finding("images_without_photo", "Images left out of the match",
+            "Their photos are missing or damaged.",
             "select nullif(count(*), 0) from staging.stg_images "
             "anti join (select image_id from staging.image_match where has_photo) using (image_id)", "count",
             better=None, warning="image_match leaves out the images that have no readable photo: {:,.0f}; "
@@ -82,7 +85,8 @@ class ImageMatch(UsesParser):
     def find_model(self) -> None:
         self.match_model = self._source.name
         if self.match_precision == "auto":
-            self.match_precision = fastest_precision()
+            has_bfloat16 = cpu_has_bfloat16() or (self.planned_device != "cpu" and has_gpu_driver())
+            self.match_precision = "bfloat16" if has_bfloat16 else "float32"
 
     def signature(self) -> str:
         name = "folder" if Path(self.match_model).is_absolute() else self.match_model
@@ -98,7 +102,8 @@ class ImageMatch(UsesParser):
         if self._is_calibrated:
             return []
         return [
-            f"ref_image_match's weights were fitted for {Path(self._calibration.model).name}, and this model has no "
+            f"ref_image_match's weights were fitted for {Path(self._calibration.model).name}, and this "
+            f"model has no "
             "threshold for is_probably_wrong: fit both with `capscope train match`"
         ]
 

@@ -24,7 +24,7 @@ _finding = partial(Finding, source="staging.stg_sentences")
 
 
 class Sentences(UsesParser, UsesSelector):
-    """The sentences of an image that has a paragraph. The view `sentences` adds the other images' captions."""
+    """The sentences of an image that has a paragraph. The view `sentences` adds all other captions."""
 
     name, level, reads, topic, only = "sentences", "image", "texts", "Sentences", "may_have_paragraph"
     needs = optional = ("references", "corpus")
@@ -50,7 +50,8 @@ class Sentences(UsesParser, UsesSelector):
             "Sentences whose removal would lower their image's SPICE.", "100 * avg(spice_delta > 0)", "%",
             better="higher"),
         _finding("sentence_selected_percent", "Sentences worth keeping",
-            "Sentences that the selector picks, without seeing any reference.", "100 * avg(is_selected)", "%"),
+            "Sentences that the selector picks, without seeing any reference.",
+            "100 * avg(is_selected)", "%"),
     )  # fmt: skip
 
     def signature(self) -> str:

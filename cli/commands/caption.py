@@ -91,7 +91,11 @@ def caption(
 
 
 def _caption_files(
-    backend: Backend, files: list[Path], boxes: list[Box] | None, exif: Exif, show: Callable[[_Captioned], None]
+    backend: Backend,
+    files: list[Path],
+    boxes: list[Box] | None,
+    exif: Exif,
+    show: Callable[[_Captioned], None],
 ) -> bool:
     """Shows each in the files' order. Returns whether the model failed on any."""
     from PIL.Image import fromarray

@@ -36,7 +36,9 @@ def score(
     file: Annotated[
         Path, Argument(metavar="FILE", help="A model's captions, in any layout that import reads.")
     ],
-    references: Annotated[Path | None, Option(metavar="FILE", help="Reference captions. By default those in FILE itself.")] = None,
+    references: Annotated[
+        Path | None, Option(metavar="FILE", help="Reference captions. By default those in FILE itself.")
+    ] = None,
     images: Annotated[Path | None, Option(metavar="DIR", help="The photos, for image_match.")] = None,
     training_captions: Annotated[
         Path | None, Option(metavar="FILE", help="The model's training captions, for diversity.")
@@ -69,7 +71,9 @@ def score(
     _check_paraphrases(flags["paraphrases"], names)
     layout = from_options(PredictionOptions, flags)
     dataset = dataset_of(None, references, from_options(ReferenceOptions, flags)) if references else None
-    predictions = open_predictions(file, images=images, references=dataset, options=layout, exif=flags["exif"])
+    predictions = open_predictions(
+        file, images=images, references=dataset, options=layout, exif=flags["exif"]
+    )
     flags["exif"] = predictions.exif
     truth = _references(dataset or predictions.own_references())
     if not truth and (names or tuples):

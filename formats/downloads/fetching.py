@@ -5,18 +5,19 @@ import shutil
 import time
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from capscope.formats.errors import InputError
 from capscope.formats.readers.sources import Source
-from capscope.formats.storage import cache_folder
+from capscope.formats.storage import cache_folder, hash_value
 
 MIRROR_VARIABLE = "CAPSCOPE_MIRROR"
 _RETRY_DELAYS_SECONDS = (0.5, 2, 5)
 _MEGABYTE = 10**6
+_BUCKETS = "s3.amazonaws.com/"  # a mirror files a bucket under its own name
 
 
 @dataclass(frozen=True)
@@ -43,18 +44,38 @@ def fetch(url: str, name: str, listener: Listener, check: Callable[[Path], objec
     return path
 
 
+def read_page(url: str) -> tuple[str, str]:
+    """A page's text, and its address after any redirection. It is not cached, since pages change."""
+    import httpx
+
+    try:
+        response = httpx.get(_mirrored(url), follow_redirects=True, timeout=60).raise_for_status()
+    except httpx.HTTPError as error:
+        status = isinstance(error, httpx.HTTPStatusError) and f"HTTP {error.response.status_code}"
+        raise InputError(f"cannot download {url} ({status or str(error) or type(error).__name__})") from None
+    return response.text, str(response.url)
+
+
 def fetch_zip(url: str, name: str, listener: Listener) -> Path:
     return fetch(url, name, listener, lambda path: zipfile.ZipFile(path).close())
 
 
-def fetch_unpacked(url: str, name: str, listener: Listener) -> Path:
-    """The folder that a zip archive unpacks to. Once that exists, the archive may be deleted."""
+def fetch_unpacked(url: str, name: str, listener: Listener, names: Collection[str] | None = None) -> Path:
+    """The folder that a zip archive unpacks to. Once that exists, the archive may be deleted.
+
+    Args:
+        names: the files that are needed, if not all are.
+    """
     folder = download_path(name.removesuffix(".zip") + ".unpacked")
+    if folder.is_dir():
+        return folder
+    if names is not None:
+        folder = folder.with_suffix(f".{hash_value(sorted(names))[:8]}.unpacked")
     with _locked(folder):
         if not folder.is_dir():
             partial = _beside(folder, "part")
             shutil.rmtree(partial, ignore_errors=True)
-            _unpack(fetch_zip(url, name, listener), partial, listener)
+            _unpack(fetch_zip(url, name, listener), partial, listener, names)
             partial.rename(folder)
     return folder
 
@@ -68,14 +89,17 @@ def _locked(path: Path) -> AbstractContextManager[object]:
 
 def _mirrored(url: str) -> str:
     mirror = os.environ.get(MIRROR_VARIABLE)
-    return f"{mirror.rstrip('/')}/{url.partition('://')[2]}" if mirror else url
+    if mirror and url.startswith(mirror):
+        return url
+    return f"{mirror.rstrip('/')}/{url.partition('://')[2].removeprefix(_BUCKETS)}" if mirror else url
 
 
 def _download(url: str, path: Path, listener: Listener, check: Callable[[Path], object] | None) -> None:
     import httpx
 
     partial = _beside(path, "part")
-    for delay in (*_RETRY_DELAYS_SECONDS, None):
+    delays, most = iter(_RETRY_DELAYS_SECONDS), 0
+    while True:
         try:
             _continue(url, partial, path, listener)
             if check:
@@ -93,8 +117,11 @@ def _download(url: str, path: Path, listener: Listener, check: Callable[[Path], 
             partial.replace(path)
             _beside(path, "version").unlink(missing_ok=True)
             return
-        if delay:
-            time.sleep(delay)
+        if partial.is_file() and partial.stat().st_size > most:  # an attempt that got further is not counted
+            delays, most = iter(_RETRY_DELAYS_SECONDS), partial.stat().st_size
+        if (delay := next(delays, None)) is None:
+            break
+        time.sleep(delay)
     raise InputError(f"cannot download {url} ({cause}): get that file elsewhere and put it at {path}")
 
 
@@ -112,6 +139,7 @@ def _continue(url: str, partial: Path, path: Path, listener: Listener) -> None:
         start = max(partial.stat().st_size - 1, 0) if response.status_code == 206 else 0
         length = int(response.headers.get("Content-Length", 0))
         size = f"{(start + length) / _MEGABYTE:,.1f} MB" if length else "size not stated"
+        _check_room(path, length)
         listener.say(f"{'Resuming' if start else 'Downloading'} {url} ({size}) to {path}")
         with partial.open("ab") as file:
             file.truncate(start)
@@ -123,10 +151,18 @@ def _continue(url: str, partial: Path, path: Path, listener: Listener) -> None:
                 )
 
 
-def _unpack(archive: Path, folder: Path, listener: Listener) -> None:
+def _check_room(path: Path, size: int) -> None:
+    if size > (free := shutil.disk_usage(path.parent).free):
+        raise InputError(
+            f"{path} needs {size / _MEGABYTE:,.0f} MB, and its disk has {free / _MEGABYTE:,.0f} MB free: "
+            "make room, or name another folder in CAPSCOPE_CACHE"
+        )
+
+
+def _unpack(archive: Path, folder: Path, listener: Listener, names: Collection[str] | None = None) -> None:
     try:
         with zipfile.ZipFile(archive) as opened:
-            members = opened.infolist()
+            members = [one for one in opened.infolist() if names is None or Path(one.filename).name in names]
             for member in members:
                 name = PurePosixPath(member.filename.replace("\\", "/"))
                 if name.is_absolute() or ".." in name.parts:
@@ -134,6 +170,7 @@ def _unpack(archive: Path, folder: Path, listener: Listener) -> None:
                         f"{archive} would write {member.filename!r} outside its folder: delete it"
                     )
             Source(archive).check_expansion(sum(member.file_size for member in members))
+            _check_room(folder, sum(member.file_size for member in members))
             folder.mkdir()
             for number, member in enumerate(members, 1):
                 opened.extract(member, folder)

@@ -1,10 +1,12 @@
 """The standard data sets, the authors' checkpoint and its training captions, fetched by name."""
 
+import hashlib
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 from capscope.formats.datasets import load_dataset
 from capscope.formats.downloads.fetching import (
@@ -14,6 +16,7 @@ from capscope.formats.downloads.fetching import (
     fetch,
     fetch_unpacked,
     fetch_zip,
+    read_page,
 )
 from capscope.formats.errors import InputError
 from capscope.formats.images import read_image
@@ -22,16 +25,25 @@ _GITHUB = "https://raw.githubusercontent.com"
 _CHECKPOINT = "https://cs.stanford.edu/people/jcjohns/densecap/densecap-pretrained-vgg16.t7.zip"
 _REGIONS = "https://homes.cs.washington.edu/~ranjay/visualgenome/data/dataset/region_descriptions.json.zip"
 _SPLITS = f"{_GITHUB}/jcjohnson/densecap/master/info/densecap_splits.json"
-_PASCAL_REFERENCES = f"{_GITHUB}/vrama91/cider-matlab/master/data/pascal50S.mat"
+# The author's account was renamed, and a freed name may go to another person. Mirrors hold the last address.
+_PASCAL_REFERENCES = [
+    f"{_GITHUB}/{account}/cider-matlab/{commit}/data/pascal50S.mat"
+    for account, commit in [
+        ("ramavedantam", "febe63b05723c1fdb4cb47d646a9ca90f33e8c59"),
+        ("vrama91", "febe63b05723c1fdb4cb47d646a9ca90f33e8c59"),
+        ("vrama91", "master"),
+    ]
+]
+_PASCAL_SHA256 = "f927c038104d9579ce89be6b8c1a10415b41ce02519becc28238b6fb75a145ac"
 _PASCAL_INDEX = "https://vision.cs.uiuc.edu/pascal-sentences/"
-_COCO = "http://images.cocodataset.org"
+_COCO = "https://s3.amazonaws.com/images.cocodataset.org"  # COCO's own name has no certificate
 _PHOTO_LINK = re.compile(r"""(?:src|href)\s*=\s*["']?([^"'\s>]+\.jpg)""", re.IGNORECASE)
 _PARALLEL_DOWNLOADS = 4
 
 
 def preset_references(preset: str, listener: Listener) -> Path:
     if preset == "pascal50s":
-        return fetch(_PASCAL_REFERENCES, "pascal50S.mat", listener, lambda path: load_dataset(None, path))
+        return _pascal_references(listener)
     return _coco_annotations(preset, "captions", listener)
 
 
@@ -50,7 +62,8 @@ def preset_images(preset: str, references: Path, limit: int | None, listener: Li
     if preset == "pascal50s":
         return _pascal_images(references, limit, listener)
     name = f"{preset.removeprefix('coco-')}.zip"
-    return fetch_unpacked(f"{_COCO}/zips/{name}", name, listener)
+    wanted = {*_file_names(references)[:limit]} if limit else None
+    return fetch_unpacked(f"{_COCO}/zips/{name}", name, listener, wanted)
 
 
 def authors_checkpoint(listener: Listener) -> Path:
@@ -71,37 +84,61 @@ def densecap_splits(listener: Listener) -> Path:
     return fetch(_SPLITS, PurePosixPath(_SPLITS).name, listener, lambda path: json.loads(path.read_bytes()))
 
 
+def _pascal_references(listener: Listener) -> Path:
+    def check(path: Path) -> None:
+        if hashlib.sha256(path.read_bytes()).hexdigest() != _PASCAL_SHA256:
+            raise ValueError
+
+    for url in _PASCAL_REFERENCES[:-1]:
+        with suppress(InputError):
+            return fetch(url, "pascal50S.mat", listener, check)
+    return fetch(_PASCAL_REFERENCES[-1], "pascal50S.mat", listener, check)
+
+
+def _file_names(references: Path) -> list[str]:
+    images = load_dataset(None, references).images
+    return [PurePosixPath(image.file_name or f"{image.image_id}.jpg").name for image in images]
+
+
 def _pascal_images(references: Path, limit: int | None, listener: Listener) -> Path:
-    """They come one by one, from a page that links to each."""
-    folder = download_path("pascal50s")
-    names = [
-        PurePosixPath(image.file_name or f"{image.image_id}.jpg").name
-        for image in load_dataset(None, references).images
-    ]
-    missing = [name for name in names[:limit] if not (folder / name).is_file()]
-    if not missing:
+    """They come one by one, from a page that links to each. Any that cannot be had count as absent."""
+    folder, names = download_path("pascal50s"), _file_names(references)[:limit]
+    if not (missing := [name for name in names if not (folder / name).is_file()]):
         return folder
+
+    def fault_of(name: str) -> str | None:
+        try:
+            fetch(links[name], f"{folder.name}/{name}", SILENT, read_image)
+        except InputError as error:
+            return str(error).partition(": get that")[0]
+        return None
+
     try:
-        page = fetch(_PASCAL_INDEX, "pascal-sentences.html", SILENT, _photo_links)
+        links = _photo_links(missing)
     except InputError as error:
-        raise InputError(
-            f"{str(error).partition(': get that')[0]}: put the photos, such as {missing[0]}, in {folder}, "
-            "or name a VOC 2008 or 2012 JPEGImages folder with --images"
-        ) from None
-    links = _photo_links(page)
-    linked = [name for name in missing if name in links]  # the rest are rejected as listed but absent
-    listener.say(f"Downloading {len(linked):,} photos of about 0.1 MB from {_PASCAL_INDEX} to {folder}")
+        links, faults = {}, [str(error)]
+    else:
+        faults = [f"{_PASCAL_INDEX} does not link to {name}" for name in missing if name not in links]
+        listener.say(f"Downloading {len(links):,} photos of about 0.1 MB from {_PASCAL_INDEX} to {folder}")
     with ThreadPoolExecutor(_PARALLEL_DOWNLOADS) as pool:
-        photos = pool.map(
-            lambda name: fetch(links[name], f"{folder.name}/{name}", SILENT, read_image), linked
+        for number, fault in enumerate(pool.map(fault_of, links), 1):
+            faults += [fault] if fault else []
+            listener.progress("download photos", number, len(links))
+    if absent := [name for name in missing if not (folder / name).is_file()]:
+        advice = (
+            f"{faults[0]}: put the photos, such as {absent[0]}, in {folder}, "
+            "or name a VOC 2008 or 2012 JPEGImages folder with --images"
         )
-        for number, _ in enumerate(photos, 1):
-            listener.progress("download photos", number, len(linked))
+        if len(absent) == len(names):
+            raise InputError(advice)
+        listener.say(f"Warning: {len(absent):,} of {len(names):,} photos are missing; {advice}.")
     return folder
 
 
-def _photo_links(page: Path) -> dict[str, str]:
-    links = [urljoin(_PASCAL_INDEX, link) for link in _PHOTO_LINK.findall(page.read_text("latin-1"))]
-    if not links:
-        raise ValueError("it links to no photo")
-    return {PurePosixPath(link).name: link for link in links if link.startswith(_PASCAL_INDEX)}
+def _photo_links(names: list[str]) -> dict[str, str]:
+    """Only those to the page's own host."""
+    page, address = read_page(_PASCAL_INDEX)
+    hosts, wanted = {urlsplit(one).netloc for one in (address, _PASCAL_INDEX)}, set(names)
+    links = [urljoin(address, link) for link in _PHOTO_LINK.findall(page)]
+    found = {PurePosixPath(link).name: link for link in links if urlsplit(link).netloc in hosts}
+    return {name: link for name, link in found.items() if name in wanted}

@@ -65,7 +65,7 @@ def _members(source: Source) -> Iterator[_Member]:
                     if content and all(map(is_visible, name.parts)):
                         yield str(name), partial(_read_member, content, source)
                 # tarfile takes a cut between two members for the end, which two empty blocks mark.
-                if len(shard.fileobj.read(tarfile.BLOCKSIZE)) < tarfile.BLOCKSIZE:  # type: ignore[union-attr]
+                if len(shard.fileobj.read(tarfile.BLOCKSIZE)) < tarfile.BLOCKSIZE:
                     raise tarfile.ReadError
         except tarfile.TarError:
             raise _damaged(source) from None

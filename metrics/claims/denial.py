@@ -23,8 +23,14 @@ _DENIES_NOTHING = (
     r"not (?:only|just|(?:too )?far)|no (?:more|less|fewer|doubt|matter)|nothing (?:but|except|short)"
     r"|(?:an?|the|[\"'“‘]) ?(?:no|do not)|no[ -]\w+ (?:sign|zone)"
 )
-_SEEN = r"(?:visible|present|seen|shown|pictured|depicted|in (?:sight|view|(?:the|this) (?:image|photo|picture|scene)))"
-_UNSEEN = rf"(?:(?:is|are|can|could) ?(?:not|n['’]?t)(?: be)? {_SEEN}|(?:is|are) (?:absent|missing)(?! (?:an?|its|one)\b))"
+_SEEN = (
+    r"(?:visible|present|seen|shown|pictured|depicted"
+    r"|in (?:sight|view|(?:the|this) (?:image|photo|picture|scene)))"
+)
+_UNSEEN = (
+    rf"(?:(?:is|are|can|could) ?(?:not|n['’]?t)(?: be)? {_SEEN}"
+    r"|(?:is|are) (?:absent|missing)(?! (?:an?|its|one)\b))"
+)
 _CUE = re.compile(
     rf"(?<![\w-])(?:(?P<nothing>{_DENIES_NOTHING})|(?P<subject>{_UNSEEN})|(?P<thing>{_THINGS})|{_DEEDS})(?![\w-])",
     re.IGNORECASE,

@@ -15,7 +15,8 @@ def _any(words: str) -> str:
 _PICTURE = _any("image picture photo photograph scene frame shot composition painting snapshot setting view")
 _THE_PICTURE = rf"(?:the|this)(?: [\w-]+){{0,3}}? {_PICTURE}"
 _PART = _any(
-    "side corner edge half part portion center centre middle heart top bottom left right background foreground"
+    "side corner edge half part portion center centre middle heart top bottom left right background "
+    "foreground"
 )
 _WHERE = _any("left right top bottom upper lower far very center centre middle left-hand right-hand")
 _AT = _any("in on at to towards toward near from into across throughout within")
@@ -31,18 +32,23 @@ _FRAMING = [
     re.compile(rf"(?<![\w-]){pattern}(?![\w-])")
     for pattern in (
         rf"{_AT} the (?:{_WHERE} ){{0,3}}{_PART} of {_THE_PICTURE}(?: ,)?",
-        rf"{_AT} the (?:{_WHERE} ){{0,3}}(?:{_PART}|distance)(?: ,|(?! of)(?= (?:an?|the|is|are|there|and)\b|$))",
+        rf"{_AT} the (?:{_WHERE} ){{0,3}}(?:{_PART}|distance)(?: ,|(?! of)(?= "
+        rf"(?:an?|the|is|are|there|and)\b|$))",
         rf"(?:(?:{_AT}|over|of|dominating) ){_THE_PICTURE}(?: ,|$|(?= (?:is|are|with|an?|the)\b))",
         rf"^(?:overall ,? ?)?{_THE_PICTURE} (?:\w+ly |also )?{_SHOWS}",
-        rf"^ ?(?:(?:this|it) is )?(?:an?|the)(?: [\w,-]+){{0,4}}? {_OF_A_PICTURE} (?:of|showing|featuring|in|at)",
+        rf"^ ?(?:(?:this|it) is )?(?:an?|the)(?: [\w,-]+){{0,4}}? {_OF_A_PICTURE} "
+        rf"(?:of|showing|featuring|in|at)",
         r"(?:we|you|one|i) can (?:also )?(?:see|observe|spot)",
-        r"(?:can (?:also )?be|is|are) (?:also |\w+ly )?(?:seen|observed|spotted|found|visible|present|captured)(?= |$)",
+        r"(?:can (?:also )?be|is|are) (?:also |\w+ly "
+        r")?(?:seen|observed|spotted|found|visible|present|captured)(?= |$)",
         r"(?:appears?|seems?) (?=to be)to",
-        r"(?:(?:an?|the|various|different|\w+) )?(?:shades?|hues?|tones?|mix|blend|array|variety|assortment) of",
+        r"(?:(?:an?|the|various|different|\w+) "
+        r")?(?:shades?|hues?|tones?|mix|blend|array|variety|assortment) of",
         r"(?:body|expanse|stretch) of(?= (?:\w+ )?(?:water|sky|grass|sand|land))",
         r"(?:in|amidst) the (?:heart|midst) of(?= an?\b)",
         _any(
-            "also overall however additionally furthermore moreover meanwhile predominantly primarily mostly possibly "
+            "also overall however additionally furthermore moreover meanwhile predominantly primarily "
+            "mostly possibly "
             "perhaps likely slightly prominently neatly gently further beautifully gracefully partially"
         ),
     )
@@ -52,11 +58,15 @@ _LINK = r"\b(?:(?:that|which|and) )?"
 _COMMENT = re.compile(
     _LINK
     + _any(
-        r"suggest(?:s|ing)? indicat(?:es?|ing) evok(?:es?|ing) convey(?:s|ing)? enhanc(?:es?|ing) contribut(?:es?|ing) "
+        r"suggest(?:s|ing)? indicat(?:es?|ing) evok(?:es?|ing) convey(?:s|ing)? enhanc(?:es?|ing) "
+        r"contribut(?:es?|ing) "
         r"emphasi[sz](?:es?|ing) exud(?:es?|ing) hint(?:s|ing)?_at impl(?:y|ies|ying) symboli[sz](?:es?|ing) "
-        r"encapsulat(?:es?|ing) embod(?:y|ies|ying) serv(?:es?|ing)_as (?:stands?|standing)_as as_if as_though "
-        r"(?:reinforc|illustrat)(?:es|ing) ready_to inviting(?=_(?:the|viewers?|you|us|\w+_to)) reminiscent making_(?:it|for) giving_it (?:draws?|drawing)_(?:the_\w+_)?attention "
-        r"(?:casts?|casting|bathed_in|bathing)_(?:[\w,]+_){0,4}(?:glow|light|sunlight) like_(?:\w+_){0,2}sentinels?"
+        r"encapsulat(?:es?|ing) embod(?:y|ies|ying) serv(?:es?|ing)_as (?:stands?|standing)_as as_if "
+        r"as_though "
+        r"(?:reinforc|illustrat)(?:es|ing) ready_to inviting(?=_(?:the|viewers?|you|us|\w+_to)) reminiscent "
+        r"making_(?:it|for) giving_it (?:draws?|drawing)_(?:the_\w+_)?attention "
+        r"(?:casts?|casting|bathed_in|bathing)_(?:[\w,]+_){0,4}(?:glow|light|sunlight) "
+        r"like_(?:\w+_){0,2}sentinels?"
     )
     + r"\b.*"
 )
@@ -71,263 +81,36 @@ COMPARES = re.compile(
     r"(?: \w+ly)?(?: (?:with|against|to))?"
 )
 _PICTURE_NOUNS = frozenset(
-    [
-        "image",
-        "photo",
-        "photograph",
-        "scene",
-        "shot",
-        "snapshot",
-        "composition",
-        "backdrop",
-        "background",
-        "foreground",
-        "setting",
-        "view",
-        "viewer",
-        "perspective",
-        "angle",
-        "element",
-        "object",
-        "subject",
-        "focus",
-        "center",
-        "centre",
-        "middle",
-        "left",
-        "right",
-        "side",
-        "corner",
-        "top",
-        "bottom",
-        "part",
-        "point",
-        "distance",
-        "surroundings",
-        "environment",
-        "atmosphere",
-        "ambiance",
-        "ambience",
-        "mood",
-        "air",
-        "tableau",
-        "touch",
-        "depth",
-        "detail",
-        "feature",
-        "figure",
-        "color",
-        "colour",
-        "hue",
-        "shade",
-        "tone",
-        "palette",
-        "array",
-        "variety",
-        "mix",
-        "blend",
-        "contrast",
-        "world",
-        "life",
-        "nature",
-        "space",
-        "position",
-        "location",
-        "place",
-        "spot",
-        "direction",
-        "one",
-        "other",
-        "each",
-        "thing",
-        "something",
-        "item",
-        "way",
-        "piece",
-        "pop",
-        "splash",
-        "sight",
-        "stage",
-        "spectacle",
-        "display",
-        "arrangement",
-        "layout",
-        "heart",
-        "centerpiece",
-        "testament",
-        "story",
-        "narrative",
-        "creature",
-        "presence",
-        "picture",
-        "beauty",
-        "structure",
-        "landmark",
-        "cityscape",
-        "architecture",
-        "midst",
-        "essence",
-        "spirit",
-        "energy",
-        "curiosity",
-        "interaction",
-        "representation",
-        "setup",
-        "everything",
-        "breeze",
-        "lighting",
-        "habitat",
-        "companion",
-        "sentinel",
-        "outline",
-        "boundary",
-        "stark",
-        "own",
-        "bustle",
-    ]
+    """image photo photograph scene shot snapshot composition backdrop background foreground
+    setting view viewer perspective angle element object subject focus center centre middle left
+    right side corner top bottom part point distance surroundings environment atmosphere
+    ambiance ambience mood air tableau touch depth detail feature figure color colour hue shade
+    tone palette array variety mix blend contrast world life nature space position location
+    place spot direction one other each thing something item way piece pop splash sight stage
+    spectacle display arrangement layout heart centerpiece testament story narrative creature
+    presence picture beauty structure landmark cityscape architecture midst essence spirit
+    energy curiosity interaction representation setup everything breeze lighting habitat
+    companion sentinel outline boundary stark own bustle""".split()
 )
 _VISIBLE_TOPICS = frozenset(
     {"animal", "artefact", "body", "food", "object", "person", "plant", "substance", "place", "phenomenon"}
 )
 # WordNet files these under acts, messages, groups and the like.
 _VISIBLE_NOUNS = frozenset(
-    [
-        "animal",
-        "person",
-        "people",
-        "food",
-        "plant",
-        "square",
-        "crowd",
-        "group",
-        "herd",
-        "flock",
-        "family",
-        "couple",
-        "team",
-        "traffic",
-        "forest",
-        "park",
-        "market",
-        "sign",
-        "text",
-        "letter",
-        "word",
-        "number",
-        "logo",
-        "label",
-        "writing",
-        "graffiti",
-        "menu",
-        "map",
-        "message",
-        "newspaper",
-        "magazine",
-        "arrow",
-        "banner",
-        "game",
-        "trick",
-        "match",
-        "race",
-        "party",
-        "parade",
-        "wedding",
-        "tennis",
-        "soccer",
-        "football",
-        "frisbee",
-        "skiing",
-        "video",
-        "wave",
-        "fire",
-        "sunset",
-        "sunrise",
-        "night",
-        "shadow",
-        "reflection",
-        "stripe",
-        "pattern",
-        "dot",
-        "hole",
-        "tile",
-        "vegetation",
-        "greenery",
-        "jeans",
-        "racket",
-        "kite",
-        "smile",
-    ]
+    """animal person people food plant square crowd group herd flock family couple team traffic
+    forest park market sign text letter word number logo label writing graffiti menu map message
+    newspaper magazine arrow banner game trick match race party parade wedding tennis soccer
+    football frisbee skiing video wave fire sunset sunrise night shadow reflection stripe
+    pattern dot hole tile vegetation greenery jeans racket kite smile""".split()
 )
 _MOOD = frozenset(
-    [
-        "serene",
-        "tranquil",
-        "peaceful",
-        "calming",
-        "cozy",
-        "inviting",
-        "charming",
-        "captivating",
-        "beautiful",
-        "stunning",
-        "picturesque",
-        "idyllic",
-        "harmonious",
-        "dynamic",
-        "lively",
-        "dramatic",
-        "striking",
-        "interesting",
-        "intriguing",
-        "pleasant",
-        "pleasing",
-        "delightful",
-        "lovely",
-        "whimsical",
-        "timeless",
-        "overall",
-        "visual",
-        "main",
-        "central",
-        "focal",
-        "prominent",
-        "distinct",
-        "distinctive",
-        "unique",
-        "otherwise",
-        "entire",
-        "other",
-        "various",
-        "different",
-        "few",
-        "several",
-        "many",
-        "numerous",
-        "multiple",
-        "additional",
-        "same",
-        "own",
-        "visible",
-        "present",
-        "discernible",
-        "possible",
-        "likely",
-        "ready",
-        "relative",
-        "perfect",
-        "stark",
-        "natural",
-        "typical",
-        "alive",
-        "more",
-        "our",
-        "silent",
-        "soothing",
-        "unseen",
-        "distant",
-        "adjacent",
-        "overhead",
-    ]
+    """serene tranquil peaceful calming cozy inviting charming captivating beautiful stunning
+    picturesque idyllic harmonious dynamic lively dramatic striking interesting intriguing
+    pleasant pleasing delightful lovely whimsical timeless overall visual main central focal
+    prominent distinct distinctive unique otherwise entire other various different few several
+    many numerous multiple additional same own visible present discernible possible likely ready
+    relative perfect stark natural typical alive more our silent soothing unseen distant
+    adjacent overhead""".split()
 )
 _COMMONEST_SENSES, _FEW_USES = 2, 3
 

@@ -11,14 +11,17 @@ def _words(text: str) -> frozenset[str]:
 
 
 COLOURS = _words(
-    "beige black blue brown cream gold golden gray green grey maroon navy orange pink purple red silver tan teal "
+    "beige black blue brown cream gold golden gray green grey maroon navy orange pink purple red silver "
+    "tan teal "
     "turquoise violet white yellow"
 )
 DEFINITE = _words("the this that these those its his her their")
 DETERMINERS = DEFINITE | _words("a an any some each every another several both")
 PREPOSITIONS = _words(
-    "about above across against along alongside amid amidst among amongst around as at atop before behind below "
-    "beneath beside between beyond by despite down during for from in inside into like near next of off on onto "
+    "about above across against along alongside amid amidst among amongst around as at atop before "
+    "behind below "
+    "beneath beside between beyond by despite down during for from in inside into like near next of off "
+    "on onto "
     "out outside over past through throughout to toward towards under underneath up upon with within without"
 )
 AUXILIARIES = _words(

@@ -14,14 +14,16 @@ _HAVE = _terms(
 )
 _WEAR = _terms("dress_in clothe_in cloak_in adorn_in don don_in dress dress_wear dress_with clad_in")
 _CLOTHES = _terms(
-    "shirt t-shirt jacket coat suit dress uniform jersey sweater hoodie hat cap helmet pants jeans shorts skirt "
+    "shirt t-shirt jacket coat suit dress uniform jersey sweater hoodie hat cap helmet pants jeans "
+    "shorts skirt "
     "shoe boot glove vest wetsuit tie goggles sunglasses scarf apron outfit"
 )
 _MADE_OF = _terms("make_of make_from construct_of construct_from build_of craft_from")
 # They only say that a thing is somewhere.
 _PLACING = _terms("locate position situate nestle place set arrange display see find tuck")
 _FIGURATIVE = _terms(
-    "stand sit stretch paint dot rise unfold gleam shine come read invite dominate loom bathe cast characterize "
+    "stand sit stretch paint dot rise unfold gleam shine come read invite dominate loom bathe cast "
+    "characterize "
     "construct compose adorn add capture wait turn surround scatter"
 )
 

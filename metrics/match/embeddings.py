@@ -50,7 +50,7 @@ class Embeddings:
         return {text for text, key in keys.items() if known[key][0]}
 
     def texts(self, texts: Iterable[str]) -> dict[str, np.ndarray]:
-        """A text that is too long has the mean of its parts' vectors, which gives the mean of their cosines."""
+        """A text that is too long has the mean of its parts' vectors, and so the mean of their cosines."""
         keys = {text: hash_value(["text", text]) for text in texts}
         known = self._store.get(keys.values())
         missing = iter(sorted((text for text, key in keys.items() if key not in known), key=len))

@@ -40,7 +40,7 @@ class _Example(NamedTuple):
 
 
 def fit(images: Sequence[ImageEntry], photo_count: int, model: str, embeddings: Embeddings) -> Calibration:
-    """Words' rarity comes from all the images, and the rest from a seeded sample, of which a third is held out."""
+    """Words' rarity comes from all the images, and the rest from a seeded sample, a third held out."""
     usable = [image for image in images if len(image.references) > 1]
     if min(len(usable), photo_count) < _FEWEST_PHOTOS:
         raise InputError(f"fitting needs at least {_FEWEST_PHOTOS} photos that have two references or more")

@@ -13,7 +13,7 @@ _FUNCTION_WORDS = frozenset(
     """a about after all also an and are as at be been but by can could first for from had has have he her
     his i if in into is it its last more new no not of on one or other out over people said she so some than
     that the their there they this time to two up was we were what when which who will with would year years
-    you s 's 't -lrb- -rrb- ( ) , . : ? $ - -- — ' " ’ “ ”""".split()  # noqa: SIM905
+    you s 's 't -lrb- -rrb- ( ) , . : ? $ - -- — ' " ’ “ ”""".split()
 )
 # Debian's WordNet, the source of the package's table, has these synsets some bytes later than Princeton's.
 _MOVED_SYNSETS = {"a": (range(1_681_478, 3_155_308), 1), "v": (range(613_036, 2_422_682), 18)}

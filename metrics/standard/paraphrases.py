@@ -1,8 +1,6 @@
 """METEOR's paraphrase table, converted once to arrays that are mapped into memory."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,33 +24,40 @@ class ParaphraseTable:
         arrays = _converted(source)
         words = arrays["words"].tobytes().decode().split("\n")
         self._words = {word: number for number, word in enumerate(words)}
-        # Indexing a memoryview is several times quicker than indexing an array.
-        self._steps, self._firsts, self._paraphrases = (arrays[n].data for n in _ARRAYS[1:])
-        self._extended = lru_cache(maxsize=1 << 17)(self._extend)
-        self.paraphrases = lru_cache(maxsize=1 << 15)(self._ranked_paraphrases)
+        self._steps, self._firsts, self._paraphrases = (np.asarray(arrays[name]) for name in _ARRAYS[1:])
 
-    def phrases(self, words: Sequence[str]) -> list[tuple[int, int, int]]:
-        """Each known phrase among the words, with its start and length, in the order of those two."""
-        found = []
-        for start in range(len(words)):
-            phrase = 0
-            for length, word in enumerate(words[start:], 1):
-                if not (phrase := self._extended(phrase, word)):
-                    break
-                found.append((phrase, start, length))
-        return found
+    def numbers(self, words: Sequence[str]) -> np.ndarray:
+        """-1 for a word that the table lacks."""
+        return np.array([self._words.get(word, -1) for word in words], np.int64)
 
-    def _extend(self, phrase: int, word: str) -> int:
-        if word not in self._words:
-            return 0
-        step = phrase << _WORD_BITS | self._words[word]
-        place = bisect_left(self._steps, step)
-        return place + 1 if place < len(self._steps) and self._steps[place] == step else 0
+    def phrases(self, words: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The place, length and number of each known phrase in texts laid end to end, shortest first."""
+        places, ends = np.arange(len(words)), np.repeat(starts[1:], np.diff(starts))
+        numbers, found = np.zeros(len(words), np.int64), [(places[:0],) * 3]
+        while len(places):
+            length = len(found)
+            steps, step_of = np.unique(
+                numbers << _WORD_BITS | words[places + length - 1], return_inverse=True
+            )
+            at = np.searchsorted(self._steps, steps).clip(max=len(self._steps) - 1)
+            numbers = np.where(self._steps[at] == steps, at + 1, 0)[step_of]
+            places, numbers = places[numbers > 0], numbers[numbers > 0]
+            found.append((places, np.full(len(places), length), numbers))
+            goes_on = places + length < ends[places]
+            places, numbers = places[goes_on], numbers[goes_on]
+        return tuple(map(np.concatenate, zip(*found, strict=True)))
 
-    def _ranked_paraphrases(self, phrase: int) -> dict[int, int]:
-        """Each paraphrase and its place in the file, which settles ties between alignments."""
-        others = self._paraphrases[self._firsts[phrase] : self._firsts[phrase + 1]]
-        return dict(zip(others, range(len(others)), strict=True))
+    def pairs(self, listing: np.ndarray, listed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Where one of `listing` has one of the sorted `listed` as a paraphrase: the places of both, and the
+        pair's rank in the file, which settles ties between alignments.
+        """
+        firsts = self._firsts[listing].astype(np.int64)
+        sizes = self._firsts[listing + 1] - firsts
+        owners = np.repeat(np.arange(len(listing)), sizes)
+        ranks = np.arange(len(owners)) - (np.cumsum(sizes) - sizes)[owners]
+        others = self._paraphrases[firsts[owners] + ranks]
+        is_wanted = np.isin(others, listed)
+        return owners[is_wanted], np.searchsorted(listed, others[is_wanted]), ranks[is_wanted]
 
 
 def _converted(source: Path) -> dict[str, np.ndarray]:

@@ -32,6 +32,7 @@ class Backend(Configurable):
     batch_size = 8
     seconds_per_image = 1.0
     describes_boxes = False
+    uses_gpu = True
     shard_size = 100
 
     spec: str = field(default="")

@@ -46,6 +46,7 @@ class Served(Prompted):
         require_extra("openai", "openai", "--model openai:")
         requests = self.samples * (self.most_regions if self.regions else 1)
         self.seconds_per_image = requests * _SECONDS_PER_REQUEST / self.concurrency
+        self.uses_gpu = self.proposes
         self.settings()  # refuses a prompt that this model lacks
         super().prepare(listener)
 

@@ -1,5 +1,7 @@
 """Dense captioning with a trained network."""
 
+import os
+import platform
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -68,7 +70,7 @@ class DenseCap:
         """Each image's captions, best first."""
         self._prepare(settings.precision)
         captions: list[list[Caption]] = [[] for _ in images]
-        for batch in _batches(images, _ENCODER_BATCH if settings.precision == "bfloat16" else 1):
+        for batch in _batches(images, self._encoder_batch(settings)):
             encoded = self._encode([images[index] for index in batch], settings)
             for index, features in zip(batch, encoded, strict=True):
                 height, width = images[index].shape[:2]
@@ -123,19 +125,22 @@ class DenseCap:
             return
         if self._kernel_precision is not None:  # kernels do not keep the weights that they were made from
             self.network, self._kernel_precision = load_network(self._checkpoint, self._device), None
-        if precision == "int8" or sum(map(torch.numel, self.network.parameters())) >= _WEIGHTS_WORTH_KERNELS:
+        is_large = sum(map(torch.numel, self.network.parameters())) >= _WEIGHTS_WORTH_KERNELS
+        if precision == "int8" or (precision == "float32" and is_large and _wants_kernels()):
             from capscope.models.kernels.swap import swap_in_kernels
 
             self._kernel_precision = precision
             swap_in_kernels(self.network, int8=precision == "int8")
 
+    def _encoder_batch(self, settings: CaptionSettings) -> int:
+        return _ENCODER_BATCH if settings.precision == "bfloat16" and self.batch_size > 1 else 1
+
     @torch.inference_mode()
     def _encode(self, images: Sequence[np.ndarray], settings: CaptionSettings) -> list[FeatureMap]:
         """The features of images of one size."""
         batch = [resize(image, settings.image_size or self.image_size).to(self._device) for image in images]
-        if settings.precision == "bfloat16":
-            # A GPU picks its algorithms by shape, so a short batch would round differently.
-            batch += batch[:1] * (_ENCODER_BATCH - len(batch))
+        # A GPU picks its algorithms by shape, so a short batch would round differently.
+        batch += batch[:1] * (self._encoder_batch(settings) - len(batch))
         pixels = torch.cat(batch)
         with self._autocast(settings):
             encoded = self.network.encoder(pixels)[: len(images)]
@@ -160,6 +165,12 @@ class DenseCap:
         return torch.autocast(self._device.type, torch.bfloat16, enabled=settings.precision == "bfloat16")
 
 
+def _wants_kernels() -> bool:
+    """They are known to be the faster only on x86; elsewhere PyTorch may have a matrix unit to use."""
+    default = "on" if platform.machine() == "x86_64" else "off"
+    return os.environ.get("CAPSCOPE_KERNELS", default).lower() not in ("off", "0", "false", "no")
+
+
 def load_network(checkpoint: CheckpointInfo, device: torch.device) -> Network:
     """The checkpoint's network, with PyTorch's own layers."""
     with refusing_misfits(checkpoint.path):
@@ -172,8 +183,6 @@ def load_network(checkpoint: CheckpointInfo, device: torch.device) -> Network:
             network = Network(layout, encoder, len(checkpoint.vocabulary))
         assign_weights(network, load_file(checkpoint.path), with_encoder=layout.encoder_stored)
     _map_separately(network, checkpoint.path)
-    if device.type == "cuda":
-        torch.backends.cudnn.allow_tf32 = False  # or float32 convolutions would keep only 10 bits
     network.to(device).eval()
     for part in (network.encoder, network.proposer):
         part.to(memory_format=torch.channels_last)

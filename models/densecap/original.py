@@ -75,7 +75,10 @@ def _read_network(nets: Table, word_count: int, weights: _Weights) -> Layout:
             widths.append(weights.layer(name, _field(nets, net, position), -1, widths[-1], 3, 3))
 
     rpn = _field(nets, "localization_layer", "nets", "rpn")
-    anchors = weights.array(_field(rpn, 3, 1, 3, 1, 1), "anchors", 2, -1).T
+    maker = _field(rpn, 3, 1, 3, 1, 1)
+    if [_field(maker, name) for name in ("x0", "y0", "sx", "sy")] != [8.5, 8.5, 16, 16]:
+        raise ValueError("its anchors do not lie on the grid of VGG-16")
+    anchors = weights.array(maker, "anchors", 2, -1).T
     trunk = weights.layer("proposer.trunk", _field(rpn, 1), -1, widths[-1], 3, 3)
     weights.layer("proposer.deltas", _field(rpn, 3, 1, 1), 4 * len(anchors), trunk, 1, 1)
     weights.layer("proposer.logits", _field(rpn, 3, 2, 1), 2 * len(anchors), trunk, 1, 1)

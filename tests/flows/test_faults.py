@@ -3,9 +3,9 @@ import signal
 
 import pytest
 
-from capscope.flows.cluster import local_shape
 from capscope.flows.jobs import Job
 from capscope.flows.requests import stored_request
+from capscope.flows.worker_shapes import local_shape
 from capscope.formats.downloads.fetching import SILENT
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.runs import load_run

@@ -86,9 +86,9 @@ def test_a_prompt_is_no_caption_and_no_reference(write):
     path = write(
         "q.jsonl", lines(rows(lambda n, key: {"image": photo(key), "text": PROMPT, "question_id": n}))
     )
-    with pytest.raises(InputError, match="'text' holds prompts.* --column caption=NAME"):
+    with pytest.raises(InputError, match=r"'text' holds prompts.* --column caption=NAME"):
         read(path)
-    with pytest.raises(InputError, match="'text' holds prompts.* --reference-column caption=NAME"):
+    with pytest.raises(InputError, match=r"'text' holds prompts.* --reference-column caption=NAME"):
         load_dataset(None, path)
     assert said(path, columns={"caption": "text"})["11"] == [PROMPT]
     echoed = rows(lambda _, key: {"id": key, "text": f"{PROMPT} {SAID[key]}"})

@@ -200,14 +200,14 @@ def test_llavas_answers_find_their_questions(write, name):
 
 def test_llavas_answers_ask_for_questions_that_are_absent_or_in_doubt(write):
     path, questions = write("a/b/m.jsonl", ANSWERS), write("asked.jsonl", lines(QUESTIONS[:2]))
-    with pytest.raises(InputError, match="--questions FILE, or.* --column image_id=question_id"):
+    with pytest.raises(InputError, match=r"--questions FILE, or.* --column image_id=question_id"):
         read(path)
     assert list(said(path, None, columns={"image_id": "question_id"})) == ["2", "1", "0"]
     predictions, images = read(path, questions=str(questions))
     assert (list(images), [one.record for one in predictions.rejected]) == (["11", "52"], ["line 3"])
     write("a/b/questions.jsonl", lines(QUESTIONS))
     write("a/b/questions2.jsonl", lines(one | {"image": "x.jpg"} for one in QUESTIONS))
-    with pytest.raises(InputError, match="fit questions.jsonl and questions2.jsonl alike"):
+    with pytest.raises(InputError, match=r"fit questions.jsonl and questions2.jsonl alike"):
         read(path)
 
 

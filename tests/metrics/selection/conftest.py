@@ -6,7 +6,7 @@ from capscope.formats.records import Box, Caption
 from capscope.metrics.selection.examples import Example
 from capscope.metrics.selection.selector import Selector
 
-THINGS = "dog cat horse pizza kite boat laptop giraffe toilet umbrella zebra sandwich".split()  # noqa: SIM905
+THINGS = "dog cat horse pizza kite boat laptop giraffe toilet umbrella zebra sandwich".split()
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,85 @@
+"""How many workers a machine should have, and with which GPUs and settings."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import psutil
+from dask.system import CPU_COUNT
+from distributed.system import MEMORY_LIMIT
+
+from capscope.formats.errors import InputError
+from capscope.formats.hardware import has_gpu_driver
+
+_BYTES_PER_WORKER = 2 * 2**30
+# Single-threaded workers make the best use of a few cores; past this, models' copies crowd the caches.
+_MAX_CPU_WORKERS = 16
+_DASK_SETTINGS = {
+    # By default a worker that takes over 15 s to restart is dropped for good, and the flow hangs.
+    "distributed.deploy.lost-worker-timeout": "10m",
+    "distributed.scheduler.allowed-failures": 1,
+    # Dask's watch on itself would take a twentieth of a core in every process.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "5s",
+    "distributed.worker.memory.monitor-interval": "10s",
+}
+
+
+@dataclass(frozen=True)
+class LocalShape:
+    workers: int
+    threads: int
+    gpus: list[str]
+
+    def dask_settings(self) -> dict[str, Any]:
+        threads = os.environ.get("OMP_NUM_THREADS") or self.threads
+        environment = {f"{library}_NUM_THREADS": threads for library in ("OMP", "MKL", "OPENBLAS")}
+        # Dask's own setting makes malloc hand every large tensor back to the system, and fault it in again.
+        environment |= {"MALLOC_TRIM_THRESHOLD_": 2**28, "MALLOC_MMAP_THRESHOLD_": 2**25, "PYTHONHASHSEED": 0}
+        return _DASK_SETTINGS | {"distributed.nanny.pre-spawn-environ": environment}
+
+    def environment_of(self, worker: int) -> dict[str, str]:
+        """A worker that was given no GPU sees none, or all of them would pick the first."""
+        return {"CUDA_VISIBLE_DEVICES": self.gpus[worker % len(self.gpus)] if self.gpus else ""}
+
+
+def local_shape(
+    cores: int, memory_bytes: int, gpus: list[str], workers: int | None = None, model_bytes: int = 0
+) -> LocalShape:
+    """One worker to a GPU; without GPUs, one to a core as far as memory allows. Workers share the cores."""
+    fitting = memory_bytes // max(model_bytes, _BYTES_PER_WORKER)
+    workers = workers or len(gpus) or max(1, min(cores, fitting, _MAX_CPU_WORKERS))
+    return LocalShape(workers, max(1, cores // workers), gpus)
+
+
+def gpu_groups(gpus: list[str], size: int) -> list[str]:
+    """For a model that needs `size` GPUs, the values of CUDA_VISIBLE_DEVICES."""
+    return [",".join(gpus[start : start + size]) for start in range(0, max(1, len(gpus) - size + 1), size)]
+
+
+def free_memory() -> int:
+    return int(min(MEMORY_LIMIT, psutil.virtual_memory().available))
+
+
+def machine_shape(memory: int, gpus: list[str], workers: int | None, model_bytes: int = 0) -> LocalShape:
+    return local_shape(CPU_COUNT, memory, gpus, workers, model_bytes)
+
+
+def usable_gpus(device: str | None, model_bytes: int, warn: Callable[[str], object]) -> list[str]:
+    """A process of its own asks, since torch and a GPU's context would hold memory for the flow's life."""
+    if device == "cpu" or (device is None and not has_gpu_driver()):
+        return []
+    command = [sys.executable, "-P", "-m", "capscope.models.device", device or "", str(model_bytes)]
+    found = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()[-1])
+    if "refusal" in found:
+        raise InputError(found["refusal"])
+    if found["warning"]:
+        warn(found["warning"])
+    named = os.environ.get("CUDA_VISIBLE_DEVICES")
+    gpus = (named.split(",") if named else list(map(str, range(found["count"]))))[: found["count"]]
+    return gpu_groups(gpus, found["needed"]) if gpus else []
