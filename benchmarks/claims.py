@@ -57,7 +57,7 @@ def _stem(word: str) -> str:
     return verb_lemma(noun_lemma(word))
 
 
-def measure(data: Path) -> dict[str, list[float]]:
+def held_out_agreement(data: Path) -> dict[str, list[float]]:
     texts, gold = zip(*paragraphs(data)[HELD_OUT], strict=True)
     claims = [chain(*sentences) for sentences in find_claims(texts, load_parser())]
     return {"claims": agreement(claims, gold), "SPICE's tuples": agreement(load_parser().parse(texts), gold)}

@@ -3,18 +3,17 @@
 import time
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
-from benchmarks.measuring import result
+from benchmarks.measuring import Result
 from benchmarks.phrases import real_captions
 from capscope.formats.datasets import load_dataset
 from capscope.metrics.spice.parser import parse_captions
 from capscope.metrics.spice.scoring import References
 
-_IMAGES, _CAPTIONS, _TARGET = 40, 150, 50
+_IMAGES, _CAPTIONS = 40, 150
 
 
-def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
+def run(data: Path, scale: float = 1.0) -> list[Result]:
     """Parsing and pooling the references are left out of both sides. Ours goes first, on cold caches."""
     images = load_dataset(None, data / "pascal50s/pascal50S.mat").images[: max(1, round(_IMAGES * scale))]
     texts = list(chain.from_iterable(real_captions(data)))
@@ -31,6 +30,4 @@ def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
             raise AssertionError("the deltas differ from recomputing f")
         ours, baseline = ours + middle - start, baseline + time.process_time() - middle
     work = f"every delta of {_CAPTIONS} captions against 50 references"
-    return [
-        result(work, baseline / len(images), ours / len(images), _TARGET, f"mean of {len(images)} images")
-    ]
+    return [Result(work, baseline / len(images), ours / len(images), f"mean of {len(images)} images")]

@@ -5,21 +5,20 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
 
 from dask.system import CPU_COUNT
 
 from benchmarks.full_size_model import write_full_size_model
-from benchmarks.measuring import CAPSCOPE, cost_of, result
+from benchmarks.measuring import CAPSCOPE, Result, cost_of
 from capscope.formats.datasets import load_dataset
 from capscope.formats.images import read_image
 from capscope.models.captioner import load_captioner
 from capscope.models.settings import CaptionSettings
 
-_IMAGES, _TARGET = 200, 0.9
+_IMAGES = 200
 
 
-def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
+def run(data: Path, scale: float = 1.0) -> list[Result]:
     """Start-up is the same command on one image for each worker; the bare loop leaves those out too."""
     count = max(2 * CPU_COUNT, round(_IMAGES * scale))
     images, references = data / "pascal50s/images", data / "pascal50s/pascal50S.mat"
@@ -47,9 +46,7 @@ def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
         f"{CPU_COUNT} workers, every analysis included; start-up {start_up.seconds:.0f} s; "
         f"a worker's peak memory {whole.largest_process_bytes / 1e9:.2f} GB"
     )
-    return [
-        result(f"the whole flow on {count} images", baseline, whole.seconds - start_up.seconds, _TARGET, note)
-    ]
+    return [Result(f"the whole flow on {count} images", baseline, whole.seconds - start_up.seconds, note)]
 
 
 def _bare_loop(model: Path, paths: list[Path]) -> float:

@@ -14,7 +14,7 @@ from torch.nn import functional
 from torchvision.ops import box_convert, box_iou
 
 from benchmarks.full_size_model import write_full_size_model
-from benchmarks.measuring import in_new_process, own_peak_bytes, result
+from benchmarks.measuring import Result, in_new_process, own_peak_bytes
 from capscope.formats.geometry.densecap_frame import to_source
 from capscope.formats.records import Caption
 from capscope.models.checkpoint import inspect_checkpoint
@@ -27,7 +27,7 @@ _SIZE = (720, 480)
 _PHOTOS = 2
 _STARTER_PHOTOS = 20
 _PROPOSALS = (300, 1000)
-_TARGETS = {"float32": 2.5, "int8": 4}
+_PRECISIONS = ("float32", "int8")
 _BGR_MEAN = (103.939, 116.779, 123.68)
 _POOLED = (1, 3, 6, 9)
 
@@ -38,15 +38,15 @@ class _Timing(NamedTuple):
     peak_bytes: int
 
 
-def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
+def run(data: Path, scale: float = 1.0) -> list[Result]:
     """Time an image in CPU seconds, after loading and a first call. `scale` sets the number of photos."""
     photos = _photos(data, max(1, round(_PHOTOS * scale)))
     with tempfile.TemporaryDirectory() as folder:
         model = in_new_process(write_full_size_model, Path(folder) / "model.safetensors")
         plain = in_new_process(_time, model, photos, None)
-        fast = {precision: in_new_process(_time, model, photos, precision) for precision in _TARGETS}
+        fast = {precision: in_new_process(_time, model, photos, precision) for precision in _PRECISIONS}
     rows = []
-    for precision, proposals in itertools.product(_TARGETS, _PROPOSALS):
+    for precision, proposals in itertools.product(_PRECISIONS, _PROPOSALS):
         ours, theirs = fast[precision][proposals], plain[proposals]
         same = _agreement(ours.captions, theirs.captions)
         # Rounding can turn a tie in NMS or between two words, but only rarely.
@@ -58,19 +58,19 @@ def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
             f"image, of {np.mean(lengths):.1f} words; {same:.1%} agree with the plain way's"
         )
         work = f"DenseCap at full size, {proposals:,} proposals, {precision}"
-        rows.append(result(work, theirs.seconds, ours.seconds, _TARGETS[precision], note))
+        rows.append(Result(work, theirs.seconds, ours.seconds, note))
     return [*rows, _starter_row(data, scale, fast["float32"][300])]
 
 
-def _starter_row(data: Path, scale: float, full_size: _Timing) -> dict[str, Any]:
+def _starter_row(data: Path, scale: float, full_size: _Timing) -> Result:
     photos = _photos(data, max(1, round(_STARTER_PHOTOS * scale)))
-    exact, rounded = (in_new_process(_time, "starter", photos, name, [300])[300] for name in _TARGETS)
+    exact, rounded = (in_new_process(_time, "starter", photos, name, [300])[300] for name in _PRECISIONS)
     note = (
         f"int8 takes {rounded.seconds:.2f} s, and over {len(photos)} photos "
         f"{_agreement(rounded.captions, exact.captions):.1%} of its captions agree with float32's"
     )
     work = "the starter model against the full size, 300 proposals, float32"
-    return result(work, full_size.seconds, exact.seconds, 1, note)
+    return Result(work, full_size.seconds, exact.seconds, note)
 
 
 def _photos(data: Path, count: int) -> list[np.ndarray]:

@@ -1,5 +1,6 @@
 """Measuring time and memory, and the shape of a result."""
 
+import json
 import multiprocessing
 import resource
 import subprocess
@@ -24,12 +25,37 @@ class Cost(NamedTuple):
     largest_process_bytes: int
 
 
-def result(
-    work: str, baseline_seconds: float, seconds: float, target: float | None, note: str = ""
-) -> dict[str, Any]:
-    """The ratio is the baseline's time over ours, and should reach the target."""
-    times = {"baseline_seconds": baseline_seconds, "seconds": seconds, "ratio": baseline_seconds / seconds}
-    return {"work": work, **times, "target": target, "note": note}
+class Result(NamedTuple):
+    """The ratio is the baseline's time over ours. A figure that is no time has only a note."""
+
+    work: str
+    baseline_seconds: float | None = None
+    seconds: float | None = None
+    note: str = ""
+
+    def __str__(self) -> str:
+        times = [f"{one:.3g} s" if one else "" for one in (self.baseline_seconds, self.seconds)]
+        ratio = (
+            f"{self.baseline_seconds / self.seconds:.3g}" if self.baseline_seconds and self.seconds else ""
+        )
+        return f"| {' | '.join([self.work, *times, ratio, self.note])} |"
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def scored(*arguments: object) -> dict[str, Any]:
+    """What `capscope score` prints."""
+    command = list(map(str, [CAPSCOPE, "score", *arguments, "--format", "json"]))
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def written(path: Path, content: object) -> Path:
+    path.write_text(json.dumps(content))
+    return path
 
 
 def cost_of(command: Sequence[object]) -> Cost:

@@ -4,23 +4,21 @@ import random
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
-from benchmarks.measuring import in_new_process, own_peak_bytes, result
+from benchmarks.measuring import Result, in_new_process, own_peak_bytes
 from benchmarks.phrases import drawn_phrases, real_captions
 from capscope.formats.text import words
 from capscope.metrics.novelty.index import CorpusIndex, build_index
 
 _PHRASES = 5_400_000
 _BASELINE_SAMPLE = 100
-_TARGET = 20
 
 
-def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
+def run(data: Path, scale: float = 1.0) -> list[Result]:
     """Time building and querying the index, in CPU seconds. `scale` shrinks the corpus, not the queries."""
     captions = sorted({caption for captions in real_captions(data) for caption in captions})
     random.Random(0).shuffle(captions)
@@ -35,7 +33,7 @@ def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
     per_caption = sample_seconds / len(expected)
     work = f"distance and MSO of {len(captions):,} captions against {size:,} phrases"
     note += f"; the baseline finds distances only, at {per_caption * 1000:.0f} ms a caption"
-    return [result(work, per_caption * len(captions), seconds, _TARGET, note)]
+    return [Result(work, per_caption * len(captions), seconds, note)]
 
 
 def _draw_corpus(source: Path, size: int, corpus: Path) -> None:

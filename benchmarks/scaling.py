@@ -5,9 +5,8 @@ import random
 import tempfile
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
-from benchmarks.measuring import CAPSCOPE, Cost, best_seconds, cost_of, result
+from benchmarks.measuring import CAPSCOPE, Cost, Result, best_seconds, cost_of
 from benchmarks.phrases import drawn_phrases, real_captions
 from capscope.formats.datasets import load_dataset
 from capscope.formats.records import ImageEntry
@@ -16,11 +15,10 @@ from capscope.warehouse.layout import Warehouse
 
 _REAL_PER_IMAGE, _DRAWN_PER_IMAGE = 72, 18
 _START_UP_IMAGES = 2
-_ALLOWED_GROWTH = 11
 _PLAIN_AGGREGATE = "select avg(one.spice) from (select unnest(caption_scores) as one from parts.scores)"
 
 
-def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
+def run(data: Path, scale: float = 1.0) -> list[Result]:
     images = load_dataset(None, data / "coco/captions_val2014.json.gz").images
     count = round(len(images) * scale)
     with tempfile.TemporaryDirectory() as root:
@@ -43,10 +41,8 @@ def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
     )
     rows = count * (_REAL_PER_IMAGE + _DRAWN_PER_IMAGE)
     return [
-        result(
-            f"import and analysis of {count:,} images, {rows:,} captions", *seconds, 1 / _ALLOWED_GROWTH, note
-        ),
-        result("findings of that run", aggregate, findings, 1),
+        Result(f"import and analysis of {count:,} images, {rows:,} captions", *seconds, note),
+        Result("findings of that run", aggregate, findings),
     ]
 
 

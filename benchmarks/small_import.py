@@ -3,16 +3,15 @@
 import json
 import tempfile
 from pathlib import Path
-from typing import Any
 
-from benchmarks.measuring import CAPSCOPE, best_seconds, result
+from benchmarks.measuring import CAPSCOPE, Result, best_seconds
 from capscope.formats.datasets import load_dataset
 from capscope.formats.predictions import open_predictions
 
 _IMAGES, _REPEATS = 500, 3
 
 
-def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
+def run(data: Path, scale: float = 1.0) -> list[Result]:
     references = load_dataset(None, data / "coco/captions_val2014.json.gz").images[:_IMAGES]
     said = {
         one.entry.image_id: one.captions
@@ -32,6 +31,6 @@ def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
         first = min(seconds("auto", number) for number in range(_REPEATS))
         again = min(seconds("auto", number) for number in range(_REPEATS))
         return [
-            result(f"import of {_IMAGES} captions", seconds("prefect", 0), first, None),
-            result("the same import again", seconds("prefect", 0), again, None),
+            Result(f"import of {_IMAGES} captions", seconds("prefect", 0), first),
+            Result("the same import again", seconds("prefect", 0), again),
         ]

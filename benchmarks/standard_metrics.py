@@ -5,7 +5,6 @@ import io
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.cider.cider import Cider
@@ -13,17 +12,16 @@ from pycocoevalcap.meteor.meteor import Meteor as JavaMeteor
 from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
-from benchmarks.measuring import result
+from benchmarks.measuring import Result
 from capscope.formats.datasets import load_dataset
 from capscope.formats.predictions import open_predictions
 from capscope.metrics.scoring import score
 
-_TARGET = 5
 _TOLERANCE = 1e-4
 _Captions = dict[str, list[str]]
 
 
-def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
+def run(data: Path, scale: float = 1.0) -> list[Result]:
     """Time both tools in CPU seconds, Java's included. `scale` shrinks the number of images."""
     dataset = load_dataset(None, data / "coco/captions_val2014.json.gz")
     images = list(open_predictions(data / "other-outputs/nic_val2014.json.gz", references=dataset))
@@ -31,9 +29,7 @@ def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
     candidates = {entry.image_id: captions[0].text for entry, captions, _ in images}
     references = {entry.image_id: [caption.text for caption in entry.references] for entry, _, _ in images}
 
-    def row(
-        work: str, metrics: str, baseline: Callable[[_Captions, _Captions], dict[str, float]]
-    ) -> dict[str, Any]:
+    def row(work: str, metrics: str, baseline: Callable[[_Captions, _Captions], dict[str, float]]) -> Result:
         start = _cpu_seconds()
         scores = score(candidates, references, metrics=metrics).scores
         middle = _cpu_seconds()
@@ -44,9 +40,9 @@ def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
             raise AssertionError(f"{scores} differ from pycocoevalcap's {expected}")
         note = f"the baseline is pycocoevalcap; the largest difference in a score is {difference:.0e}"
         work += f" of {len(images):,} images, tokenising included"
-        return result(work, end - middle, middle - start, None, note)
+        return Result(work, end - middle, middle - start, note)
 
-    ngrams = row("BLEU, ROUGE-L and CIDEr", "bleu,rouge_l,cider", _ngram_scores) | {"target": _TARGET}
+    ngrams = row("BLEU, ROUGE-L and CIDEr", "bleu,rouge_l,cider", _ngram_scores)
     # The paraphrase table is converted once on a machine, which is no part of a run's cost.
     score({0: "dog"}, {0: ["cat"]}, metrics="meteor")
     return [ngrams, row("METEOR", "meteor", _java_meteor)]

@@ -3,14 +3,11 @@
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
-from benchmarks.measuring import CAPSCOPE, best_seconds, cost_of, result
-
-_TARGET = 1 / 3
+from benchmarks.measuring import CAPSCOPE, Result, best_seconds, cost_of
 
 
-def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
+def run(data: Path, scale: float = 1.0) -> list[Result]:
     outputs = data / "densecap-outputs"
     with tempfile.TemporaryDirectory() as folder:
         warehouse = ["--warehouse", folder]
@@ -23,6 +20,6 @@ def run(data: Path, scale: float = 1.0) -> list[dict[str, Any]]:
             "status": ["status", *warehouse],
         }
         return [
-            result(f"capscope {name}", baseline, best_seconds([CAPSCOPE, *arguments]), _TARGET)
+            Result(f"capscope {name}", baseline, best_seconds([CAPSCOPE, *arguments]))
             for name, arguments in commands.items()
         ]

@@ -53,7 +53,7 @@ def print_summary(
     if run["rejected_count"] > len(rejected):
         say(f"... and {run['rejected_count'] - len(rejected):,} more, in the view `rejected`.")
     say_skipped(run["skipped"], with_predictors=kind == "dense")
-    for warning in [*run["warnings"], *doubts(measured, kind, run["scored_count"])]:
+    for warning in [*run["warnings"], *doubts(kind, run["scored_count"])]:
         if warning not in already_said:
             say(f"Warning: {warning}.")
     flag, query = warehouse_flag(warehouse), f"select label, value from findings where run = {literal(name)}"

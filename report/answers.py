@@ -85,7 +85,6 @@ _LABELS = {
     "sentence_distance_0_percent": "of sentences copied",
     "words_used": "different words",
 }
-_FAULTS: dict[str, str] = {}
 
 
 def questions(kind: Kind) -> list[Question]:
@@ -107,11 +106,7 @@ def answers(findings: Findings, kind: Kind) -> Iterator[Answer]:
         yield Answer(title, figure, short_label(rows[0]) if rows else "", sentences[:3], needs)
 
 
-def doubts(findings: Findings, kind: Kind, scored_count: int) -> Iterator[str]:
-    """What the findings themselves give reason to suspect."""
-    for name, fault in _FAULTS.items():
-        if name in findings and findings[name]["value"] > 0:
-            yield fault.format(format_value(findings[name]["value"], findings[name]["unit"]))
+def doubts(kind: Kind, scored_count: int) -> Iterator[str]:
     if 0 < scored_count < _FEW_IMAGES:
         yield f"with only {counted(scored_count, 'image')} scored, the figures are rough" + (
             ", and CIDEr is not comparable with published scores" if kind == "single" else ""

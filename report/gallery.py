@@ -54,8 +54,7 @@ class Gallery:
         ]
         notes += [
             f"The boxes of {counted(count, 'image')} are in DenseCap's resized frame, taken to be {size} "
-            f"pixels "
-            "on its longer side. An import with --images places them without that assumption."
+            "pixels on its longer side. An import with --images places them without that assumption."
             for size, count in self.resized.items()
         ]
         if len(self.entries) < asked:

@@ -51,7 +51,7 @@ def notices(readers: Sequence[RunReader], sides: Sequence[Side], comparison: Com
     runs_of = defaultdict(list)
     for reader, side in zip(readers, sides, strict=True):
         record, overview = reader.record, reader.overview
-        own = [*record.warnings, *doubts(reader.measured, side.kind, overview["scored_count"])]
+        own = [*record.warnings, *doubts(side.kind, overview["scored_count"])]
         own += [f"skipped {name}: {why}" for name, why in record.skipped.items() if name not in _ANSWERED]
         if 0 < overview["scored_count"] < overview["image_count"]:
             own.append(

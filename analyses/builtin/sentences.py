@@ -35,6 +35,10 @@ class Sentences(UsesParser, UsesSelector):
     findings = (
         _finding("sentences_per_caption", "Sentences per caption", "The mean over captions that have any.",
             "count(*) / sum(sentence_number = 1)", "count"),
+        _finding("sentence_distance_0_percent", "Sentences copied from training",
+            "Sentences that equal a training caption word for word.", "100 * avg(levenshtein = 0)", "%"),
+        _finding("sentence_distance_1_percent", "Sentences one edit from training",
+            "Sentences that are one word edit from a training caption.", "100 * avg(levenshtein = 1)", "%"),
         _finding("sentence_distance_mean", "Word edits from a training caption, by sentence",
             "The mean number of word edits between a sentence and the nearest training caption.",
             "avg(levenshtein)", "count"),

@@ -1,0 +1,67 @@
+"""How well image_match and the claims agree with people, and with where a caption's box is."""
+
+import gzip
+import json
+import random
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import kendalltau
+
+from benchmarks.claims import held_out_agreement
+from benchmarks.measuring import Result, scored, written
+from capscope.formats.predictions import open_predictions
+
+_BOXES = 10
+
+
+def run(data: Path, scale: float = 1.0) -> Iterator[Result]:
+    for name, (precision, recall, f) in held_out_agreement(data).items():
+        note = f"precision {precision:.1f}, recall {recall:.1f}, F {f:.1f}"
+        yield Result(f"{name} against the scene graphs of 100 paragraphs", note=note)
+    yield from _ratings(data, scale)
+    yield _own_boxes(data, scale)
+
+
+def _ratings(data: Path, scale: float) -> Iterator[Result]:
+    with gzip.open(data / "spice/official_flickr8k_expert.jsonl.gz") as file:
+        rows = [json.loads(line) for line in file]
+    rows = rows[: round(len(rows) * scale)]
+    photos = [data / "flickr8k/images" / f"{row['image_id']}.jpg" for row in rows]
+    scores = _matches(photos, [{"caption": row["test"]} for row in rows], [row["refs"] for row in rows])
+    ratings = np.ravel([row["ratings"] for row in rows])
+    for metric in ("image_match", "ref_image_match"):
+        tau = kendalltau(np.repeat([one[metric] for one in scores], 3), ratings, variant="c")[0]
+        yield Result(f"{metric} on {len(rows):,} pairs of Flickr8k-Expert", note=f"tau-c {100 * tau:.1f}")
+
+
+def _own_boxes(data: Path, scale: float) -> Result:
+    outputs = data / "densecap-outputs"
+    images = list(open_predictions(outputs / "train2014_50.results.json", images=outputs / "images"))
+    own = [(one.entry.path, caption) for one in images for caption in one.captions[:_BOXES]]
+    own, chance = own[: max(2 * _BOXES, round(len(own) * scale))], random.Random(0)
+    others = [chance.choice([one for one in own if one[0] != path]) for path, _ in own]
+    pairs = zip(own * 2, own + others, strict=True)
+    records = [{"caption": said.text, "bbox": list(shown.box)} for (_, said), (_, shown) in pairs]
+    scores = _matches([path for path, _ in own + others], records, None, "--exif=ignore", "--box-format=xywh")
+    right, wrong = np.reshape([one["image_match"] for one in scores], (2, -1))
+    note = f"{np.mean(right > wrong):.1%} score higher on their own box than on one of another photo"
+    return Result(f"{len(own)} captions of DenseCap", note=note)
+
+
+def _matches(
+    photos: list[Path], records: list[dict], references: list[list[str]] | None, *flags: str
+) -> list[dict]:
+    """Each pair is an image of its own to `score`, which encodes equal photos once."""
+    with tempfile.TemporaryDirectory() as root:
+        folder = Path(root, "photos")
+        folder.mkdir()
+        for number, photo in enumerate(photos):
+            (folder / f"{number}.jpg").symlink_to(photo)
+        said = written(Path(root, "said.json"), [{"image_id": n} | one for n, one in enumerate(records)])
+        if references:
+            flags += ("--references", str(written(Path(root, "truth.json"), dict(enumerate(references)))))
+        found = scored(said, "--images", folder, "--metrics", "image_match", *flags)["images"]
+    return sorted(found, key=lambda one: int(one["image_id"]))
