@@ -40,7 +40,7 @@ class _Timing(NamedTuple):
 
 def run(data: Path, scale: float = 1.0) -> list[Result]:
     """Time an image in CPU seconds, after loading and a first call. `scale` sets the number of photos."""
-    photos = _photos(data, max(1, round(_PHOTOS * scale)))
+    photos = sample_photos(data, max(1, round(_PHOTOS * scale)))
     with tempfile.TemporaryDirectory() as folder:
         model = in_new_process(write_full_size_model, Path(folder) / "model.safetensors")
         plain = in_new_process(_time, model, photos, None)
@@ -48,7 +48,7 @@ def run(data: Path, scale: float = 1.0) -> list[Result]:
     rows = []
     for precision, proposals in itertools.product(_PRECISIONS, _PROPOSALS):
         ours, theirs = fast[precision][proposals], plain[proposals]
-        same = _agreement(ours.captions, theirs.captions)
+        same = agreement(ours.captions, theirs.captions)
         # Rounding can turn a tie in NMS or between two words, but only rarely.
         if precision == "float32" and same < 0.98:
             raise AssertionError(f"only {same:.1%} of the captions are those of the plain way")
@@ -63,17 +63,17 @@ def run(data: Path, scale: float = 1.0) -> list[Result]:
 
 
 def _starter_row(data: Path, scale: float, full_size: _Timing) -> Result:
-    photos = _photos(data, max(1, round(_STARTER_PHOTOS * scale)))
+    photos = sample_photos(data, max(1, round(_STARTER_PHOTOS * scale)))
     exact, rounded = (in_new_process(_time, "starter", photos, name, [300])[300] for name in _PRECISIONS)
     note = (
         f"int8 takes {rounded.seconds:.2f} s, and over {len(photos)} photos "
-        f"{_agreement(rounded.captions, exact.captions):.1%} of its captions agree with float32's"
+        f"{agreement(rounded.captions, exact.captions):.1%} of its captions agree with float32's"
     )
     work = "the starter model against the full size, 300 proposals, float32"
     return Result(work, full_size.seconds, exact.seconds, note)
 
 
-def _photos(data: Path, count: int) -> list[np.ndarray]:
+def sample_photos(data: Path, count: int) -> list[np.ndarray]:
     paths = sorted((data / "pascal50s/images").rglob("*.jpg"))
     chosen = paths[:: max(1, len(paths) // count)][:count]
     return [np.array(ImageOps.fit(Image.open(path).convert("RGB"), _SIZE)) for path in chosen]
@@ -133,7 +133,7 @@ def _plainly(model: DenseCap, photo: np.ndarray, settings: CaptionSettings) -> l
     ]
 
 
-def _agreement(these: list[list[Caption]], those: list[list[Caption]]) -> float:
+def agreement(these: list[list[Caption]], those: list[list[Caption]]) -> float:
     """The share of both sides' captions that the other side has too: the same words, at an IoU above 0.9."""
     shared = 0
     for ours, theirs in zip(these, those, strict=True):

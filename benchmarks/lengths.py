@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.claims import paragraphs
 from benchmarks.measuring import CAPSCOPE, Result, cost_of, written
 from capscope.formats.datasets import load_dataset
-from capscope.formats.limits import MAX_CAPTION_LENGTH
+from capscope.formats.limits import MAX_CAPTION_CHARACTERS
 
 _IMAGES, _SHORT, _LONG = 200, 450, 4_500
 
@@ -45,6 +45,8 @@ def run(data: Path, scale: float = 1.0) -> Iterator[Result]:
     }
     for name, case in cases.items():
         short, long = (seconds(*case(length)) for length in (_SHORT, _LONG))
-        longest = seconds(*(texts[:10] for texts in case(MAX_CAPTION_LENGTH)))
-        note = f"the baseline has {_SHORT}; up to ten texts of {MAX_CAPTION_LENGTH:,} take {longest:.0f} s"
+        longest = seconds(*(texts[:10] for texts in case(MAX_CAPTION_CHARACTERS)))
+        note = (
+            f"the baseline has {_SHORT}; up to ten texts of {MAX_CAPTION_CHARACTERS:,} take {longest:.0f} s"
+        )
         yield Result(f"import of {len(images)} {name}, of {_LONG:,} characters", short, long, note)

@@ -18,6 +18,7 @@ from capscope.formats.errors import InputError
 
 # A log gets its first estimate soon, and later ones ever more rarely.
 _FIRST_SECONDS_BETWEEN_LINES, _MOST_SECONDS_BETWEEN_LINES = 2.0, 60.0
+_TELLING_SHARE = 0.02
 
 
 def printing_aside() -> AbstractContextManager[object]:
@@ -77,8 +78,9 @@ class StageDisplay:
         seconds = now - self._started_at
         pace = self._pace(done, total, seconds)
         self._bar.update(self._task, completed=done, pace=pace)
-        is_due = done > self._said_done and (done == total or now >= self._next_line_at)
-        if not self._is_live and (is_new or is_due):
+        if is_new:
+            self._said_done, self._next_line_at = -1, now + _FIRST_SECONDS_BETWEEN_LINES
+        if not self._is_live and done > self._said_done and (done == total or now >= self._next_line_at):
             wait = min(max(seconds, _FIRST_SECONDS_BETWEEN_LINES), _MOST_SECONDS_BETWEEN_LINES)
             self._said_done, self._next_line_at = done, now + wait
             say_aside(f"{title}{': ' if pace else ''}{pace}")
@@ -86,7 +88,9 @@ class StageDisplay:
     def _pace(self, done: int, total: int, seconds: float) -> str:
         if not total:
             return ""
-        if done <= self._first_done or done == total or seconds < 1:
+        # The first items also pay for loading, so they foretell little.
+        is_early = seconds < (1 if done >= _TELLING_SHARE * total else _MOST_SECONDS_BETWEEN_LINES)
+        if done <= self._first_done or done == total or is_early:
             return f"{done:,}/{total:,}"
         rate = (done - self._first_done) / seconds
         left = timedelta(seconds=round((total - done) / rate))

@@ -58,7 +58,7 @@ def _check_sql(added: list[Found]) -> None:
 
     for count, found in enumerate(added, 1):
         stored = [asdict(one.declaration) for one in added[:count]]
-        empty = Snapshot([RunRecord("", "", "", {}, {}, "", analyses=stored)], {})
+        empty = Snapshot([RunRecord("", "", "", {}, {}, "", analyses=stored)], {"": {}}, {})
         try:
             empty.connect().close()
             Figures(empty, [found.declaration]).check()

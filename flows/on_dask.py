@@ -61,7 +61,7 @@ class OnDask:
         client.subscribe_topic(progress_topic(plan), events.append)
         running, killers = {shard: self._submit(plan, shard) for shard in shards}, []
         while running:
-            with suppress(TimeoutError):
+            with suppress(TimeoutError), client.as_current():
                 wait([one.wrapped_future for one in running.values()], _POLL_SECONDS, "FIRST_COMPLETED")
             if self._probe:  # for those that have joined since
                 self._probe.check(client)

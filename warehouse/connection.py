@@ -28,10 +28,11 @@ _CATALOGUE_WORDS = re.compile(r"duckdb_\w+|information_schema|pg_\w+|sqlite_\w+|
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Some runs as they were at one moment, for any number of connections. `files` is by run and table."""
+    """Some runs as they were at one moment, for any number of connections."""
 
     records: list[RunRecord]
-    files: dict[str, dict[str, list[Path]]]
+    run_tables: dict[str, dict[str, Path]]  # by run and table
+    parts: dict[tuple[str, str], tuple[Path, list[str]]]  # by table and basis: a folder and its files
 
     @classmethod
     def take(cls, warehouse: Warehouse, runs: Sequence[str] | None = None) -> "Snapshot":
@@ -39,25 +40,23 @@ class Snapshot:
         records = (
             load_runs(warehouse) if runs is None else [load_run(warehouse, run) for run in sorted({*runs})]
         )
-        files = {}
-        for record in records:
-            own = files[record.run] = {
-                table: [file] for table, file in warehouse.run_tables(record.run).items()
-            }
-            for work, basis in record.bases.items():
-                own.setdefault(table_of(work), []).extend(warehouse.parts(table_of(work), basis))
+        tables = {record.run: warehouse.run_tables(record.run) for record in records}
+        folders = {(table_of(work), basis) for record in records for work, basis in record.bases.items()}
+        parts = {key: (warehouse.parts_folder(*key), warehouse.part_names(*key)) for key in folders}
         for record in records:
             latest = load_run(warehouse, record.run)
             if (latest.started_at, latest.bases) != (record.started_at, record.bases):
                 return cls.take(warehouse, runs)  # it was started again meanwhile
-        return cls(records, files)
+        return cls(records, tables, parts)
 
     @cached_property
     def catalogue(self) -> Catalogue:
         return catalogue_of(self.records)
 
     def of(self, run: str) -> "Snapshot":
-        return Snapshot([record for record in self.records if record.run == run], {run: self.files[run]})
+        [record] = (record for record in self.records if record.run == run)
+        own = {(table_of(work), basis) for work, basis in record.bases.items()}
+        return Snapshot([record], {run: self.run_tables[run]}, {key: self.parts[key] for key in own})
 
     def declarations(self) -> list[Declaration]:
         """Of the analyses that its runs have. Format 1 did not list those of a whole run."""
@@ -73,7 +72,9 @@ class Snapshot:
         return [declared.giving_way(used) for declared in used]
 
     def files_of(self, table: str) -> list[Path]:
-        return sorted({file for own in self.files.values() for file in own.get(table, [])})
+        folders = [self.parts[key] for key in sorted(self.parts) if key[0] == table]
+        own = sorted(tables[table] for tables in self.run_tables.values() if table in tables)
+        return own + [folder / name for folder, names in folders for name in names]
 
     def connect(self, relations: Iterable[str] | None = None) -> Connection:
         """With the named views; by default with all."""

@@ -1,6 +1,7 @@
 """Where things are in a warehouse folder, and which format it has."""
 
 import json
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,7 +79,18 @@ class Warehouse:
         return self.root / "inputs"
 
     def parts(self, table: str, basis: str) -> list[Path]:
-        return sorted(self.parts_folder(table, basis).glob("*.parquet"))
+        folder = self.parts_folder(table, basis)
+        return [folder / name for name in self.part_names(table, basis)]
+
+    def part_names(self, table: str, basis: str) -> list[str]:
+        try:
+            names = os.listdir(self.parts_folder(table, basis))  # noqa: PTH208 (paths take ten times as long)
+        except FileNotFoundError:
+            return []
+        return sorted(name for name in names if name.endswith(".parquet"))
+
+    def item_index(self, table: str, basis: str) -> Path:
+        return self.root / "indexes" / f"{table}-{basis}.sqlite"
 
     def parts_folder(self, table: str, basis: str) -> Path:
         return self.root / "parts" / table / basis

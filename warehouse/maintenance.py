@@ -59,11 +59,12 @@ def clear_orphans(warehouse: Warehouse) -> int | None:
         snapshot = Snapshot.take(warehouse)
         used = {warehouse.index_folder(one.bases.get("novelty", "")) for one in snapshot.records}
         for record in snapshot.records:
+            used |= {warehouse.item_index(table_of(work), basis) for work, basis in record.bases.items()}
             used.add(warehouse.replies_folder(record.bases.get(REPLIES, "")))
             used |= {*warehouse.run_tables(record.run).values(), *_used_parts(snapshot.of(record.run))}
             used |= {warehouse.inputs_folder / Path(str(value)).name for value in record.request.values()}
         patterns = [PARTS, RUN_FILES, f"indexes/{HEX * 32}", f"inputs/{HEX * 32}.*", f"scratch/*-{HEX * 10}"]
-        patterns.append(f"{REPLIES}/{HEX * 32}")
+        patterns += [f"{REPLIES}/{HEX * 32}", f"indexes/*-{HEX * 32}.sqlite", "indexes/*-imported.sqlite"]
         patterns += [f"{folder}/.{HEX * 32}{TEMPORARY_SUFFIX}*" for folder in (".", "parts/*/*", "runs/*")]
         return sum(map(_remove, {path for pattern in patterns for path in root.glob(pattern)} - used))
 

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -10,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from capscope.formats.storage import TEMPORARY_SUFFIX, replacing
+from capscope.formats.storage import replacing
 from capscope.warehouse.connection import Connection, read_parquet
+from capscope.warehouse.item_index import locked_index
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.tables import OUTCOMES, Table
 
@@ -19,24 +21,29 @@ Row = Mapping[str, Any]
 
 
 def commit(warehouse: Warehouse, table: Table, basis: str, rows: Sequence[Row]) -> None:
-    """Add the rows whose items are new. The lock lets two runs do the same work without duplicates."""
+    """Add the rows whose items are new."""
     by_item = {row["item"]: {**row, "basis": basis} for row in rows}
     part = pa.Table.from_pylist(list(by_item.values()), arrow_schema(table))
-    folder = warehouse.parts_folder(table.name, basis)
+    path = warehouse.parts_folder(table.name, basis) / f"{uuid.uuid4().hex}.parquet"
     # An image that was rejected may yet be captioned.
     settled = "old.reason is null or old.reason = new.reason" if table is OUTCOMES else "true"
-    with warehouse.lock(f"{table.name}-{basis}"):
-        for leftover in folder.glob(f".*{TEMPORARY_SUFFIX}"):  # its writer was killed
-            leftover.unlink()
-        part = without_committed(warehouse, table.name, basis, part, settled)
+    with locked_index(warehouse, table.name, basis) as index:
+        part = _not_in(index.holders(by_item), part, settled)
         if part.num_rows:
-            with replacing(folder / f"{uuid.uuid4().hex}.parquet") as temporary:
+            index.add(path.name, part["item"].to_pylist())
+            with replacing(path) as temporary:
                 pq.write_table(part, temporary, compression="zstd")
+            index.note_folder()
 
 
 def without_committed(warehouse: Warehouse, table: str, basis: str, rows: pa.Table, settled: str) -> pa.Table:
     """The rows whose `item` has no committed row that meets the condition `settled`."""
-    if not (parts := warehouse.parts(table, basis)):
+    with locked_index(warehouse, table, basis) as index:
+        return _not_in(index.holders(rows["item"].to_pylist()), rows, settled)
+
+
+def _not_in(parts: list[Path], rows: pa.Table, settled: str) -> pa.Table:
+    if not parts:
         return rows
     with cursor() as connection:
         connection.register(

@@ -1,33 +1,99 @@
 """The self-contained `warehouse.duckdb`, for tools other than capscope."""
 
 import shutil
+from collections import defaultdict
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 
 from capscope.formats.storage import cache_folder, hash_value, replacing
 from capscope.sql import literal
 from capscope.warehouse.catalogue import Catalogue
-from capscope.warehouse.connection import Snapshot, add_comments, open_database
-from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.connection import Connection, Snapshot, add_comments, open_database, read_parquet
+from capscope.warehouse.layout import Warehouse, slug
+from capscope.warehouse.tables import RUN_RECORDS
 
 # A writer's log would make the next published file unopenable, so nobody may open this one for writing.
 _READ_ONLY = 0o444
 
 
+_SOURCES = "staging.published_sources"
+_SOURCES_COMMENTS = {
+    f"table {_SOURCES}": "The files that this database was filled from, so that a run need only add its own.",
+    f"column {_SOURCES}.source": "A folder of parts, a run's table, or the database's own shape.",
+    f"column {_SOURCES}.versions": "The folder's parts, or the table's version, with spaces between.",
+}
+_SOURCES_SCHEMA = pa.schema({"source": pa.string(), "versions": pa.string()})
+_Sources = dict[str, set[str]]
+
+
 def publish(warehouse: Warehouse) -> None:
-    """Rebuild the file and rename it into place. Open connections keep the old snapshot."""
+    """Update a copy of the file and rename it into place. Open connections keep the old snapshot."""
     with warehouse.lock("publish"), replacing(warehouse.database) as temporary:
         snapshot = Snapshot.take(warehouse)
-        shutil.copyfile(_empty_database(snapshot.catalogue), temporary)
-        with open_database(":memory:") as source:
-            source.execute(f"attach {literal(str(temporary))} as published (row_group_size 8192); begin")
-            for table in snapshot.catalogue.tables:
-                source.execute(f"insert into published.parts.{table} by name {snapshot.stored_rows(table)}")
-            source.execute("commit; detach published")
+        empty = _empty_database(snapshot.catalogue)
+        try:
+            _update(warehouse.database, temporary, snapshot, empty.stem)
+        except (FileNotFoundError, duckdb.Error, _OutdatedError):
+            temporary.with_name(f"{temporary.name}.wal").unlink(missing_ok=True)
+            _update(empty, temporary, snapshot, empty.stem)
         temporary.chmod(_READ_ONLY)
         # The superuser can write all the same, and that log belongs to the old file.
         warehouse.database.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+
+
+class _OutdatedError(Exception):
+    """It has other views, or rows of what was deleted, which should leave no trace in the file."""
+
+
+def _update(start: Path, copy: Path, snapshot: Snapshot, shape: str) -> None:
+    wanted = _sources(snapshot) | {"shape": {shape}}
+    shutil.copyfile(start, copy)
+    with open_database(":memory:") as connection:
+        connection.execute(f"attach {literal(str(copy))} as published (row_group_size 8192); begin")
+        rows = connection.sql(f"from published.{_SOURCES}").fetchall()
+        had = {source: set(versions.split()) for source, versions in rows}
+        for source, versions in had.items():
+            if source not in wanted or not (source.startswith("runs/") or versions <= wanted[source]):
+                raise _OutdatedError
+        _add_rows(connection, snapshot, had, wanted)
+        changed = {source: " ".join(one) for source, one in wanted.items() if one != had.get(source)}
+        connection.register("changed", pa.table([[*changed], [*changed.values()]], schema=_SOURCES_SCHEMA))
+        connection.execute(
+            f"delete from published.{_SOURCES} where source in (select source from changed);"
+            f"insert into published.{_SOURCES} from changed; commit; detach published"
+        )
+
+
+def _sources(snapshot: Snapshot) -> _Sources:
+    found = {f"parts/{table}/{basis}": {*names} for (table, basis), (_, names) in snapshot.parts.items()}
+    for run, tables in snapshot.run_tables.items():
+        for table, file in tables.items():  # a run that is made anew numbers its files from 1 again
+            found[f"runs/{slug(run)}/{table}"] = {f"{file.name}@{file.stat().st_mtime_ns}"}
+    return {source: versions for source, versions in found.items() if versions}
+
+
+def _add_rows(connection: Connection, snapshot: Snapshot, had: _Sources, wanted: _Sources) -> None:
+    new: dict[str, list[Path]] = defaultdict(list)
+    for (table, basis), (folder, names) in sorted(snapshot.parts.items()):
+        known = had.get(f"parts/{table}/{basis}", ())
+        new[table] += [folder / name for name in names if name not in known]
+    for run, tables in snapshot.run_tables.items():
+        for table, file in tables.items():
+            source = f"runs/{slug(run)}/{table}"
+            if table in snapshot.catalogue.tables and wanted[source] != had.get(source):
+                new[table].append(file)
+                if source in had:
+                    connection.execute(f"delete from published.parts.{table} where run = ?", [run])
+    queries = {
+        table: f"from {read_parquet(files, snapshot.catalogue.tables[table])}"
+        for table, files in new.items()
+        if files and table in snapshot.catalogue.tables
+    }
+    connection.execute(f"delete from published.parts.{RUN_RECORDS.name}")
+    for table, query in (queries | {RUN_RECORDS.name: snapshot.stored_rows(RUN_RECORDS.name)}).items():
+        connection.execute(f"insert into published.parts.{table} by name {query}")
 
 
 def _empty_database(catalogue: Catalogue) -> Path:
@@ -35,7 +101,10 @@ def _empty_database(catalogue: Catalogue) -> Path:
     queries = {f"parts.{name}": table.empty_query() for name, table in catalogue.tables.items()}
     queries |= catalogue.views
     comments = [(catalogue.relation_comment(name), catalogue.column_comments(name)) for name in queries]
-    path = cache_folder("databases") / f"{hash_value([queries, comments, duckdb.__version__])}.duckdb"
+    path = (
+        cache_folder("databases")
+        / f"{hash_value([queries, comments, _SOURCES_COMMENTS, duckdb.__version__])}.duckdb"
+    )
     if not path.exists():
         with replacing(path) as temporary, open_database(str(temporary)) as database:
             database.execute("begin")
@@ -44,5 +113,8 @@ def _empty_database(catalogue: Catalogue) -> Path:
                     f"create {'view' if name in catalogue.views else 'table'} {name} as {queries[name]}"
                 )
             add_comments(database, catalogue, parts_are="table")
+            database.execute(f"create table {_SOURCES} (source varchar, versions varchar)")
+            for subject, comment in _SOURCES_COMMENTS.items():
+                database.execute(f"comment on {subject} is {literal(comment)}")
             database.execute("commit")
     return path

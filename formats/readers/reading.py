@@ -104,4 +104,4 @@ class Reading:
 def shown(value: object) -> str:
     """A value as one short line, for a message."""
     text = repr(value)
-    return text if len(text) <= 60 else f"{text[:57]}..."
+    return text if len(text) <= 60 else f"{text[:56]}...{text[-1] * isinstance(value, str)}"

@@ -52,11 +52,11 @@ def test_every_view_and_column_has_a_comment(published, undisturbed):
         query = f"select count(*), count(comment) as commented from {catalogue} where not internal"
         [(total, commented)] = published.sql(query).fetchall()
         assert total == commented > 20
-        assert undisturbed.json("sql", query)[0]["commented"] >= total
-    names = {
-        name
-        for (name,) in published.sql("select column_name from duckdb_columns() where not internal").fetchall()
-    }
+        assert undisturbed.json("sql", query)[0]["commented"] >= total - 2  # of published_sources
+    query = (
+        "select column_name from duckdb_columns() where not internal and table_name != 'published_sources'"
+    )
+    names = {name for (name,) in published.sql(query).fetchall()}
     glossary = tomllib.loads((ROOT / "sql" / "columns.toml").read_text())
     declared = {column.name for one in Catalogue().declarations.values() for column in one.columns}
     explained = {name for section in glossary.values() for name in section}
