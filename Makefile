@@ -14,10 +14,14 @@ install: .venv/installed
 	$(BIN)/python -m pip install --editable '.[dev]'
 	touch $@
 
+# The oldest client that must read warehouse.duckdb.
+.venv/duckdb-1.2: | .venv/installed
+	$(BIN)/python -m pip install --quiet --target $@ duckdb==1.2.2
+
 demo: .venv/installed
 	$(BIN)/capscope demo
 
-test: .venv/installed-dev
+test: .venv/installed-dev .venv/duckdb-1.2
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 # mypy finds a package by its folder's name, so it is shown the checkout through a link named capscope.

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from math import isfinite
 from pathlib import Path
@@ -57,7 +58,7 @@ def _as_parquet(table: Any) -> tuple[bytes, str]:
 def _as_json(records: Any) -> tuple[bytes, str]:
     if hasattr(records, "to_frame") and hasattr(records, "items"):  # a Series may repeat an id
         grouped: dict[Any, list[Any]] = {}
-        for image_id, value in records.items():
+        for image_id, value in ((image_id, _plain(value)) for image_id, value in records.items()):
             grouped.setdefault(image_id, []).extend(value if isinstance(value, list) else [value])
         records = grouped
     return json.dumps(_plain(records)).encode(), ".json"
@@ -69,7 +70,10 @@ def _plain(value: Any) -> Any:
         value = {"caption": value.text, **box} | ({} if value.score is None else {"score": value.score})
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, Mapping):
-        return {str(_plain(key)): _plain(member) for key, member in value.items()}
+        keys = [str(_plain(key)) for key in value]
+        if twice := [key for key, count in Counter(keys).items() if count > 1]:
+            raise ValueError(f"they have the key {twice[0]!r} twice")
+        return dict(zip(keys, map(_plain, value.values()), strict=True))
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):
         return list(map(_plain, value))
     if isinstance(value, float) and not isfinite(value):

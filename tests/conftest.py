@@ -10,7 +10,13 @@ from capscope.tasks.garbage import collect_rarely
 # One thread for each process: spinning threads crawl when the servers have the other cores.
 os.environ.update(NO_TELEMETRY, OMP_NUM_THREADS="1")
 collect_rarely()
-pytest_plugins = ["support.fixtures", "support.browser", "support.hosts", "support.chat_server"]
+pytest_plugins = [
+    "support.fixtures",
+    "support.browser",
+    "support.hosts",
+    "support.chat_server",
+    "support.systems",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

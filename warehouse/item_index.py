@@ -8,7 +8,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from hashlib import blake2b
 from pathlib import Path
 
@@ -18,9 +18,11 @@ from capscope.formats.storage import TEMPORARY_SUFFIX
 from capscope.warehouse.layout import Warehouse
 
 _SCHEMA = """
+begin;
 create table if not exists parts (number integer primary key, name text unique);
 create table if not exists items (item integer, part integer, primary key (item, part)) without rowid;
 create table if not exists folder (changed_at integer);
+commit;
 """
 _HOLDERS = """
 select name from parts where number in (select part from items where item in (select value from json_each(?)))
@@ -71,14 +73,27 @@ def locked_index(warehouse: Warehouse, table: str, basis: str) -> Iterator[ItemI
     with warehouse.lock(f"{table}-{basis}"):
         for one in (file.parent, folder):
             one.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(f"{file.absolute().as_uri()}?nolock=1", uri=True)) as database:
-            try:
-                database.executescript(_SCHEMA)
-                (index := ItemIndex(database, folder)).catch_up()
-                yield index
-            except sqlite3.DatabaseError as error:
-                file.unlink(missing_ok=True)
-                raise OSError(f"{file} failed ({error}); the next attempt makes it anew") from error
+        try:
+            database = _opened(file, folder)
+        except sqlite3.DatabaseError:
+            file.unlink(missing_ok=True)
+            database = None
+        try:
+            with closing(database or _opened(file, folder)) as database:
+                yield ItemIndex(database, folder)
+        except sqlite3.DatabaseError as error:
+            file.unlink(missing_ok=True)
+            raise OSError(f"{file} failed ({error}); the next attempt makes it anew") from error
+
+
+def _opened(file: Path, folder: Path) -> sqlite3.Connection:
+    with ExitStack() as unless_whole:
+        database = sqlite3.connect(f"{file.absolute().as_uri()}?nolock=1", uri=True)
+        unless_whole.callback(database.close)
+        database.executescript(_SCHEMA)
+        ItemIndex(database, folder).catch_up()
+        unless_whole.pop_all()
+    return database
 
 
 def _number(item: str) -> int:

@@ -128,7 +128,7 @@ class Chat:
     def _without_key(self, text: str) -> str:
         if len(self._key) < 6:  # a placeholder, such as x
             return text
-        return re.sub(r"\S*\*{4,}\S*", "[key]", text.replace(self._key, "[key]"))
+        return re.sub(r'[^\s"\\]*\*{4,}[^\s"\\]*', "[key]", text.replace(self._key, "[key]"))
 
 
 def _reply(content: bytes) -> Reply:

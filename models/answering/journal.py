@@ -25,7 +25,8 @@ class Journal:
             for line in self._file(photo).read_bytes().splitlines() if self.folder else []:
                 with suppress(ValueError, TypeError, KeyError):  # its writer was killed
                     entry = json.loads(line)
-                    found[entry.pop("key")] = [Reply(**entry)]
+                    key = entry.pop("key")
+                    found[key] = [Reply(**entry)]
         return found
 
     def keep(self, question: Question, reply: Reply) -> None:

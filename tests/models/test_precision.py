@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import torch
 
-from capscope.formats.errors import InputError
 from capscope.formats.geometry.densecap_frame import to_densecap
 from capscope.formats.images import read_image
 from capscope.models.captioner import load_captioner
@@ -86,6 +85,7 @@ def test_int8_is_close_to_float32_and_leaves_no_trace(path, images, kernels_ever
 
 def test_the_gpus_batches_keep_each_image_to_itself(path, images, monkeypatch):
     monkeypatch.setattr(captioner, "check_precision", lambda *_: None)
+    monkeypatch.setattr(captioner.DenseCap, "batch_size", 16)
     model, settings = load_captioner(path, "cpu"), replace(EVERY_REGION, precision="bfloat16")
     batches = []
     model.network.encoder.register_forward_hook(
@@ -98,10 +98,19 @@ def test_the_gpus_batches_keep_each_image_to_itself(path, images, monkeypatch):
     assert all(model.caption(images[:1], replace(settings, beams=2)))
 
 
-def test_a_precision_that_the_device_lacks_is_refused(path, images):
+@pytest.mark.parametrize(
+    ("machine", "variable", "expected"),
+    [("x86_64", None, True), ("arm64", None, False), ("x86_64", "off", False)],
+)
+def test_float32_takes_the_kernels_only_where_they_are_known_to_win(
+    path, images, monkeypatch, machine, variable, expected
+):
+    monkeypatch.setattr(captioner, "_WEIGHTS_WORTH_KERNELS", 0)
+    monkeypatch.setattr(captioner.platform, "machine", lambda: machine)
+    monkeypatch.setenv("CAPSCOPE_KERNELS", variable) if variable else monkeypatch.delenv(
+        "CAPSCOPE_KERNELS", False
+    )
     model = load_captioner(path, "cpu")
+    model.caption(images[:1], EVERY_REGION)
     assert model.batch_size == 1
-    with pytest.raises(InputError, match="bfloat16 needs a GPU"):
-        model.caption(images, CaptionSettings(precision="bfloat16"))
-    with pytest.raises(InputError, match="int8 needs the CPU"):
-        captioner.check_precision("int8", torch.device("cuda"))
+    assert ("kernels" in type(model.network.encoder).__module__) == expected

@@ -1,18 +1,17 @@
 """Debian's Chromium, driven by Playwright."""
 
-import os
 import shutil
 
 import pytest
+
+from support.tools import require
 
 
 @pytest.fixture
 def page():
     from playwright.sync_api import sync_playwright
 
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.fail("chromium is not installed") if os.environ.get("CI") else pytest.skip("needs chromium")
+    chromium = require(shutil.which("chromium") or shutil.which("chromium-browser"), "chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=chromium, args=["--disable-gpu", "--disable-quic"]

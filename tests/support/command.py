@@ -34,8 +34,8 @@ class Capscope:
         self.warehouse = warehouse
         self.environment = environment(CAPSCOPE_WAREHOUSE=warehouse, **variables)
 
-    def start(self, *arguments, **options):
-        command = [BIN / "capscope", *map(str, arguments)]
+    def start(self, *arguments, within=(), **options):
+        command = [*within, BIN / "capscope", *map(str, arguments)]
         pipe = subprocess.PIPE
         return subprocess.Popen(command, env=self.environment, stdout=pipe, stderr=pipe, text=True, **options)
 

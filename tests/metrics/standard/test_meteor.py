@@ -90,3 +90,10 @@ def test_passing_over_references_never_loses_the_best(candidate, references):
     meteor = Meteor(None)
     best = max(meteor.score(candidate, [reference]) for reference in references)
     assert 0 <= meteor.score(candidate, references) == best <= 1
+
+
+def test_a_phrase_in_a_loop_is_aligned_as_one_chunk():
+    candidate, reference = "a dog on a sofa " * 200, "a dog on a sofa " * 100
+    precision = 1 / 2
+    expected = precision / (0.85 * precision + 0.15) * (1 - 0.6 * (1 / 500) ** 0.2)
+    assert Meteor(None).score(candidate, [reference]) == pytest.approx(expected)
