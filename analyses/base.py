@@ -160,6 +160,10 @@ class Analysis(Configurable):
             raise InputError(f"the level of {cls.name} must be one of {', '.join(get_args(Level))}")
         if isinstance(cls.needs, str):
             raise InputError(f"the needs of {cls.name} must be a list, as in [{cls.needs!r}]")
+        for name, kind in (("columns", Column), ("findings", Finding)):
+            listed = getattr(cls, name)
+            if not isinstance(listed, list | tuple) or not all(isinstance(one, kind) for one in listed):
+                raise InputError(f"the {name} of {cls.name} must be a list of {kind.__name__}")
         columns = tuple(replace(c, per_caption=c.per_caption or cls.level == "caption") for c in cls.columns)
         if cls.reads not in (("captions", "all") if cls.level == "phrase" else READS):
             raise InputError(f"{cls.name} must read one of {', '.join(READS)}")

@@ -63,6 +63,25 @@ def load_file(path: Path) -> tuple[ModuleType, str]:
         return _modules[path][1], code
 
 
+class UserCodeError(RuntimeError):
+    """An error inside a user's file, with its place."""
+
+
+@contextmanager
+def naming_the_line() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        if not (
+            own := [one for one in traceback.extract_tb(error.__traceback__) if one.filename in _users_files]
+        ):
+            raise
+        place = f"{own[-1].filename}, line {own[-1].lineno}"
+        raise UserCodeError(f"{place}: {type(error).__name__}: {error}") from error
+
+
 def installed(group: str) -> list[str]:
     from importlib.metadata import entry_points
 

@@ -16,6 +16,7 @@ from capscope.analyses.registry import Found, chosen_analyses
 from capscope.formats.errors import InputError
 from capscope.formats.options import validated
 from capscope.formats.records import Caption, stored_caption
+from capscope.formats.user_code import naming_the_line
 from capscope.tasks.plan import Advance, Plan, Row, Stage
 from capscope.warehouse.connection import Connection, Snapshot
 from capscope.warehouse.parts import commit, lookup
@@ -57,6 +58,7 @@ def analyse_shard(plan: Plan, stage: Stage, rows: list[Row], advance: Advance) -
         commit(plan.warehouse, table_for(declared), plan.bases[stage.work], stored)
 
 
+@naming_the_line()
 def analyse_run(plan: Plan, stage: Stage) -> dict[str, str]:
     """Store the result of an analysis of the whole run. Returns the parts that it skipped, and why."""
     context, rows = RunContext(plan, stage), []

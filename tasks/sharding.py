@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from capscope.formats.user_code import naming_the_line
 from capscope.tasks.plan import Plan, Shard, Stage
 from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.parts import without_committed
@@ -46,6 +47,7 @@ def has_items(plan: Plan, stage: Stage) -> bool:
         return bool(connection.sql(f"{query} limit 1").fetchall())
 
 
+@naming_the_line()
 def compute_shard(plan: Plan, shard: Shard, on_progress: Callable[[int], None]) -> int:
     """Compute and commit whatever of the shard is missing, and return how many items that was."""
     stage, rows = plan.stages[shard.work], missing_rows(plan, shard).to_pylist()

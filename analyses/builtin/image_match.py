@@ -52,7 +52,7 @@ class ImageMatch(UsesParser):
             "The match with the photo, plus weighted agreement with the references."),
         _finding("probably_wrong_percent", "Probably wrong captions",
             "Captions that match their photo as badly as swapped and altered ones do.",
-            "100 * avg(is_probably_wrong)", "%", better="lower"),
+            "100 * avg(is_probably_wrong::integer)", "%", better="lower"),
         _finding("clip_score", "CLIPScore",
             "2.5 times the cosine of caption and photo, or 0 if that is negative."),
         _finding("ref_clip_score", "RefCLIPScore",

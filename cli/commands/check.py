@@ -1,9 +1,10 @@
 """`capscope check`."""
 
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument
+from typer import Argument, Option
 
 from capscope.cli import options
 from capscope.cli.derived_flags import flags_of
@@ -13,6 +14,7 @@ from capscope.formats.errors import InputError
 from capscope.formats.options import from_options
 from capscope.formats.records import ImageEntry, Rejection
 from capscope.models.backends.served import Served
+from capscope.warehouse.layout import FOLDER_VARIABLE
 
 if TYPE_CHECKING:
     from capscope.flows.inputs import Inputs
@@ -30,7 +32,10 @@ def check(
     ] = None,
     executor: options.Executor = "auto",
     form: options.Format = SummaryFormat.TABLE,
-    warehouse: options.WarehouseFolder = options.DEFAULT_WAREHOUSE,
+    warehouse: Annotated[
+        Path | None,
+        Option(envvar=FOLDER_VARIABLE, metavar="DIR", help="The warehouse that the run would use."),
+    ] = None,
     **flags: Any,
 ) -> None:
     """Read a run's inputs and report counts, unmatched ids and bad records, running nothing."""
@@ -38,15 +43,14 @@ def check(
     from capscope.flows.inputs import read_inputs
     from capscope.flows.planning import plan_run
 
+    flags["warehouse"] = warehouse
     request: AnyRequest
     if source is not None and source.lower() not in PRESETS:
         request = from_options(ImportRequest, flags | {"predictions": source})
     elif source or any(
         flags[name] for name in ("images", "references", "training_captions", "model", "analyses")
     ):
-        request = from_options(
-            RunRequest, flags | {"preset": source and source.lower(), "warehouse": warehouse}
-        )
+        request = from_options(RunRequest, flags | {"preset": source and source.lower()})
     else:
         raise InputError("name what to check: a preset, a file of predictions, --images or --references")
     with listening() as listener:

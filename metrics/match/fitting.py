@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
-from sklearn.linear_model import LogisticRegression
+from scipy.optimize import minimize
 from sklearn.metrics import precision_recall_curve, roc_auc_score
 
 from capscope.formats.errors import InputError
@@ -26,6 +26,8 @@ from capscope.metrics.match.evidence import Evidence, stems
 from capscope.metrics.spice.parser import parse_captions
 
 KINDS = ("own", "swapped", "swapped_alike", "altered")
+_WRONGNESS = {"own": 0, "altered": 1, "swapped_alike": 2, "swapped": 3}
+_PAIRS = 200_000
 _FEWEST_PHOTOS = 12
 _HELD_OUT_SHARE = 1 / 3
 _PRECISION = 0.9
@@ -58,9 +60,7 @@ def fit(images: Sequence[ImageEntry], photo_count: int, model: str, embeddings: 
     kinds = np.array([one.kind for one in examples])
     is_held, is_wrong = np.array([one.photo >= first_held for one in examples]), kinds != "own"
     shares = np.where(is_wrong, 1 / (len(KINDS) - 1), 1)  # as many wrong texts as right ones
-    spread = features[~is_held].std(axis=0) + 1e-9
-    fitted = LogisticRegression().fit(features[~is_held] / spread, ~is_wrong[~is_held], shares[~is_held])
-    weights = fitted.coef_[0] / spread / abs(fitted.coef_[0, 0] / spread[0])
+    weights = _ranking_weights(features[~is_held], np.array(list(map(_WRONGNESS.get, kinds[~is_held]))))
     precisions, _, cuts = precision_recall_curve(
         is_wrong[~is_held], -features[~is_held, 0], sample_weight=shares[~is_held]
     )
@@ -69,6 +69,18 @@ def fit(images: Sequence[ImageEntry], photo_count: int, model: str, embeddings: 
     return replace(
         bare, weights=weights[1:].round(5).tolist(), threshold=round(threshold, 5), held_out=figures
     )
+
+
+def _ranking_weights(features: np.ndarray, wrongness: np.ndarray) -> np.ndarray:
+    """Those that best order pairs of texts by how wrong they are. The measures are much alike, and would
+    otherwise offset one another with weights below 0.
+    """
+    spread = features.std(axis=0) + 1e-9
+    first, second = np.random.default_rng(0).integers(len(features), size=(2, _PAIRS))
+    leads = ((features[first] - features[second]) / spread)[wrongness[first] < wrongness[second]]
+    bounds = [(1e-3, None), *[(0, None)] * (features.shape[1] - 1)]
+    fitted = minimize(lambda one: np.logaddexp(0, -leads @ one).mean(), np.ones(len(spread)), bounds=bounds).x
+    return fitted / spread / (fitted[0] / spread[0])
 
 
 def _examples(texts: list[list[str]], photos: range, draws: random.Random) -> Iterator[_Example]:

@@ -32,7 +32,11 @@ def differences_of_setup(sides: Sequence[Side], shared: list[str]) -> Iterator[s
 
 
 def _analyses_by_finding(side: Side) -> dict[str, str]:
-    return {finding.name: one.name for one in side.snapshot.declarations() for finding in one.findings}
+    return {
+        finding.name: f"{one.name} {one.is_added}"
+        for one in side.snapshot.declarations()
+        for finding in one.findings
+    }
 
 
 def _disputes(sides: Sequence[Side], facts_of: Callable[[Side], dict[str, str]]) -> dict[str, list[str]]:

@@ -40,7 +40,7 @@ def test_score_check_and_import_use_the_files_own_references(log, tmp_path):
     )
     api.import_run(log, warehouse=tmp_path / "w", executor="inline")
     with api.connect(tmp_path / "w") as connection:
-        assert connection.sql("select cider from run_scores").fetchone() == pytest.approx(
+        assert connection.sql("select cider from run_scores").fetchall()[0] == pytest.approx(
             [apart["scores"]["cider"]]
         )
         parts = connection.sql("select value from image_metadata where name = 'part' order by image_id")

@@ -1,6 +1,6 @@
 """Holds the product to released.json. Additions pass; removals, renames and reorderings fail.
 
-A required flag may become optional.
+A required flag or argument may become optional.
 """
 
 import inspect
@@ -99,7 +99,8 @@ def test_released_commands_keep_their_arguments_and_flags(words, released):
     for word in words.split()[1:]:
         command = command.commands[word]
     arguments, flags = arguments_and_flags(command)
-    assert arguments[: len(released["arguments"])] == released["arguments"]
+    for present, old in zip(arguments[: len(released["arguments"])], released["arguments"], strict=True):
+        assert present in (old, old.replace("required", "default None"))
     relaxed = {flag for flag, said in released["flags"].items() if said == "required"}
     kept = {
         flag: "required" if flag in relaxed & flags.keys() else flags.get(flag) for flag in released["flags"]

@@ -3,8 +3,10 @@
 import gzip
 import os
 import shutil
+from pathlib import Path
 
 import pytest
+from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from capscope import api
@@ -23,6 +25,7 @@ class Counting(Analysis):
     def compute(self, items, context):
         return [{"n": numbers_beside.N + %d} for _ in items]
 """
+STARTER = Path(__file__).parents[2] / "models" / "data" / "starter.safetensors"
 SAYING = "def say(images):\n    return [%r] * len(images)"
 
 
@@ -62,7 +65,10 @@ def test_empty_captions_and_other_apostrophes_are_not_novel(study):
 @pytest.mark.parametrize("is_in_flow", [True, False])
 def test_the_parser_is_the_flows_and_not_the_workers(study, before_work, monkeypatch, is_in_flow):
     mute = study.folder / "mute.safetensors"
-    save_file({k: v * 0 if v.dtype.kind == "f" else v for k, v in load_file(PARSER).items()}, mute)
+    weights = {
+        k: v * 0 - 9 * k.endswith("bias") if v.dtype.kind == "f" else v for k, v in load_file(PARSER).items()
+    }
+    save_file(weights, mute, safe_open(PARSER, "np").metadata())
     monkeypatch.setenv("CAPSCOPE_PARSER", str(mute) if is_in_flow else "")
     before_work("phrases", lambda: monkeypatch.setenv("CAPSCOPE_PARSER", "" if is_in_flow else str(mute)))
     result = study.imported({"00": ["a red dog"]}, references={"00": ["a red dog"]})
@@ -90,7 +96,7 @@ def test_a_model_changed_after_planning_commits_nothing(study, before_work, rand
     file = study.write("model.py", SAYING % "a dog")
     if is_checkpoint:
         file = shutil.copy(random_model, study.folder / "model.safetensors")
-    changed = file.read_bytes()[:-1] + b"\x01" if is_checkpoint else (SAYING % "a cat").encode()
+    changed = STARTER.read_bytes() if is_checkpoint else (SAYING % "a cat").encode()
     before_work("outcomes", lambda: file.write_bytes(changed))
     with pytest.raises(api.InputError, match="has changed since the run was planned"):
         study.run(file if is_checkpoint else f"python:{file}:say")
@@ -118,7 +124,7 @@ def test_an_edited_model_captions_again_once_it_may_replace_the_run(study):
 def test_inference_is_keyed_by_its_code_and_its_encoder(study, random_model, monkeypatch):
     def stored_after_a_run():
         study.run(random_model, limit=1, proposals=2)
-        return study.column("select count(*) from parts.outcomes")[0]
+        return len(list(study.warehouse.glob("parts/outcomes/*/*.parquet")))
 
     assert [stored_after_a_run(), stored_after_a_run()] == [1, 1]
     monkeypatch.setattr(Checkpoint, "version", 2)
