@@ -34,7 +34,7 @@ def _ratings(data: Path, scale: float) -> Iterator[Result]:
     ratings = np.ravel([row["ratings"] for row in rows])
     for metric in ("image_match", "ref_image_match"):
         tau = kendalltau(np.repeat([one[metric] for one in scores], 3), ratings, variant="c")[0]
-        yield Result(f"{metric} on {len(rows):,} pairs of Flickr8k-Expert", note=f"tau-c {100 * tau:.1f}")
+        yield Result(f"{metric} on {len(rows):,} pairs of Flickr8k-Expert", note=f"tau-c {100 * tau:.2f}")
 
 
 def _own_boxes(data: Path, scale: float) -> Result:

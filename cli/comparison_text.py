@@ -95,7 +95,7 @@ def _cell(result: Comparison, column: Row, cell: Row | None) -> str:
 def _fitting(columns: list[list[str]], taken: int) -> Iterator[list[list[str]]]:
     """A table that is wider than the terminal goes on below, since folded numbers cannot be read."""
     room = shutil.get_terminal_size().columns - taken if sys.stdout.isatty() else sys.maxsize
-    piece, used = list[int](), 0
+    piece, used = list[list[str]](), 0
     for column in columns:
         width = max(map(len, column)) + 2
         if piece and used + width > room:

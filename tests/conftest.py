@@ -16,6 +16,7 @@ pytest_plugins = [
     "support.hosts",
     "support.chat_server",
     "support.systems",
+    "support.tiny_models",
 ]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)

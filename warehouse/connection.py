@@ -79,9 +79,13 @@ class Snapshot:
     def connect(self, relations: Iterable[str] | None = None) -> Connection:
         """With the named views; by default with all."""
         connection, catalogue = open_database(":memory:"), self.catalogue
+        # Binding every view on the way to the wanted one takes longer than a small run's queries.
+        statements, binding = [], "" if relations is None else "with (defer_binding)"
         for relation in catalogue.with_dependencies(catalogue.relations if relations is None else relations):
             query = catalogue.views.get(relation) or self.stored_rows(relation.removeprefix("parts."))
-            connection.execute(f"create view {relation} as {query}")
+            statements.append(f"create view {relation} {binding} as {query}")
+        if statements:
+            connection.execute("\n;".join(statements))
         return connection
 
     def stored_rows(self, table: str) -> str:

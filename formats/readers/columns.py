@@ -144,7 +144,7 @@ class ColumnFinder:
             found = [names[name] for name in sorted(names) if is_about_references(name)]
             roles |= {"references": found[0]} if found else {}
         captions: tuple[str, ...] = (roles["caption"],) if "caption" in roles else ()
-        candidates = dict[str, list[str]]()
+        candidates = dict[str, Standing]()
         if not captions and "caption" not in settled:
             captions, candidates = self._find_captions({"caption": names["caption"]} if is_export else names)
         coordinates, box_format = self._find_box(roles, bool(captions))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,7 @@ SHIPPED = Path(__file__).parent / "data" / "parser.safetensors"
 _VERSION = 1  # of the code around the weights
 _BATCH_TOKENS = 2048
 _MOST_THREADS = 4
+_SENTENCES_REMEMBERED = 10_000
 # Doubtful tuples are kept: at even odds, references come out with fewer tuples than the official tool finds.
 _MIN_LOG_ODDS = -1.25
 
@@ -48,15 +49,18 @@ class Parser:
         self._network = network
         self._features = {feature: index for index, feature in enumerate(network.vocabulary.features)}
         self._embed = lru_cache(maxsize=1 << 15)(self._embed_word)
+        self._recent: dict[tuple[str, ...], list[SceneTuple]] = {}  # several analyses parse the same texts
         self._threads = ThreadpoolController()
 
     def parse(self, captions: Sequence[str]) -> list[tuple[SceneTuple, ...]]:
         """As `parse_captions`."""
-        found: dict[str, list[SceneTuple]] = {caption: [] for caption in captions}
-        by_length = defaultdict(list)
-        for caption in found:
-            for tokens in sentences(caption):
-                by_length[len(tokens)].append((caption, tokens))
+        split = {caption: list(map(tuple, sentences(caption))) for caption in dict.fromkeys(captions)}
+        recent, found, by_length = self._recent, {}, defaultdict(list)
+        for tokens in dict.fromkeys(chain.from_iterable(split.values())):
+            if tokens in recent:
+                found[tokens] = recent[tokens]
+            else:
+                by_length[len(tokens)].append(tokens)
         batches = [
             group[start : start + _BATCH_TOKENS // length]
             for length, group in by_length.items()
@@ -66,16 +70,19 @@ class Parser:
         blas = self._threads.select(user_api="blas")
         cores = min([_MOST_THREADS, *(library["num_threads"] for library in blas.info())])
         with blas.limit(limits=1), ThreadPoolExecutor(cores) as pool:
-            parses = pool.map(self._parse_batch, ([tokens for _, tokens in batch] for batch in batches))
-            for (caption, _), tuples in zip(chain(*batches), chain.from_iterable(parses), strict=True):
-                found[caption] += tuples
-        parsed = {caption: tuple(sorted(set(tuples))) for caption, tuples in found.items()}
+            found |= zip(
+                chain(*batches), chain.from_iterable(pool.map(self._parse_batch, batches)), strict=True
+            )
+        self._recent = dict(islice((found | recent).items(), _SENTENCES_REMEMBERED))
+        parsed = {
+            text: tuple(sorted(set().union(*map(found.__getitem__, own)))) for text, own in split.items()
+        }
         return [parsed[caption] for caption in captions]
 
     def _embed_word(self, word: str) -> Floats:
         return self._network.embed(np.array([self._features.get(feature, 0) for feature in features(word)]))
 
-    def _parse_batch(self, batch: Sequence[list[str]]) -> list[list[SceneTuple]]:
+    def _parse_batch(self, batch: Sequence[Sequence[str]]) -> list[list[SceneTuple]]:
         network = self._network
         states = network.encode(
             np.array([list(map(self._embed, words)) for words in zip(*batch, strict=True)])

@@ -29,7 +29,7 @@ _PARENT, _FREE, _CHUNK_END = range(4, 7)
 _entry = njit(cache=True, nogil=True)
 # Ways in from Python would be most of the compiling, and reference counts most of a small function's work.
 _INNER: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-_compiled, _allocation_free = njit(**_INNER), njit(**_INNER, _nrt=False)
+_compiled, _allocation_free = njit(**_INNER), njit(**_INNER | {"_nrt": False})
 _int: Any = np.int64  # a cast, or Numba would compile a function again for each constant argument
 
 

@@ -40,28 +40,6 @@ def untiled(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
-def blip(tmp_path_factory):
-    """A model without a chat template, with seeded weights."""
-    import torch
-    import transformers as hf
-
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *"a dog cat on red mat sits runs".split()]
-    tower = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
-    text = {"vocab_size": len(words), "bos_token_id": 2, "sep_token_id": 3, "encoder_hidden_size": 16}
-    config = hf.BlipConfig(
-        text_config=tower | text, vision_config=tower | {"image_size": 16, "patch_size": 8}
-    )
-    folder = tmp_path_factory.mktemp("blip")
-    torch.manual_seed(0)
-    hf.BlipForConditionalGeneration(config).save_pretrained(folder)
-    tokenizer = hf.BertTokenizer(vocab={word: number for number, word in enumerate(words)})
-    hf.BlipProcessor(hf.BlipImageProcessor(size={"height": 16, "width": 16}), tokenizer).save_pretrained(
-        folder
-    )
-    return folder
-
-
 def said(warehouse):
     with connect(warehouse) as connection:
         return [
@@ -80,9 +58,9 @@ def test_a_hub_model_sees_the_photos(photos, tmp_path):
         run(**options | {"prompt": "short"})
 
 
-def test_samples_are_seeded_whatever_the_batch(blip, photos):
+def test_samples_are_seeded_whatever_the_batch(tiny_blip, photos):
     def samples(**options):
-        backend = find_backend(f"hf:{blip}", {"samples": 3, "max_tokens": 6} | options)
+        backend = find_backend(f"hf:{tiny_blip}", {"samples": 3, "max_tokens": 6} | options)
         backend.prepare(SILENT)
         backend.load("cpu")
         return backend.caption([Image.open(path) for path in sorted(photos.iterdir())])

@@ -137,7 +137,8 @@ def test_the_documented_names_are_the_exported_ones(module, names):
 @pytest.mark.parametrize(
     ("page", "holds"),
     [
-        ("python-api.md", "distances == [0, 2, 2] and deltas[0] > 0 > deltas[2]"),
+        ("python-api.md", "distances == [0, 2, 2] and deltas[0] > 0 > deltas[2] and len(rows) == 4"),
+        ("extending.md", "Commas.declaration().findings[0].name == 'comma_count_mean'"),
         ("scores.md", "0 < result.scores['spice'] < 1"),
         ("selection.md", "0 < len(kept) < len(texts)"),
     ],
@@ -145,5 +146,5 @@ def test_the_documented_names_are_the_exported_ones(module, names):
 def test_the_manuals_examples_run(page, holds, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    exec(re.search(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)[1], names)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)), names)
     assert eval(holds, names)

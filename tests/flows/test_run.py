@@ -28,7 +28,8 @@ def test_a_first_run_prints_findings_and_no_library_noise(undisturbed):
     assert "Caption images: " in err
     assert [line for line in err.splitlines() if not OWN_ASIDE.fullmatch(line)] == []
     assert undisturbed.has_used_prefect()
-    assert not any(noise in out + err for noise in ("INFO", "distributed", "prefect.", "Warning:"))
+    assert not any(noise in out + err for noise in ("INFO", "distributed", "prefect."))
+    assert not re.search(r"\wWarning", out + err)
     [run] = undisturbed.rows("select * from runs")
     assert (run["status"], run["image_count"], run["box_frame"]) == ("complete", 12, "source")
     assert json.loads(run["settings"])["proposals"] == 300

@@ -1,0 +1,57 @@
+"""The manual's commands: those of the README and the job pages are run, and all others are parsed."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+from capscope.cli.derived_flags import with_bare_values
+from capscope.cli.main import app
+from capscope.flows.requests import ModelOptions
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+JOBS = ["score-a-file", "compare-models", "find-inventions", "run-a-model", "extending"]
+COMMAND = re.compile(r"^(?:\w+=\S+ )*capscope ((?:[^\n\"\\]|\\\n|\"[^\"]*\")+)", re.MULTILINE)
+
+
+def commands(page):
+    blocks = re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
+    lines = [line.replace("\\\n", " ").rstrip("& ") for block in blocks for line in COMMAND.findall(block)]
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_commands_parse(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        file = page.parent / target if target else page
+        assert file.exists()
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+    for words in commands(page):
+        command = get_command(app)
+        while hasattr(command, "commands"):
+            command, words = command.commands[words[0]], words[1:]
+        command.make_context("capscope", with_bare_values(ModelOptions, words))
+
+
+@pytest.mark.parametrize(
+    "page", [PAGES[0], *(ROOT / "docs" / f"{job}.md" for job in JOBS)], ids=lambda p: p.name
+)
+def test_the_commands_run(page, offline, tmp_path, request):
+    """Small stand-ins take the places of the large models and the server. `serve` has tests of its own."""
+    for folder in ("examples", "cli/data"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    for words in [words for words in commands(page) if words[0] != "serve"]:
+        if "hf:HuggingFaceTB/SmolVLM-256M-Instruct" in words:
+            words += ["--model", f"hf:{request.getfixturevalue('tiny_blip')}"]
+        if "--endpoint" in words:
+            words += ["--endpoint", request.getfixturevalue("chat").url]
+        if "image_match" in words:
+            words += ["--match-model", request.getfixturevalue("tiny_clip")]
+        printed = offline(*words, cwd=tmp_path).stdout
+        assert len(printed.splitlines()) > (2 if words[0] == "sql" else 0)
