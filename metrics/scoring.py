@@ -14,6 +14,7 @@ from capscope.formats.storage import hash_value
 from capscope.metrics.standard import signatures
 from capscope.metrics.standard.bleu import bleu_scores, bleu_statistics
 from capscope.metrics.standard.cider import cider_d
+from capscope.metrics.standard.given import as_mappings
 from capscope.metrics.standard.meteor import Meteor, meteor_scores
 from capscope.metrics.standard.ngrams import Batch
 from capscope.metrics.standard.pairing import checked_corpus, pair
@@ -60,8 +61,8 @@ class Scores:
 
 
 def score(
-    candidates: Mapping[Any, str],
-    references: Mapping[Any, Sequence[str]],
+    candidates: Mapping[Any, str] | Any,
+    references: Mapping[Any, Sequence[str]] | Any,
     *,
     metrics: str | Iterable[str] = METRICS,
     max_references: int | None = None,
@@ -72,6 +73,7 @@ def score(
     """Score the candidates that have references. Ids are compared as text, so 42 is "42".
 
     Args:
+        candidates: By image id; or, like the references, a path, a Series or a DataFrame.
         metrics: Names in any case, as a list or joined by commas. `bleu` stands for all four.
         max_references: Use a seeded sample of each image's references.
         cider_corpus: Images' captions to count CIDEr's document frequencies in, in place of the references.
@@ -79,6 +81,7 @@ def score(
         tuples: Give each image SPICE's `matched`, `wrong` and `missed` tuples, as `tuples`.
     """
     names = metric_names(metrics) | ({"spice"} if tuples else set())
+    candidates, references = as_mappings(candidates, references, _warn)
     ids, texts, others = pair(candidates, references, max_references)
     if left_out := len(candidates) - len(ids):
         message = f"{left_out:,} of {len(candidates):,} images have no references and were not scored"

@@ -13,8 +13,6 @@ def pair(
     candidates: Mapping[Any, str], references: Mapping[Any, Sequence[str]], max_references: int | None
 ) -> tuple[list[Any], list[str], list[list[str]]]:
     """The ids, candidates and references of the images that have both, in the candidates' order."""
-    if not isinstance(candidates, Mapping) or not isinstance(references, Mapping):
-        raise InputError("candidates and references must be mappings from image ids")
     if max_references is not None and max_references < 1:
         raise InputError("max_references must be at least 1")
     if not candidates:

@@ -1,3 +1,4 @@
+import pandas
 import pytest
 
 from capscope.formats.datasets import sample_references
@@ -116,7 +117,7 @@ def test_metrics_are_named_as_people_type_them():
         ({"candidates": {4: None}}, "image '4' must be text, not NoneType"),
         ({"candidates": {4: ["a", "b"]}}, "2 candidates"),
         ({"candidates": {4: "a", "4": "b"}}, "same image"),
-        ({"candidates": {4: "a " * 3000}}, "limit of 5,000"),
+        ({"candidates": {4: "a " * 30_000}}, "limit of 50,000"),
         ({"references": {4: [["a dog"]]}}, "reference of image '4' must be text, not list"),
         ({"metrics": "blue"}, "no metric 'blue'"),
         ({"metrics": ""}, "at least one metric"),
@@ -128,3 +129,15 @@ def test_metrics_are_named_as_people_type_them():
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(InputError, match=message):
         score(**{"candidates": CANDIDATES, "references": REFERENCES, "metrics": "cider"} | arguments)
+
+
+@pytest.mark.parametrize("form", ["path", "frame", "series"])
+def test_paths_and_pandas_give_the_same_scores(form, tmp_path):
+    def given(rows):
+        frame = pandas.DataFrame(rows, columns=["image_id", "caption"])
+        frame.to_csv(path := tmp_path / f"{len(rows)}.csv", index=False)
+        return {"path": str(path), "frame": frame, "series": frame.set_index("image_id")["caption"]}[form]
+
+    references = given([(image, text) for image, texts in REFERENCES.items() for text in texts])
+    found = score(given(list(CANDIDATES.items())), references, metrics=QUICK)
+    assert found.scores == pytest.approx(score(CANDIDATES, REFERENCES, metrics=QUICK).scores)
