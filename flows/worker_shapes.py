@@ -22,6 +22,8 @@ _DASK_SETTINGS = {
     # By default a worker that takes over 15 s to restart is dropped for good, and the flow hangs.
     "distributed.deploy.lost-worker-timeout": "10m",
     "distributed.scheduler.allowed-failures": 1,
+    # Side by side, and not one after another as each gets its first task.
+    "distributed.worker.preload": ["capscope.tasks.shard"],
     # Dask's watch on itself would take a twentieth of a core in every process.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "1s",

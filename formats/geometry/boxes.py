@@ -137,7 +137,7 @@ class FitCheck:
             if misfits(order + unit) <= tolerated:
                 return f"they fit as {meaning}: try --box-format {order}{unit}"
         if misfits(box_format, turned=True) <= tolerated:
-            return "they fit with width and height swapped, as if rotated otherwise by EXIF; see --exif"
+            return "they fit with width and height swapped, as after another EXIF rotation; see --exif"
         return (
             "they were probably measured at another scale: give the images that the model saw, "
             "or --box-format densecap (with --image-size) or xyxy-1000"

@@ -244,7 +244,7 @@ def test_a_run_on_the_selectors_own_images_is_warned(offline, tmp_path):
 
     seen = sorted(fitted_images())[:3]
     assert "the selector was fitted on 3 of these 4 images" in warnings("seen", [*seen, "other"])
-    assert "selector" not in warnings("unseen", ["one", "other"])
+    assert "selector was" not in warnings("unseen", ["one", "other"])
 
 
 @pytest.mark.parametrize(

@@ -35,17 +35,22 @@ def test_a_download_says_its_size_and_happens_once(hosts):
     assert len(hosts.requests) == 1
 
 
-def test_an_interrupted_download_is_not_taken_for_whole_and_resumes(hosts):
-    hosts.cuts = 4
+@pytest.fixture
+def no_retries(monkeypatch):
+    monkeypatch.setattr("capscope.formats.downloads.fetching._RETRY_DELAYS_SECONDS", ())
+
+
+def test_an_interrupted_download_is_not_taken_for_whole_and_resumes(hosts, no_retries):
+    hosts.cuts = 1
     with pytest.raises(InputError, match="cannot download"):
         fetch(URL, NAME, SILENT)
     assert not download_path(NAME).exists()
     assert fetch(URL, NAME, SILENT).read_bytes() == CONTENT
-    assert [start for _, start in hosts.requests] == [0, 999, 1998, 2997, 3996]
+    assert [start for _, start in hosts.requests] == [0, 999]
 
 
-def test_a_file_that_changed_meanwhile_starts_again(hosts):
-    hosts.cuts = 4
+def test_a_file_that_changed_meanwhile_starts_again(hosts, no_retries):
+    hosts.cuts = 1
     with pytest.raises(InputError):
         fetch(URL, NAME, SILENT)
     hosts.files["host.invalid/file.zip"] = CONTENT[::-1]

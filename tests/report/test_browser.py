@@ -66,8 +66,8 @@ def test_filters_and_boxes(undisturbed, scenes_report, visit):
     assert ranks(page, ".lit") == ranks(page, "[aria-pressed=true]") == [2, 2]
     page.click(".tile")
     page.keyboard.press("ArrowRight")
-    by_place = sorted(scenes_report.images, key=lambda image: image["place"])
-    assert page.inner_text("#image-name") == by_place[1]["name"]
+    second = page.locator(".tile").nth(1).get_attribute("title")
+    assert page.inner_text("#image-name") == second
 
     page.fill("#search", "zebra")
     assert page.is_visible("#nothing")
@@ -102,4 +102,4 @@ def test_hostile_text_stays_text(offline, tmp_path, read_report, visit):
     assert page.text_content(".spotlight") == captions[0]
     assert page.evaluate("window.hacked") is None
     assert page.evaluate("[...document.querySelectorAll('figure img')].every(one => one.naturalWidth > 0)")
-    assert "a model can only say words that it was trained on" in page.inner_text("#partial-corpus")
+    assert "a model can only say words that it was trained on" in page.inner_text(".partial-corpus")

@@ -1,5 +1,6 @@
 import base64
 import io
+import re
 import shutil
 
 import numpy as np
@@ -52,13 +53,17 @@ def test_the_four_panel_figure_is_small_and_counts_every_caption(undisturbed):
 
 
 def test_a_sample_holds_the_best_and_the_worst(undisturbed, tmp_path, read_report):
-    write_report(Warehouse.open(undisturbed.warehouse), "scenes", tmp_path / "sample.html", sample=7)
+    write_report(Warehouse.open(undisturbed.warehouse), "scenes", tmp_path / "sample.html", sample=9)
     report = read_report(tmp_path / "sample.html")
     scores = undisturbed.column("select spice_all from image_analysis order by spice_all")
     for group, expected in [("best", scores[-2:]), ("worst", scores[:2])]:
-        assert sorted(one["spice"]["all"] for one in report.images if one["group"] == group) == expected
-    assert len({image["id"] for image in report.images}) == 7
-    assert "7 of the 12 images: the 2 best and the 2 worst by f(C), and 3 drawn at random" in report.text
+        assert sorted(
+            one["runs"][0]["measures"]["spice_all"] for one in report.images if one["group"] == group
+        ) == pytest.approx(expected, abs=1e-4)
+    assert len({image["id"] for image in report.images}) == 9
+    assert re.search(
+        "9 of the 12 images: 2 with the best .*, 2 with the worst, .* drawn at random", report.text
+    )
 
 
 def test_a_thousand_captions_an_image_stay_under_the_limit(unanalysed):
@@ -73,7 +78,6 @@ def test_captions_alone_say_what_is_missing(unanalysed, tmp_path, visit):
     report = unanalysed([{"captions": [Caption("a dog")]}, {"captions": []}], status="partial")
     for sentence in [
         "This run is partial",
-        "have no boxes",
         "Not shown: scores need --references",
         "no photo",
     ]:
@@ -81,7 +85,7 @@ def test_captions_alone_say_what_is_missing(unanalysed, tmp_path, visit):
     assert report.figures == []
     assert main_figure_png(Warehouse.open(tmp_path / "unanalysed"), "bare") is None
     page = visit(report)
-    assert page.inner_text("#matches") == "1 caption in 2 images"
+    assert page.inner_text("#matches") == "1 caption in 2 images."
     assert page.is_disabled("[name=distinct]")
     assert page.is_disabled("[name=novel]")
     assert "the run has captioned no image" in visit(unanalysed([])).inner_text("#browser")

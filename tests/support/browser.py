@@ -17,7 +17,7 @@ def page():
             executable_path=chromium, args=["--disable-gpu", "--disable-quic"]
         )
         page = browser.new_page(viewport={"width": 1400, "height": 1000})
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(60_000)
         page.requested = []
         page.on("request", lambda request: page.requested.append(request.url))
         yield page

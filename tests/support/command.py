@@ -13,8 +13,10 @@ import psutil
 from capscope.flows.server import NO_TELEMETRY
 from capscope.warehouse.connection import connect, connect_for, fetch
 from capscope.warehouse.layout import Warehouse
+from support.forking import run_forked
 
 BIN = Path(sys.executable).parent
+FAULTS = str(Path(__file__).parent / "faults")
 PATIENCE_SECONDS = 600
 INLINE, ON_PREFECT = ("--executor", "inline"), ("--executor", "prefect")
 RESULT_VIEWS = ["caption_analysis", "image_analysis", "image_tuples", "findings"]
@@ -22,7 +24,7 @@ RESULT_VIEWS = ["caption_analysis", "image_analysis", "image_tuples", "findings"
 
 def environment(**variables):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
-    own = {"PYTHONPATH": str(Path(__file__).parent / "faults"), "OMP_NUM_THREADS": "1"}
+    own = {"PYTHONPATH": FAULTS, "OMP_NUM_THREADS": "1"}
     home = {"PREFECT_HOME": str(Path(os.environ["CAPSCOPE_CACHE"]) / f"prefect-home-{os.getpid()}")}
     return inherited | NO_TELEMETRY | own | home | {name: str(value) for name, value in variables.items()}
 
@@ -40,17 +42,24 @@ class Capscope:
         return subprocess.Popen(command, env=self.environment, stdout=pipe, stderr=pipe, text=True, **options)
 
     def __call__(self, *arguments, status=0, **options):
-        return self.finish(self.start(*arguments, **options), status)
+        """What needs more of a process than its variables and its folder gets a new one."""
+        if options.keys() - {"cwd"} or self.environment["PYTHONPATH"] != FAULTS:
+            return self.finish(self.start(*arguments, **options), status)
+        done = run_forked(list(map(str, arguments)), self.environment, PATIENCE_SECONDS, **options)
+        return self._checked(done, status)
 
     def finish(self, process, status=0):
         try:
             out, err = process.communicate(timeout=PATIENCE_SECONDS)
         finally:
             process.kill()
+        return self._checked(subprocess.CompletedProcess(process.args, process.returncode, out, err), status)
+
+    def _checked(self, done, status):
         logs = "".join(log.read_text()[-4000:] for log in self.warehouse.glob("logs/*.log"))
-        assert process.returncode == status, f"{out}\n{err}\n{logs}"
-        assert "Traceback" not in out + err
-        return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+        assert done.returncode == status, f"{done.stdout}\n{done.stderr}\n{logs}"
+        assert "Traceback" not in done.stdout + done.stderr
+        return done
 
     def json(self, *arguments, **options):
         return json.loads(self(*arguments, "--format", "json", **options).stdout)
