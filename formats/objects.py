@@ -79,4 +79,5 @@ def _read(cursor: JsonCursor, path: Path) -> dict[str, set[Any]]:
 
 def _key(name: str) -> str:
     name = name.strip()
-    return coco_id(name) or (Path(name).stem if is_image_name(name) else name)
+    stem = Path(name).stem if is_image_name(name) else name
+    return coco_id(stem) or stem

@@ -86,8 +86,7 @@ def test_captions_alone_say_what_is_missing(unanalysed, tmp_path, visit):
     assert main_figure_png(Warehouse.open(tmp_path / "unanalysed"), "bare") is None
     page = visit(report)
     assert page.inner_text("#matches") == "1 caption in 2 images."
-    assert page.is_disabled("[name=distinct]")
-    assert page.is_disabled("[name=novel]")
+    assert page.locator("[name=distinct], [name=novel]").count() == 0
     assert "the run has captioned no image" in visit(unanalysed([])).inner_text("#browser")
 
 

@@ -43,18 +43,19 @@ def vector(tiny_clip):
 
 def test_clips_published_formulas(matched, vector, photos):
     colours = sorted(path.stem for path in photos.iterdir())
-    rows = matched({one: f"a {one} wall" for one in colours}, {one: ["a wall", "paint"] for one in colours})
+    references = {one: [f"a {one} wall.", f"a {one} walls", "paint"] for one in colours}
+    rows = matched({one: f"a {one} wall" for one in colours}, references)
     for row, colour in zip(rows, colours, strict=True):
         text = vector(row["caption"])
         cosine = float(text @ vector(Image.open(photos / f"{colour}.png")))
-        score, best = 2.5 * max(cosine, 0), max(float(text @ vector(one)) for one in ("a wall", "paint"))
-        expected = [cosine, score, 2 * score * best / (score + best)]
+        score, best = 2.5 * max(cosine, 0), max(0, *(float(text @ vector(one)) for one in references[colour]))
+        expected = [cosine, score, 2 * score * best / (score + best) if score else 0]
         assert [row[n] for n in ("image_match", "clip_score", "ref_clip_score")] == pytest.approx(
             expected, abs=1e-5
         )
         assert row["ref_image_match"] > row["image_match"]
         assert row["is_probably_wrong"] is None
-    assert any(row["clip_score"] for row in rows)
+    assert any(row["ref_clip_score"] for row in rows)
     assert any("capscope train match" in warning for warning in matched.result.warnings)
 
 
