@@ -15,7 +15,7 @@ from typing import Any
 
 from capscope.flows.launcher import GRACE_SECONDS, Outcome
 from capscope.flows.served import AUTH_VARIABLE, named_server, served_deployment, without_password
-from capscope.flows.server import PRIVATE_VARIABLE, private_server
+from capscope.flows.server import PRIVATE_VARIABLE, private_server, quick_client_settings
 from capscope.formats.errors import InputError
 from capscope.tasks.garbage import collect_rarely
 
@@ -38,14 +38,17 @@ def main(job_file: Path) -> None:
 
 
 def _run(flow: str, parameters: dict[str, Any]) -> Outcome:
-    from prefect.settings import PREFECT_API_URL, temporary_settings
+    from prefect.settings import PREFECT_API_SSL_CERT_FILE, PREFECT_API_URL, temporary_settings
 
     named = named_server()
     with ExitStack() as stack:
         url, deployment = served_deployment(flow, PREFECT_API_URL.value()) or (PREFECT_API_URL.value(), None)
         if not url:  # left to itself, Prefect would start a server in every Dask worker
             url = stack.enter_context(private_server(lambda: resolve_name(flow)))
-            os.environ[PRIVATE_VARIABLE] = "1"
+            os.environ.update(quick_client_settings() | {PRIVATE_VARIABLE: "1"})
+            stack.enter_context(
+                temporary_settings({PREFECT_API_SSL_CERT_FILE: os.environ["PREFECT_API_SSL_CERT_FILE"]})
+            )
         os.environ["PREFECT_API_URL"] = url
         stack.enter_context(temporary_settings({PREFECT_API_URL: url}))
         _check_server(url, named)

@@ -99,6 +99,17 @@ def create_app() -> object:
     return server.create_app()
 
 
+def quick_client_settings() -> dict[str, str]:
+    """For a server without TLS. Every task makes a client, which would parse all of certifi's authorities."""
+    import certifi
+
+    file = cache_folder("prefect") / "one-authority.pem"
+    if not file.is_file():
+        with replacing(file) as temporary:
+            temporary.write_text("".join(certifi.contents().partition("-----END CERTIFICATE-----")[:2]))
+    return {"PREFECT_API_SSL_CERT_FILE": str(file)}
+
+
 def has_ui() -> bool:
     """Whether anybody could see this flow's artifacts."""
     return not os.environ.get(PRIVATE_VARIABLE)

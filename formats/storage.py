@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from capscope.formats.readers.sources import visible_files
 
 TEMPORARY_SUFFIX = ".tmp"
 _HASH_DIGITS = 32
+_NOTED_BYTES, _SETTLED_SECONDS = 2**23, 5
 
 
 def cache_folder(name: str) -> Path:
@@ -35,7 +37,22 @@ def hash_file(path: Path) -> str:
 def current_hash(path: Path) -> str:
     """Like `hash_file`, reading the file again only when the system says that it has changed."""
     status = path.stat()
-    return _hash_of_version(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    version = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    # A file that has just changed may change again within the same tick of its clock.
+    is_worth_a_note = status.st_size > _NOTED_BYTES and time.time() - status.st_ctime > _SETTLED_SECONDS
+    return (_noted_hash if is_worth_a_note else _hash_of_version)(path, version)
+
+
+def _noted_hash(path: Path, version: tuple[int, ...]) -> str:
+    """Kept in the cache, so that not every process reads a large file."""
+    try:
+        note = cache_folder("hashes") / hash_value([str(path.absolute()), version])
+        if not note.is_file():
+            with replacing(note) as temporary:
+                temporary.write_text(_hash_of_version(path, version))
+        return note.read_text()
+    except OSError:  # a cache that cannot be written
+        return _hash_of_version(path, version)
 
 
 @lru_cache(maxsize=64)

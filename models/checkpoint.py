@@ -8,7 +8,7 @@ from typing import Any
 from filelock import FileLock
 
 from capscope.formats.errors import InputError
-from capscope.formats.storage import cache_folder, hash_file
+from capscope.formats.storage import cache_folder, current_hash
 from capscope.models.checkpoint_file import FORMAT_VERSION, Header, read_header, read_training_captions
 from capscope.models.densecap.original import convert_original
 from capscope.models.settings import CaptionSettings
@@ -71,7 +71,7 @@ def inspect_checkpoint(model: str | Path) -> CheckpointInfo:
     """Check "starter", one of our checkpoints, or one of the original's, which is converted once."""
     path = _STARTER_PATH if model == STARTER else Path(model).expanduser().absolute()
     start = _first_bytes(path)
-    model_hash = hash_file(path)
+    model_hash = current_hash(path)
     if looks_like_torch7(start[:8]):
         return _converted(path, model_hash)
     if start.startswith(b"PK\x03\x04"):

@@ -20,6 +20,10 @@ _MEGABYTE = 10**6
 _BUCKETS = "s3.amazonaws.com/"  # a mirror files a bucket under its own name
 
 
+class _NoRoomError(InputError):
+    """Another attempt would not help."""
+
+
 @dataclass(frozen=True)
 class Listener:
     """Hears of each download before it starts, and of its progress as (stage, done, total)."""
@@ -110,6 +114,8 @@ def _download(url: str, path: Path, listener: Listener, check: Callable[[Path], 
                 break
         except httpx.HTTPError as error:
             cause = str(error) or type(error).__name__
+        except _NoRoomError:
+            raise
         except (ValueError, zipfile.BadZipFile):
             cause = "what arrived is cut short or is another file"
             partial.unlink()
@@ -153,7 +159,7 @@ def _continue(url: str, partial: Path, path: Path, listener: Listener) -> None:
 
 def _check_room(path: Path, size: int) -> None:
     if size > (free := shutil.disk_usage(path.parent).free):
-        raise InputError(
+        raise _NoRoomError(
             f"{path} needs {size / _MEGABYTE:,.0f} MB, and its disk has {free / _MEGABYTE:,.0f} MB free: "
             "make room, or name another folder in CAPSCOPE_CACHE"
         )

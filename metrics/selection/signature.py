@@ -9,7 +9,7 @@ from typing import Any
 from safetensors import SafetensorError, deserialize
 
 from capscope.formats.errors import InputError
-from capscope.formats.storage import hash_file
+from capscope.formats.storage import current_hash
 
 _SHIPPED = Path(__file__).parent / "data" / "selector.safetensors"
 _VERSION = 1  # of the code around the weights
@@ -24,13 +24,13 @@ _SHIPPED_IMAGES = _SHIPPED.with_name("fitted_images.json.gz")
 def selector_signature(path: Path | None = None) -> str:
     """Names the selector in this file, or the shipped one."""
     read_tensors(path)
-    return f"selector:{_VERSION}-{hash_file(_located(path))[:12]}"
+    return f"selector:{_VERSION}-{current_hash(_located(path))[:12]}"
 
 
 def fitted_images(path: Path | None = None) -> frozenset[str]:
     """The ids of the images that this selector, or the shipped one, was fitted on, if it says."""
     if path is None or (tensor := read_tensors(path).get(FITTED_IMAGES)) is None:
-        is_shipped = path is None or hash_file(_located(path)) == hash_file(_SHIPPED)
+        is_shipped = path is None or current_hash(_located(path)) == current_hash(_SHIPPED)
         return unpack_ids(_SHIPPED_IMAGES.read_bytes()) if is_shipped else frozenset()
     try:
         return unpack_ids(bytes(tensor["data"]))

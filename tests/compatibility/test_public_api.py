@@ -9,7 +9,6 @@ import re
 from dataclasses import is_dataclass
 from enum import Enum
 from importlib import import_module
-from importlib.resources import files
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -73,7 +72,7 @@ def nested_names(schema, definitions):
 
 
 def deployed(name):
-    deployments = yaml.safe_load(files("capscope").joinpath("prefect.yaml").read_text())["deployments"]
+    deployments = yaml.safe_load((DOCS.parent / "prefect.yaml").read_text())["deployments"]
     entrypoint = {one["name"]: one["entrypoint"] for one in deployments}[name]
     schema = resolve_name(entrypoint).parameters.model_dump_for_openapi()
     return entrypoint, set(nested_names(schema, schema.get("definitions", {})))

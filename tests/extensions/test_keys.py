@@ -13,6 +13,7 @@ from capscope import api
 from capscope.flows import inline
 from capscope.metrics.selection.signature import _SHIPPED as SELECTOR
 from capscope.metrics.spice.parser import SHIPPED as PARSER
+from capscope.metrics.spice.parser import load_parser
 from capscope.models import encoder_revision
 from capscope.models.backends.checkpoint import Checkpoint
 
@@ -71,8 +72,13 @@ def test_the_parser_is_the_flows_and_not_the_workers(study, before_work, monkeyp
     save_file(weights, mute, safe_open(PARSER, "np").metadata())
     monkeypatch.setenv("CAPSCOPE_PARSER", str(mute) if is_in_flow else "")
     before_work("phrases", lambda: monkeypatch.setenv("CAPSCOPE_PARSER", "" if is_in_flow else str(mute)))
-    result = study.imported({"00": ["a red dog"]}, references={"00": ["a red dog"]})
-    assert result.findings["spice"] == (0 if is_in_flow else 1)
+    study.imported({"00": ["a red dog"]})
+    flows, workers = (
+        load_parser(one).parse(["a red dog"])[0] for one in [mute, PARSER][:: 1 if is_in_flow else -1]
+    )
+    assert (
+        sorted(map(tuple, study.column("select tuple from caption_tuples"))) == list(flows) != list(workers)
+    )
 
 
 @pytest.mark.parametrize(("option", "work"), [("selector", "selections"), ("paraphrases", "standard_scores")])

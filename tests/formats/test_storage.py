@@ -1,3 +1,7 @@
+import os
+from unittest.mock import patch
+
+from capscope.formats import storage
 from capscope.formats.corpora import read_corpus
 from capscope.formats.storage import hash_file, hash_input, hash_value
 
@@ -20,3 +24,16 @@ def test_a_linked_folder_is_hashed_as_it_is_read_even_in_a_cycle(write, tmp_path
     assert hash_input(corpus) == hash_input(tmp_path / "copy")
     write("elsewhere/b.txt", "a bird")
     assert hash_input(corpus) != hash_input(tmp_path / "copy")
+
+
+def test_a_large_files_noted_hash_follows_a_change_that_keeps_its_size_and_time(write, monkeypatch):
+    monkeypatch.setattr(storage, "_NOTED_BYTES", 0)
+    monkeypatch.setattr(storage, "_SETTLED_SECONDS", -1)
+    path = write("weights", "one")
+    first, status = storage.current_hash(path), path.stat()
+    with patch.object(storage, "_hash_of_version", None):
+        assert storage.current_hash(path) == first == hash_file(path)
+    while path.stat().st_ctime_ns == status.st_ctime_ns:
+        path.write_text("two")
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert storage.current_hash(path) == hash_file(path) != first

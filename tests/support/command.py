@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from capscope.flows.server import NO_TELEMETRY
+from capscope.flows.server import NO_TELEMETRY, quick_client_settings
 from capscope.warehouse.connection import connect, connect_for, fetch
 from capscope.warehouse.layout import Warehouse
 from support.forking import run_forked
@@ -24,7 +24,7 @@ RESULT_VIEWS = ["caption_analysis", "image_analysis", "image_tuples", "findings"
 
 def environment(**variables):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
-    own = {"PYTHONPATH": FAULTS, "OMP_NUM_THREADS": "1"}
+    own = {"PYTHONPATH": FAULTS, "OMP_NUM_THREADS": "1"} | quick_client_settings()
     home = {"PREFECT_HOME": str(Path(os.environ["CAPSCOPE_CACHE"]) / f"prefect-home-{os.getpid()}")}
     return inherited | NO_TELEMETRY | own | home | {name: str(value) for name, value in variables.items()}
 

@@ -27,7 +27,10 @@ def dask_address(private_cache, tmp_path_factory):
     loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     worker = ["worker", address, "--nthreads", "1", "--memory-limit", "0"]
     quiet = environment(
-        DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED=False, DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL="1s"
+        DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED=False,
+        DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL="1s",
+        DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL="10s",
+        DASK_DISTRIBUTED__WORKER__MEMORY__MONITOR_INTERVAL="10s",
     )
     with (folder / "dask.log").open("w") as log:
         processes = [
