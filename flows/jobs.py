@@ -22,7 +22,7 @@ from capscope.warehouse.parts import cursor
 from capscope.warehouse.runs import find_run, is_held
 from capscope.warehouse.tables import OUTCOMES
 
-# Starting Prefect and Dask takes about half a minute, which two workers repay from here on.
+# Starting Prefect and Dask takes tens of seconds, which two workers repay from here on.
 _MOST_INLINE_SECONDS = 60
 _SECONDS_PER = {"captions": 2e-4, "references": 5e-4}
 

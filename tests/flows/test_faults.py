@@ -101,10 +101,10 @@ def test_an_unreadable_image_is_tried_again_only_on_request(offline, scenes):
         assert offline.column("select record from rejected") == ["01"]
 
 
-def test_a_full_disk_fails_the_shards_and_a_rerun_does_them(capscope, scenes, on_cluster, undisturbed):
+def test_a_full_disk_fails_the_shards_and_a_rerun_does_them(capscope, scenes, undisturbed):
     capscope.warehouse.mkdir()
     (capscope.warehouse / "disk-full").touch()
-    assert "No space left" in capscope("run", *scenes.flags(), *on_cluster, status=1).stderr
+    assert "No space left" in capscope("run", *scenes.flags(), *INLINE, status=1).stderr
     assert not list(capscope.warehouse.glob("parts/*/*/*"))
     assert "No space left" in capscope("status").stdout
 

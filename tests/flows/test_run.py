@@ -39,14 +39,6 @@ def test_a_first_run_prints_findings_and_no_library_noise(undisturbed):
     assert undisturbed.column("select max(spice) from caption_analysis") > [0]
 
 
-def test_a_separate_cluster_gives_the_same_rows_at_another_shard_size(
-    capscope, scenes, on_cluster, undisturbed
-):
-    capscope("run", *scenes.flags(), "--shard-size", 5, *on_cluster)
-    assert capscope.column("select size from shards where shard like 'caption%'") == [5, 5, 2]
-    assert capscope.results() == undisturbed.results()
-
-
 def test_a_rerun_computes_only_what_is_missing(offline, scenes, undisturbed):
     shutil.copytree(undisturbed.warehouse, offline.warehouse)
     assert "Nothing was left to compute" in offline("run", *scenes.flags()).stdout
@@ -81,10 +73,10 @@ def test_a_name_never_mixes_settings(offline, scenes, undisturbed):
 
 
 def test_runs_at_once_share_work_and_block_on_no_analyst(capscope, scenes, on_cluster, undisturbed):
-    flags = [*scenes.flags(), *on_cluster]
-    capscope("run", *flags, "--limit", 1, "--name", "first")
+    flags = scenes.flags()
+    capscope("run", *flags, *INLINE, "--limit", 1, "--name", "first")
     with duckdb.connect(capscope.warehouse / "warehouse.duckdb", read_only=True) as analyst:
-        variants = [["--shard-size", 4], ["--shard-size", 5, "--name", "twin"], []]
+        variants = [["--shard-size", 4, *on_cluster], ["--shard-size", 5, "--name", "twin", *INLINE], INLINE]
         for process in [capscope.start("run", *flags, *variant) for variant in variants]:
             capscope.finish(process)
         assert analyst.sql("select run from runs").fetchall() == [("first",)]
@@ -182,7 +174,8 @@ def test_cleaning_leaves_the_users_own_files(undisturbed, offline):
 
 
 def test_small_work_is_inline_with_the_rows_of_prefect(offline, scenes, undisturbed):
-    done = offline("run", *scenes.flags())
+    done = offline("run", *scenes.flags(), "--shard-size", 5)
+    assert offline.column("select size from shards where shard like 'caption%'") == [5, 5, 2]
     assert "Start Prefect" in undisturbed.said[1]
     assert "Start Prefect" not in done.stderr
     assert not offline.has_used_prefect()

@@ -6,7 +6,17 @@ import httpx
 import pytest
 
 from capscope.flows.server import free_port
-from support.command import BIN, Capscope, alive, environment, family, kill, listening_addresses, wait_for
+from support.command import (
+    BIN,
+    PATIENCE_SECONDS,
+    Capscope,
+    alive,
+    environment,
+    family,
+    kill,
+    listening_addresses,
+    wait_for,
+)
 from support.scenes import Scenes
 
 DEPLOYMENTS = {"pascal50s", "coco", "dataset", "import", "rerun"}
@@ -24,7 +34,11 @@ class Served:
         assert self.url in self.process.stdout.readline(), self.process.stderr.read()
 
     def api(self, method, path, body=None):
-        response = httpx.request(method, f"{self.url}/api/{path}", json=body, timeout=60).raise_for_status()
+        def answer():  # 503 says that its database is busy, and Prefect's own client asks again too
+            response = httpx.request(method, f"{self.url}/api/{path}", json=body, timeout=PATIENCE_SECONDS)
+            return None if response.status_code == 503 else response
+
+        response = wait_for(answer, "the server").raise_for_status()
         return response.json() if response.content else None
 
     def find(self, kind, **filters):
