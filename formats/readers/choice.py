@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -125,14 +126,13 @@ class _Evidence:
         return [_texts_in(dig(record, name)) for _, record, _ in self._rows]
 
     def _prose(self) -> list[str]:
-        """The further columns that hold sentences, whatever they are called."""
-        found = {
-            path: None
-            for _, record, columns in self._rows
-            for path, value in leaves({name: record[name] for name in columns.extras})
-            if isinstance(value, str) and len(value[:200].split()) > 2
-        }
-        last = {path: plain_name(path.rpartition(".")[2]) for path in found}
+        """The further columns that mostly hold sentences, whatever they are called."""
+        lead: Counter[str] = Counter()
+        for _, record, columns in self._rows:
+            for path, value in leaves({name: record[name] for name in columns.extras}):
+                if isinstance(value, str) and value.strip():
+                    lead[path] += 1 if len(value[:200].split()) > 2 else -1
+        last = {path: plain_name(path.rpartition(".")[2]) for path in lead if lead[path] >= 0}
         return [
             path for path, name in last.items() if not (name in PROMPT_NAMES or is_about_references(name))
         ]

@@ -64,6 +64,12 @@ def test_without_evidence_the_candidates_are_named_and_the_advice_works(write):
         read(path, None)
 
 
+def test_a_column_of_labels_does_not_replace_captions_that_equal_the_references(write):
+    records = rows(lambda _, key: {"id": key, "caption": TRUTH[key][0], "domain": "in"})
+    records[0]["domain"] = "out of domain"
+    assert said(write("p.json", records)) == {key: texts[:1] for key, texts in TRUTH.items()}
+
+
 def test_a_row_without_the_chosen_column_does_not_fall_back_on_the_reference(write):
     records = rows(lambda _, key: {"image_id": int(key), "caption": TRUTH[key][0], "output": SAID[key]})
     del records[0]["output"]
