@@ -1,6 +1,6 @@
-"""Holds the product to released.json. Additions pass; removals, renames and reorderings fail.
+"""Holds the product to each release's names. Additions pass; removals, renames and reorderings fail.
 
-A required flag or argument may become optional.
+A required flag or argument may become optional. A later release's file holds only what it added.
 """
 
 import inspect
@@ -22,7 +22,11 @@ from capscope.warehouse.layout import Warehouse
 
 DOCS = Path(__file__).parents[2] / "docs"
 TABLE = re.findall(r"^\| `(capscope[\w.]+)` \| (.*?) \|", (DOCS / "python-api.md").read_text(), re.MULTILINE)
-RELEASED = json.loads(Path(__file__).with_name("released.json").read_text())
+RELEASES = [json.loads(path.read_text()) for path in sorted(Path(__file__).parent.glob("released_*.json"))]
+
+
+def of_every_release(part):
+    return [pytest.param(*entry, id=entry[0]) for release in RELEASES for entry in release[part].items()]
 
 
 def parameters_of(function):
@@ -78,7 +82,7 @@ def deployed(name):
     return entrypoint, set(nested_names(schema, schema.get("definitions", {})))
 
 
-@pytest.mark.parametrize(("module", "names"), RELEASED["modules"].items(), ids=RELEASED["modules"])
+@pytest.mark.parametrize(("module", "names"), of_every_release("modules"))
 def test_released_names_keep_their_parameters(module, names):
     assert {name for name in names if "." not in name} <= set(import_module(module).__all__)
     for name, released in names.items():
@@ -92,7 +96,7 @@ def test_released_names_keep_their_parameters(module, names):
         assert all("=" in one or one.startswith("VAR") for one in present if one not in released), name
 
 
-@pytest.mark.parametrize(("words", "released"), RELEASED["commands"].items(), ids=RELEASED["commands"])
+@pytest.mark.parametrize(("words", "released"), of_every_release("commands"))
 def test_released_commands_keep_their_arguments_and_flags(words, released):
     command = get_command(app)
     for word in words.split()[1:]:
@@ -105,17 +109,18 @@ def test_released_commands_keep_their_arguments_and_flags(words, released):
         flag: "required" if flag in relaxed & flags.keys() else flags.get(flag) for flag in released["flags"]
     }
     assert kept == released["flags"]
-    added = arguments[len(released["arguments"]) :] + [flags[f] for f in flags.keys() - released["flags"]]
+    first = next(release["commands"][words] for release in RELEASES if words in release["commands"])
+    added = arguments[len(first["arguments"]) :] + [flags[f] for f in flags.keys() - first["flags"]]
     assert not [one for one in added if "required" in one]
 
 
 def test_released_views_keep_their_columns(tmp_path):
     with connect(Warehouse.create(tmp_path)) as connection:
-        for view, released in RELEASED["views"].items():
+        for view, released in (one.values for one in of_every_release("views")):
             assert [one for one in columns_of(connection, view) if one in released] == released, view
 
 
-@pytest.mark.parametrize(("name", "released"), RELEASED["deployments"].items(), ids=RELEASED["deployments"])
+@pytest.mark.parametrize(("name", "released"), of_every_release("deployments"))
 def test_released_deployments_keep_their_parameters(name, released):
     entrypoint, parameters = deployed(name)
     assert entrypoint == released["entrypoint"]
@@ -123,7 +128,7 @@ def test_released_deployments_keep_their_parameters(name, released):
 
 
 def test_every_released_module_is_documented():
-    assert RELEASED["modules"].keys() <= dict(TABLE).keys()
+    assert {one.id for one in of_every_release("modules")} <= dict(TABLE).keys()
 
 
 @pytest.mark.parametrize(("module", "names"), TABLE)

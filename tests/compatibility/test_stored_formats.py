@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored must open, whole, in every later release. Never regenerate these files."""
+"""What a release stored must open, whole, in every later one. Never regenerate these files."""
 
 import json
 import shutil
@@ -22,15 +22,17 @@ def stored(offline):
     return offline
 
 
-@pytest.mark.parametrize("view", EXPECTED)
-def test_every_view_keeps_its_columns_and_rows(stored, view):
+@pytest.mark.parametrize("name", ["format_1", "format_2"])
+def test_every_view_keeps_its_columns_and_rows(offline, name):
     """Later releases may add columns, and rows to `findings`."""
-    columns = ", ".join(f'"{column}"' for column in EXPECTED[view][0])
-    rows = json.loads(
-        json.dumps(stored.rows(f"select {columns} from {view}"), default=str), parse_float=rounded
-    )
-    missing = [row for row in json.loads(json.dumps(EXPECTED[view]), parse_float=rounded) if row not in rows]
-    assert missing == []
+    folder = FOLDER.with_name(name)
+    shutil.unpack_archive(folder / "warehouse.zip", offline.warehouse)
+    for view, expected in json.loads((folder / "expected.json").read_text(), parse_float=rounded).items():
+        columns = ", ".join(f'"{column}"' for column in expected[0])
+        rows = json.loads(
+            json.dumps(offline.rows(f"select {columns} from {view}"), default=str), parse_float=rounded
+        )
+        assert [row for row in expected if row not in rows] == [], view
 
 
 def rounded(text):
