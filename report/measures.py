@@ -17,7 +17,7 @@ _LABELS = {
     "meteor": "METEOR",
     "meteor_no_paraphrase": "METEOR",
     "rouge_l": "ROUGE-L",
-    "claim_f": "Claims, F",
+    "claim_f": "Claim F",
     "claim_precision": "Claims supported",
     "claim_recall": "Facts covered",
     "hallucinated_count": "Invented objects",

@@ -61,8 +61,9 @@ def notices(readers: Sequence[RunReader], sides: Sequence[Side], comparison: Com
             own.append(
                 f"{counted(overview['rejected_count'], 'record')} could not be used; the page's end says why"
             )
+        file = f"{record.request.get('predictions')}: " if sides[1:] else ""
         for notice in own:
-            runs_of[notice].append(record.run)
+            runs_of[notice.removeprefix(file)].append(record.run)
     said = [
         _capitalised(text) if len(runs) == len(sides) else f"{listed(runs)}: {text}"
         for text, runs in runs_of.items()
