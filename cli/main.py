@@ -1,5 +1,6 @@
 """The `capscope` command. Commands import what they need when they run, so that starting is quick."""
 
+import io
 import os
 import sys
 from pkgutil import resolve_name
@@ -47,6 +48,8 @@ def _capscope(
 def main() -> None:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     collect_rarely()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app(with_bare_values(ModelOptions, sys.argv[1:]), prog_name="capscope")
     except InputError as error:

@@ -68,7 +68,8 @@ def notices(readers: Sequence[RunReader], sides: Sequence[Side], comparison: Com
         _capitalised(text) if len(runs) == len(sides) else f"{listed(runs)}: {text}"
         for text, runs in runs_of.items()
     ]
-    return [f"{text}." for text in [*map(_capitalised, comparison.warnings if comparison else ()), *said]]
+    said[:0] = map(_capitalised, comparison.warnings if comparison else ())
+    return [f"{text}." for text in dict.fromkeys(said)]
 
 
 def _capitalised(text: str) -> str:

@@ -25,6 +25,10 @@ def differences_of_setup(sides: Sequence[Side], shared: list[str]) -> Iterator[s
     if count := sum(len({*each}) > 1 for each in zip(*references.values(), strict=True)):
         camps = _camps(references)
         yield f"{count:,} of the shared images have other references in one run than in another: {camps}"
+    if 0 < (scored := sum(map(any, zip(*references.values(), strict=True)))) < len(shared):
+        yield f"only {scored:,} of the {len(shared):,} shared images have references, and count in the scores"
+    if left_out := max(side.stored.get("images_without_truth") or 0 for side in sides):
+        yield f"CHAIR leaves out the images whose objects are not known: {left_out:,.0f}"
     for camps, names in _disputes(sides, lambda side: side.record.signatures).items():
         yield f"the runs' signatures differ for {', '.join(names)}: {camps}"
     for camps, names in _disputes(sides, _analyses_by_finding).items():

@@ -39,3 +39,9 @@ def test_a_limit_keeps_the_warnings_on_boxes(offline, scenes, tmp_path):
         "do not fit"
         in offline("check", tmp_path / "output.json", "--images", scenes.images, "--limit", 2).stdout
     )
+
+
+def test_a_terminal_that_claims_to_be_ascii_gets_the_text(offline, tmp_path):
+    (tmp_path / "said.csv").write_text("image_id,caption\n1,a café\n")
+    offline.environment["PYTHONIOENCODING"] = "ascii"
+    assert "a café" in offline.finish(offline.start("check", tmp_path / "said.csv")).stdout

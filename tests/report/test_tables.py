@@ -65,13 +65,16 @@ def test_the_latex_compiles(by_domain, tmp_path):
 
 def test_a_changed_file_keeps_the_earlier_run(offline, tmp_path):
     file = tmp_path / "mine.json"
+    (tmp_path / "truth.json").write_text('{"1": ["a brown dog"]}')
     for last in ("a cat", "a cow"):
         file.write_text(json.dumps({"1": "a dog", "2": last}))
-        done = offline("import", file)
+        done = offline("import", file, "--references", tmp_path / "truth.json")
     assert "changed the captions of 1" in done.stdout
     kept = offline.rows("select run, caption from captions where image_id = '2' order by caption")
     assert [row["caption"] for row in kept] == ["a cat", "a cow"]
     assert kept[1]["run"] == "mine" and repr(kept[0]["run"]) in done.stdout
+    [warning, *_] = compare("mine", kept[0]["run"], warehouse=offline.warehouse).warnings
+    assert warning.startswith("only 1 of the 2 shared images have references")
 
 
 class Simulated:
