@@ -106,9 +106,9 @@ def _is_named(value: object) -> bool:
 def _result(warehouse: Warehouse, name: str, roles: dict[str, str]) -> RunResult:
     from capscope.formats.in_memory import without_file_names
     from capscope.report.wording import counted
-    from capscope.warehouse.connection import Snapshot
+    from capscope.warehouse.own_parts import run_snapshot
 
-    snapshot = Snapshot.take(warehouse, [name])
+    snapshot = run_snapshot(warehouse, name)
     with snapshot.connect(["findings", "rejected"]) as connection:
         findings = dict(
             connection.sql("select finding, value from findings where value is not null").fetchall()

@@ -1,4 +1,4 @@
-"""A commit, and a small run's publishing, in a warehouse of 10,000 parts and 50 runs, beside an empty one."""
+"""A commit, a small run and its publishing, among 10,000 parts and 50 runs, beside an empty warehouse."""
 
 import statistics
 import tempfile
@@ -18,7 +18,7 @@ from capscope.warehouse.parts import commit
 from capscope.warehouse.publish import publish
 from capscope.warehouse.tables import OUTCOMES
 
-_PARTS, _RUNS, _ROWS, _REPEATS = 10_000, 50, 20, 5
+_PARTS, _RUNS, _ROWS, _REPEATS = 10_000, 50, 20, 3
 
 
 def run(data: Path, scale: float = 1.0) -> Iterator[Result]:
@@ -30,8 +30,12 @@ def run(data: Path, scale: float = 1.0) -> Iterator[Result]:
             _commit(large)
         for _ in range(runs):
             _import(large)
-        empties = [Warehouse.create(Path(root, str(number))) for number in range(2 * _REPEATS)]
-        for name, work in {"a commit": _commit, "a small run's publishing": _publishing}.items():
+        empties = [Warehouse.create(Path(root, str(number))) for number in range(3 * _REPEATS)]
+        for name, work in {
+            "a commit": _commit,
+            "a small run's publishing": _publishing,
+            "a small run": _import,
+        }.items():
             pairs = [(work(empties.pop()), work(large)) for _ in range(_REPEATS)]
             medians = map(statistics.median, zip(*pairs, strict=True))
             yield Result(f"{name} among {parts:,} parts and {runs} runs", *medians, "the baseline is empty")
@@ -44,12 +48,13 @@ def _commit(warehouse: Warehouse) -> float:
     return time.perf_counter() - start
 
 
-def _import(warehouse: Warehouse) -> None:
-    name = uuid.uuid4().hex
+def _import(warehouse: Warehouse) -> float:
+    name, start = uuid.uuid4().hex, time.perf_counter()
     said = {str(number): f"a dog named {name} on couch {number}" for number in range(_ROWS)}
     truth = {image: ["a brown dog lies on a sofa"] for image in said}
     with warnings.catch_warnings(action="ignore"):
         import_run(said, truth, name=name, warehouse=warehouse.root, executor="inline")
+    return time.perf_counter() - start
 
 
 def _publishing(warehouse: Warehouse) -> float:

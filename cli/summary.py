@@ -9,8 +9,9 @@ from capscope.report.answers import answers, doubts
 from capscope.report.relevance import KIND_QUERY, OF_PREDICTORS
 from capscope.report.wording import counted, format_value, listed
 from capscope.sql import literal
-from capscope.warehouse.connection import Snapshot, fetch
+from capscope.warehouse.connection import fetch
 from capscope.warehouse.layout import DEFAULT_FOLDER, Warehouse
+from capscope.warehouse.own_parts import run_snapshot
 
 _REJECTIONS_SHOWN = 3
 _ADDED_SHOWN = 6
@@ -25,7 +26,7 @@ def print_summary(
     report: Path | None = None,
 ) -> None:
     """About ten lines. The view `findings` has every figure."""
-    snapshot = Snapshot.take(warehouse, [name])
+    snapshot = run_snapshot(warehouse, name)
     with snapshot.connect(["runs", "findings", "shards"]) as connection:
         [run] = fetch(connection, "select * exclude (request, signatures, settings) from runs")
         findings = fetch(connection, "select * exclude (run) from findings")

@@ -8,15 +8,16 @@ from pathlib import Path
 from prefect.artifacts import create_image_artifact, create_markdown_artifact
 
 from capscope.report.wording import format_interval, format_value
-from capscope.warehouse.connection import connect, fetch
+from capscope.warehouse.connection import fetch
 from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.own_parts import run_snapshot
 from capscope.warehouse.runs import RunRecord
 
 
 def show_findings(warehouse: Warehouse, record: RunRecord) -> None:
     from capscope.report.figures import main_figure_png
 
-    with connect(warehouse, [record.run], relations=["findings"]) as connection:
+    with run_snapshot(warehouse, record.run).connect(["findings"]) as connection:
         findings = fetch(connection, "select * from findings where value is not null")
     rows = [
         (

@@ -18,9 +18,9 @@ from capscope.report.wording import counted
 from capscope.tasks.findings import store_findings, stored_findings
 from capscope.tasks.plan import Plan, Stage
 from capscope.tasks.sharding import has_items, plan_shards, shard_rows
-from capscope.warehouse.connection import connect
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.maintenance import discard_damaged_parts
+from capscope.warehouse.own_parts import run_snapshot
 from capscope.warehouse.publish import publish
 from capscope.warehouse.run_tables import drop_results
 from capscope.warehouse.runs import RunRecord, find_run, holding, now
@@ -190,7 +190,7 @@ def _results_hash(plan: Plan, inputs: Inputs) -> tuple[str, dict[str, int]]:
     """Of the run's own tables and all that they follow from. Also returns each image's number of captions,
     which counts too: another run may have captioned an image that this one had rejected.
     """
-    with connect(plan.warehouse, [plan.run], relations=["staging.stg_images"]) as connection:
+    with run_snapshot(plan.warehouse, plan.run).connect(["staging.stg_images"]) as connection:
         sizes = dict(connection.sql("select image_id, caption_count from staging.stg_images").fetchall())
     tables = {name: hash_file(file) for name, file in plan.warehouse.run_tables(plan.run).items()}
     del tables[REJECTIONS.name]

@@ -15,6 +15,7 @@ from capscope.report.relevance import PLAIN_LABELS, leading_kind, merits
 from capscope.report.wording import listed
 from capscope.warehouse.connection import Snapshot, fetch
 from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.own_parts import with_own_parts
 from capscope.warehouse.picking import pick_runs
 from capscope.warehouse.resampling import RESAMPLES, interval
 
@@ -79,7 +80,7 @@ def compare_runs(
         raise InputError(
             f"name at least two runs, or a pattern that matches them; this is only {listed(names)}"
         )
-    sides = open_sides(Snapshot.take(warehouse, names), names * 2 if len(names) == 1 else names)
+    sides = open_sides(warehouse, names * 2 if len(names) == 1 else names)
     return compare_sides(
         sides,
         by=by,
@@ -92,9 +93,10 @@ def compare_runs(
     )
 
 
-def open_sides(snapshot: Snapshot, names: Sequence[str]) -> list[Side]:
+def open_sides(warehouse: Warehouse, names: Sequence[str]) -> list[Side]:
+    snapshot = Snapshot.take(warehouse, names)
     with ThreadPoolExecutor(_THREADS) as pool:
-        return list(pool.map(Side, map(snapshot.of, names)))
+        return list(pool.map(lambda name: Side(with_own_parts(warehouse, snapshot.of(name))), names))
 
 
 def compare_sides(

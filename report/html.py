@@ -26,7 +26,6 @@ from capscope.report.photos import Photos
 from capscope.report.privacy import Paths
 from capscope.report.reader import RunReader
 from capscope.report.relevance import PLAIN_LABELS, Kind, leading_kind
-from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.layout import Warehouse
 
 DEFAULT_SAMPLE = 150
@@ -68,7 +67,7 @@ def write_report(
         figure_folder: where to save each figure too, as png, svg or pdf.
     """
     names = [runs] if isinstance(runs, str) else list(runs)
-    sides = open_sides(Snapshot.take(warehouse, names), names)
+    sides = open_sides(warehouse, names)
     kind, is_single = leading_kind({side.kind for side in sides}), len(sides) == 1
     shared = sorted(sides[0].images) if is_single else choices.shared_images(sides)
     chosen = [

@@ -11,6 +11,7 @@ from capscope.analyses.declaration import Declaration
 from capscope.sql import literal, read_sql
 from capscope.warehouse.connection import Connection, Snapshot, fetch
 from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.own_parts import run_snapshot
 from capscope.warehouse.runs import RunRecord
 from capscope.warehouse.work import connect_run
 
@@ -86,6 +87,6 @@ class RunReader:
 
 @contextmanager
 def open_run(warehouse: Warehouse, run: str, relations: list[str] | None = None) -> Iterator[RunReader]:
-    snapshot = Snapshot.take(warehouse, [run])
+    snapshot = run_snapshot(warehouse, run)
     with snapshot.connect(relations) as connection:
         yield RunReader(warehouse, snapshot, connection)

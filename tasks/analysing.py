@@ -19,6 +19,7 @@ from capscope.formats.records import Caption, stored_caption
 from capscope.formats.user_code import naming_the_line
 from capscope.tasks.plan import Advance, Plan, Row, Stage
 from capscope.warehouse.connection import Connection, Snapshot
+from capscope.warehouse.own_parts import run_snapshot
 from capscope.warehouse.parts import commit, lookup
 from capscope.warehouse.run_tables import write_run_table
 from capscope.warehouse.tables import OUTCOMES, table_for
@@ -124,7 +125,7 @@ class RunContext:
 
     @cached_property
     def _snapshot(self) -> Snapshot:
-        return Snapshot.take(self._plan.warehouse, [self._plan.run])
+        return run_snapshot(self._plan.warehouse, self._plan.run)
 
     def _require(self, need: str) -> None:
         if need not in self._stage.needs:

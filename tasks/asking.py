@@ -11,8 +11,8 @@ from capscope.models.answering.records import RejectedError
 from capscope.models.backends.served import Served
 from capscope.models.backends.writer import Writer
 from capscope.tasks.plan import Plan, Row
-from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.layout import REPLIES
+from capscope.warehouse.own_parts import run_snapshot
 from capscope.warehouse.parts import lookup
 from capscope.warehouse.tables import MIRRORED, OUTCOMES
 from capscope.warehouse.work import connect_run
@@ -33,7 +33,7 @@ def journal_of(plan: Plan) -> Journal:
 
 def answer_warnings(plan: Plan, backend: Writer) -> list[str]:
     review = backend.review()
-    with connect_run(Snapshot.take(plan.warehouse, [plan.run]), _ANSWERS) as connection:
+    with connect_run(run_snapshot(plan.warehouse, plan.run), _ANSWERS) as connection:
         for batch in connection.sql(_ANSWERS).to_arrow_reader(_ROWS_PER_FETCH):
             for row in batch.to_pylist():
                 review.add(row["image_id"], row["answers"] or [], row["texts"], row["references"] or [])

@@ -2,15 +2,15 @@
 
 import pyarrow.parquet as pq
 
-from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.own_parts import run_snapshot
 from capscope.warehouse.resampling import Figures, interval
 from capscope.warehouse.run_tables import write_run_table
 from capscope.warehouse.tables import FIGURES
 
 
 def store_findings(warehouse: Warehouse, run: str) -> None:
-    snapshot = Snapshot.take(warehouse, [run])
+    snapshot = run_snapshot(warehouse, run)
     figures = Figures(snapshot, snapshot.declarations())
     resampled, rows = figures.resampled(), []
     for finding, value in sorted((figures.estimates() | figures.others()).items()):

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from capscope.formats.user_code import naming_the_line
 from capscope.tasks.plan import Plan, Shard, Stage
-from capscope.warehouse.connection import Snapshot
+from capscope.warehouse.own_parts import run_snapshot
 from capscope.warehouse.parts import without_committed
 from capscope.warehouse.tables import table_of
 from capscope.warehouse.work import connect_run, inputs_query, missing, needed_query
@@ -21,7 +21,7 @@ def plan_shards(
     plan: Plan, stage: Stage, shard_size: int | None, count_workers: Callable[[], int]
 ) -> list[Shard]:
     """Write the work lists of what the warehouse lacks."""
-    run, work = Snapshot.take(plan.warehouse, [plan.run]), stage.work
+    run, work = run_snapshot(plan.warehouse, plan.run), stage.work
     query = missing(inputs_query(run, work), work, plan.bases[work], plan.settled(work))
     with connect_run(run, query) as connection:
         [(count,)] = connection.sql(f"select count(*) from ({query})").fetchall()
@@ -42,7 +42,7 @@ def plan_shards(
 
 
 def has_items(plan: Plan, stage: Stage) -> bool:
-    run = Snapshot.take(plan.warehouse, [plan.run])
+    run = run_snapshot(plan.warehouse, plan.run)
     with connect_run(run, query := needed_query(run, stage.work)) as connection:
         return bool(connection.sql(f"{query} limit 1").fetchall())
 

@@ -17,6 +17,8 @@ import pyarrow.parquet as pq
 from capscope.formats.storage import TEMPORARY_SUFFIX
 from capscope.warehouse.layout import Warehouse
 
+# Up to here, opening every part of a table is as quick as asking the index.
+MANY_PARTS = 100
 _SCHEMA = """
 begin;
 create table if not exists parts (number integer primary key, name text unique);

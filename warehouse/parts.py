@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from capscope.formats.storage import replacing
 from capscope.warehouse.connection import Connection, read_parquet
-from capscope.warehouse.item_index import locked_index
+from capscope.warehouse.item_index import MANY_PARTS, locked_index
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.tables import OUTCOMES, Table
 
@@ -58,11 +58,17 @@ def lookup(
     warehouse: Warehouse, table: str, basis: str, items: Iterable[str], columns: Sequence[str] = ()
 ) -> dict[str, dict[str, Any]]:
     """Some columns, or all, of the committed rows of these items."""
-    if not (parts := warehouse.parts(table, basis)):
+    items = list(items)
+    if len(warehouse.part_names(table, basis)) <= MANY_PARTS:
+        parts = warehouse.parts(table, basis)
+    else:
+        with locked_index(warehouse, table, basis) as index:
+            parts = index.holders(items)
+    if not parts:
         return {}
     chosen = ", ".join(f'"{name}"' for name in ["item", *columns]) if columns else "* exclude (basis)"
     with cursor() as connection:
-        connection.register("wanted", pa.table({"item": pa.array(list(items), pa.string())}))
+        connection.register("wanted", pa.table({"item": pa.array(items, pa.string())}))
         found = connection.sql(f"select {chosen} from {read_parquet(parts)} semi join wanted using (item)")
         return {row.pop("item"): row for row in found.to_arrow_table().to_pylist()}
 

@@ -11,7 +11,9 @@ import pytest
 from capscope.api import import_run
 from capscope.formats.records import Caption
 from capscope.tasks.outcomes import captioned
+from capscope.warehouse import own_parts, parts
 from capscope.warehouse.catalogue import Catalogue
+from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.maintenance import delete_run
 from capscope.warehouse.parts import commit, lookup
@@ -86,3 +88,21 @@ def test_a_commit_adds_no_item_twice_whatever_became_of_the_index(tmp_path):
     for part in warehouse.parts("outcomes", "imported"):
         part.unlink()
     assert add(warehouse, "a") == len(lookup(warehouse, "outcomes", "imported", "abc")) == 1
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_run_in_a_crowded_warehouse_opens_only_its_own_parts(tmp_path, monkeypatch):
+    def imported(name, text):
+        said = {"1": [text, "a kite. It is red."]}
+        return import_run(said, {"1": ["a dog"]}, name=name, warehouse=tmp_path, executor="inline").findings
+
+    imported("other", "a cat")
+    for module in (own_parts, parts):
+        monkeypatch.setattr(module, "MANY_PARTS", 0)
+    assert imported("mine", "a dog")["spice"] == 1
+    warehouse = Warehouse(tmp_path)
+    whole, own = Snapshot.take(warehouse, ["mine"]), own_parts.run_snapshot(warehouse, "mine")
+    assert [len(one.files_of("scores")) for one in (whole, own)] == [2, 1]
+    with whole.connect(MARTS) as one, own.connect(MARTS) as other:
+        for query in (f"from {view} order by all" for view in MARTS):
+            assert one.sql(query).fetchall() == other.sql(query).fetchall(), query
