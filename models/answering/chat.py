@@ -27,6 +27,7 @@ _NO_QUOTA = re.compile(r"insufficient_quota|billing_hard_limit")
 _WRONG_KEY = re.compile(r"(?:invalid|incorrect)[ _]api[ _]key|api key not valid|valid api key", re.IGNORECASE)
 _NO_VISION = re.compile(r"mmproj|image input is not supported|not a multimodal model", re.IGNORECASE)
 _MODELS_LISTED = 20
+_AS_JSON: openai.RequestOptions = {"headers": {"Content-Type": "application/json"}}
 
 FaultKind = Literal["unreachable", "busy", "limited", "faulty", "refused"]
 _KIND_OF_STATUS: dict[int, FaultKind] = {408: "faulty", 409: "faulty", 429: "limited"}
@@ -73,8 +74,12 @@ class Chat:
         body = {"model": self._model, "messages": messages, self._limit_field: max_tokens, **fields}
         body = {name: value for name, value in body.items() if value is not None}
         try:
-            # The typed method would spend milliseconds on each request, copying it.
-            return _reply(self._client.post("/chat/completions", body=body, cast_to=bytes))
+            # The typed method, and the client's own JSON, would spend milliseconds on each request.
+            return _reply(
+                self._client.post(
+                    "/chat/completions", content=json.dumps(body).encode(), cast_to=bytes, options=_AS_JSON
+                )
+            )
         except openai.APIStatusError as error:
             status, said, headers = error.status_code, self._scrubbed(error), error.response.headers
         except openai.APIConnectionError as error:

@@ -10,6 +10,7 @@ from capscope.models.kernels.launch import aligned_empty, in_parallel
 from capscope.models.kernels.rounding import LARGEST_SUM, round_rows
 from capscope.models.kernels.vectors import (
     LANES,
+    LINE,
     add_product,
     keep_rolled,
     load,
@@ -21,7 +22,7 @@ from capscope.models.kernels.vectors import (
 # A row's sums for one panel of outputs stay in registers, and a block of the panel in the first-level cache.
 _VECTORS = 6
 _PANEL = _VECTORS * LANES
-_BLOCK = 64
+_BLOCK = 1024 // LANES
 _ROWS_AT_ONCE = 512
 _INT8_MAX = 127
 
@@ -105,12 +106,12 @@ def _accumulate(
     values: np.ndarray, places: np.ndarray, ends: np.ndarray, weights: np.ndarray, sums: np.ndarray
 ) -> None:
     """Add one panel's products to `sums`. Meanwhile the next block of weights is fetched, bit by bit."""
-    pace = -(-_BLOCK * _VECTORS // len(sums))
+    pace = -(-_BLOCK * _PANEL // LINE // len(sums))
     start = np.uint64(0)
     for block in range(len(ends)):
         for row in range(len(sums)):
             for line in range(row * pace, (row + 1) * pace):
-                prefetch(weights, (block + 1, 0, line * LANES))
+                prefetch(weights, (block + 1, 0, line * LINE))
             a, b, c = load(sums, (row, 0)), load(sums, (row, LANES)), load(sums, (row, 2 * LANES))
             d, e, f = load(sums, (row, 3 * LANES)), load(sums, (row, 4 * LANES)), load(sums, (row, 5 * LANES))
             for entry in range(start, ends[block, row]):

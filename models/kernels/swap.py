@@ -8,9 +8,12 @@ from capscope.models.densecap.network import Sampler
 from capscope.models.encoders import Encoder, OriginalVgg16
 from capscope.models.kernels.linear import SparseLinear
 from capscope.models.kernels.sampling import CellSampler
+from capscope.models.kernels.vectors import HAS_AVX512
 from capscope.models.kernels.winograd import WinogradConvolution
 
 _WEIGHTS_WORTH_A_KERNEL = 2**15
+# With AVX-512, PyTorch multiplies all the floats sooner than the kernel multiplies those that are not zero.
+_SKIPS_ZERO_FLOATS = not HAS_AVX512
 
 
 def swap_in_kernels(module: nn.Module, *, int8: bool, in_encoder: bool = False) -> None:
@@ -26,15 +29,16 @@ def swap_in_kernels(module: nn.Module, *, int8: bool, in_encoder: bool = False) 
 
 
 def _faster(layer: nn.Module, int8: bool, in_encoder: bool) -> nn.Module:
+    skips_zeros = int8 or _SKIPS_ZERO_FLOATS
     if isinstance(layer, Sampler):
         return CellSampler(layer.align_corners)
-    if isinstance(layer, Decoder):
+    if isinstance(layer, Decoder) and skips_zeros:
         return _Decoder(layer, int8)
     if isinstance(layer, OriginalVgg16):
         return _Vgg16(layer, int8)
     if sum(map(torch.numel, layer.parameters())) < _WEIGHTS_WORTH_A_KERNEL:
         return layer
-    if isinstance(layer, nn.Linear) and not in_encoder:
+    if isinstance(layer, nn.Linear) and skips_zeros and not in_encoder:
         return SparseLinear(layer.weight, layer.bias, int8=int8)
     if isinstance(layer, nn.Conv2d) and WinogradConvolution.suits(layer):
         return WinogradConvolution(layer, integers=int8)

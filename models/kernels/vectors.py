@@ -1,4 +1,4 @@
-"""A vector of 16 numbers for numba, which cannot keep a block of sums in registers by itself.
+"""A vector of numbers for numba, which cannot keep a block of sums in registers by itself.
 
 LLVM maps it onto whatever registers the CPU has. Nothing here checks bounds. Numba's cache does not
 notice a change to this file: delete `__pycache__` after one.
@@ -10,10 +10,14 @@ from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.extending import models, overload, register_model
 
-LANES = 16
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+HAS_AVX512 = "+avx512f" in _FEATURES
+# Two registers wide, so that six sums keep both of a core's multipliers busy.
+LANES = 32 if HAS_AVX512 else 16
+LINE = 16  # numbers in a cache line
 _INT32 = ir.IntType(32)
 intrinsic: Any = extending.intrinsic  # its stubs do not know that callers leave out the first argument
 

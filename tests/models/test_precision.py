@@ -23,6 +23,7 @@ def kernels_everywhere(monkeypatch):
     monkeypatch.setattr(captioner, "_WEIGHTS_WORTH_KERNELS", 0)
     monkeypatch.setattr(captioner, "_WEIGHTS_WORTH_A_MAPPING", 0)
     monkeypatch.setattr(swap, "_WEIGHTS_WORTH_A_KERNEL", 500)
+    monkeypatch.setattr(swap, "_SKIPS_ZERO_FLOATS", True)
 
 
 @pytest.fixture(scope="module")

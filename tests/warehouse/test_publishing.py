@@ -97,12 +97,14 @@ def test_a_run_in_a_crowded_warehouse_opens_only_its_own_parts(tmp_path, monkeyp
         return import_run(said, {"1": ["a dog"]}, name=name, warehouse=tmp_path, executor="inline").findings
 
     imported("other", "a cat")
-    for module in (own_parts, parts):
-        monkeypatch.setattr(module, "MANY_PARTS", 0)
+    monkeypatch.setattr(parts, "MANY_PARTS", 0)
     assert imported("mine", "a dog")["spice"] == 1
+    monkeypatch.setattr(own_parts, "MANY_PARTS", 0)
     warehouse = Warehouse(tmp_path)
     whole, own = Snapshot.take(warehouse, ["mine"]), own_parts.run_snapshot(warehouse, "mine")
     assert [len(one.files_of("scores")) for one in (whole, own)] == [2, 1]
-    with whole.connect(MARTS) as one, own.connect(MARTS) as other:
-        for query in (f"from {view} order by all" for view in MARTS):
-            assert one.sql(query).fetchall() == other.sql(query).fetchall(), query
+    views = ["caption_analysis", "image_analysis", "image_scores", "sentences", "reference_captions"]
+    with whole.connect(views) as one, own.connect(views) as other:
+        for view in views:
+            rows = [sorted(map(repr, side.sql(f"from {view}").fetchall())) for side in (one, other)]
+            assert rows[0] == rows[1] != [], view
