@@ -13,7 +13,8 @@ from numba import extending, types
 from numba.core import cgutils, codegen, config
 from numba.extending import models, overload, register_model
 
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_CHOSEN = vars(config)["CPU_FEATURES"]  # numba makes its settings at run time, so its stubs lack them
+_FEATURES = codegen.get_host_cpu_features() if _CHOSEN is None else _CHOSEN
 HAS_AVX512 = "+avx512f" in _FEATURES
 # Two registers wide, so that six sums keep both of a core's multipliers busy.
 LANES = 32 if HAS_AVX512 else 16
