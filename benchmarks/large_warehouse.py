@@ -58,8 +58,8 @@ def _import(warehouse: Warehouse) -> float:
 
 
 def _publishing(warehouse: Warehouse) -> float:
-    with patch("capscope.flows.pipeline.publish"):
+    with patch("capscope.flows.pipeline.publish") as skipped:
         _import(warehouse)
     start = time.perf_counter()
-    publish(warehouse)
+    publish(*skipped.call_args.args)
     return time.perf_counter() - start

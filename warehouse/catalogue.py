@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from itertools import takewhile
 
-from capscope.analyses.declaration import Declaration
+from capscope.analyses.declaration import NOT_FINITE, Declaration
 from capscope.analyses.registry import built_in
 from capscope.sql import FOLDER, read_sql
 from capscope.warehouse import declared_views
@@ -65,7 +65,7 @@ class Catalogue:
     def column_comments(self, relation: str) -> dict[str, str]:
         """The glossary's entries for this relation, then the declarations', then any others."""
         own: dict[str, str] = {}
-        others: dict[str, str] = {}
+        others = {NOT_FINITE: "A column's name for each of its values that was NaN or infinite."}
         for table, declared in self.declarations.items():
             for column in declared.columns:
                 others |= {column.name: column.meaning, f"{table}_{column.name}": column.meaning}

@@ -5,10 +5,11 @@ import json
 import re
 import tempfile
 import uuid
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,9 @@ from capscope.analyses.declaration import Declaration
 from capscope.formats.errors import InputError
 from capscope.sql import literal
 from capscope.warehouse.catalogue import Catalogue, catalogue_of
-from capscope.warehouse.layout import Warehouse
-from capscope.warehouse.runs import RunRecord, load_run, load_runs
+from capscope.warehouse.layout import DamagedError, Warehouse
+from capscope.warehouse.runs import OWN_TABLES, RunRecord, find_run, load_run, load_runs
+from capscope.warehouse.scope import runs_asked_for
 from capscope.warehouse.tables import MANIFEST, OUTCOMES, RUN_RECORDS, Table, table_of
 
 Connection = duckdb.DuckDBPyConnection
@@ -30,24 +32,55 @@ _CATALOGUE_WORDS = re.compile(r"duckdb_\w+|information_schema|pg_\w+|sqlite_\w+|
 class Snapshot:
     """Some runs as they were at one moment, for any number of connections."""
 
+    warehouse: Warehouse
     records: list[RunRecord]
     run_tables: dict[str, dict[str, Path]]  # by run and table
-    parts: dict[tuple[str, str], tuple[Path, list[str]]]  # by table and basis: a folder and its files
+    run_parts: dict[str, dict[tuple[str, str], list[str]]]  # names by run, then by table and basis
 
     @classmethod
     def take(cls, warehouse: Warehouse, runs: Sequence[str] | None = None) -> "Snapshot":
-        """Of the named runs; by default of all."""
+        """Of the named runs; by default of all. One that has lost a file is refused."""
         records = (
             load_runs(warehouse) if runs is None else [load_run(warehouse, run) for run in sorted({*runs})]
         )
-        tables = {record.run: warehouse.run_tables(record.run) for record in records}
-        folders = {(table_of(work), basis) for record in records for work, basis in record.bases.items()}
-        parts = {key: (warehouse.parts_folder(*key), warehouse.part_names(*key)) for key in folders}
-        for record in records:
-            latest = load_run(warehouse, record.run)
-            if (latest.started_at, latest.bases) != (record.started_at, record.bases):
-                return cls.take(warehouse, runs)  # it was started again meanwhile
-        return cls(records, tables, parts)
+        return cls.of_records(warehouse, records).whole()
+
+    @classmethod
+    def of_records(cls, warehouse: Warehouse, records: Sequence[RunRecord]) -> "Snapshot":
+        """A run that has ended has the files that it lists, and any other all those of its bases."""
+        listed = cache(warehouse.part_names)
+        tables, parts = {}, {}
+        for one in records:
+            own = {work: (table_of(work), basis) for work, basis in one.bases.items()}
+            if one.files is None:
+                tables[one.run] = warehouse.run_tables(one.run)
+                parts[one.run] = {key: listed(*key) for key in own.values()}
+            else:
+                names, folder = one.files.get(OWN_TABLES, []), warehouse.run_folder(one.run)
+                tables[one.run] = {name.partition(".")[0]: folder / name for name in names}
+                parts[one.run] = {key: one.files.get(work, []) for work, key in own.items()}
+        latest = [_unless_restarted(warehouse, one) for one in records]
+        if latest != list(records):
+            return cls.of_records(warehouse, latest)
+        return cls(warehouse, list(records), tables, parts)
+
+    def whole(self) -> "Snapshot":
+        """Itself, unless a file is gone. Checksums are compared when a table is read."""
+        for record in self.records:
+            if record.files is None:
+                from capscope.warehouse.migrations import refuse_lost_rows
+
+                refuse_lost_rows(self.of(record.run))
+            elif lost := [file for file in self.of(record.run).all_files() if not file.exists()]:
+                raise DamagedError(lost[0], "is missing")
+        return self
+
+    @cached_property
+    def parts(self) -> dict[tuple[str, str], list[str]]:
+        names = defaultdict(set)
+        for key, own in (pair for each in self.run_parts.values() for pair in each.items()):
+            names[key].update(own)
+        return {key: sorted(names[key]) for key in sorted(names)}
 
     @cached_property
     def catalogue(self) -> Catalogue:
@@ -55,8 +88,7 @@ class Snapshot:
 
     def of(self, run: str) -> "Snapshot":
         [record] = (record for record in self.records if record.run == run)
-        own = {(table_of(work), basis) for work, basis in record.bases.items()}
-        return Snapshot([record], {run: self.run_tables[run]}, {key: self.parts[key] for key in own})
+        return Snapshot(self.warehouse, [record], {run: self.run_tables[run]}, {run: self.run_parts[run]})
 
     def declarations(self) -> list[Declaration]:
         """Of the analyses that its runs have. Format 1 did not list those of a whole run."""
@@ -71,10 +103,17 @@ class Snapshot:
         ]
         return [declared.giving_way(used) for declared in used]
 
+    def all_files(self, only: str | None = None) -> list[Path]:
+        """Of every table, or of one. They are not checked."""
+        tables = (pair for tables in self.run_tables.values() for pair in tables.items())
+        files = sorted(file for table, file in tables if only in (None, table))
+        for (table, basis), names in self.parts.items():
+            if only in (None, table):
+                files += map(self.warehouse.parts_folder(table, basis).joinpath, names)
+        return files
+
     def files_of(self, table: str) -> list[Path]:
-        folders = [self.parts[key] for key in sorted(self.parts) if key[0] == table]
-        own = sorted(tables[table] for tables in self.run_tables.values() if table in tables)
-        return own + [folder / name for folder, names in folders for name in names]
+        return self.warehouse.checked(self.all_files(table))
 
     def connect(self, relations: Iterable[str] | None = None) -> Connection:
         """With the named views; by default with all."""
@@ -99,6 +138,13 @@ class Snapshot:
         return f"select * from {read_parquet(files, declared)}" if files else declared.empty_query()
 
 
+def _unless_restarted(warehouse: Warehouse, record: RunRecord) -> RunRecord:
+    """The files that were just listed would otherwise be another attempt's."""
+    latest = find_run(warehouse, record.run) if record.files is None else None
+    is_restarted = latest and (latest.started_at, latest.bases) != (record.started_at, record.bases)
+    return latest if latest and is_restarted else record
+
+
 def connect(
     warehouse: Warehouse, runs: Sequence[str] | None = None, *, relations: Iterable[str] | None = None
 ) -> Connection:
@@ -106,9 +152,30 @@ def connect(
     return Snapshot.take(warehouse, runs).connect(relations)
 
 
+def damage_of(warehouse: Warehouse, run: str) -> DamagedError | None:
+    """Checks every file of the run."""
+    try:
+        warehouse.checked(Snapshot.take(warehouse, [run]).all_files())
+    except DamagedError as error:
+        return error
+    return None
+
+
 def connect_for(warehouse: Warehouse, query: str) -> Connection:
+    return connect_to_query(snapshot_for(warehouse, query), query)
+
+
+def snapshot_for(warehouse: Warehouse, query: str) -> Snapshot:
+    """A run that the query cannot see is left without files, so that none of them is read."""
+    records = load_runs(warehouse)
+    if (wanted := runs_asked_for(query, catalogue_of(records))) is not None:
+        records = [one if one.run in wanted else replace(one, files={}) for one in records]
+    return Snapshot.of_records(warehouse, records).whole()
+
+
+def connect_to_query(snapshot: Snapshot, query: str) -> Connection:
     """A connection that can answer a user's query. Making only the views that it names keeps `sql` quick."""
-    snapshot, words = Snapshot.take(warehouse), set(re.findall(r"\w+", query.lower()))
+    words = set(re.findall(r"\w+", query.lower()))
     named = [relation for relation in snapshot.catalogue.relations if relation.rpartition(".")[2] in words]
     if named and not any(_CATALOGUE_WORDS.fullmatch(word) for word in words):
         return snapshot.connect(named)
@@ -161,13 +228,11 @@ def read_parquet(files: Sequence[Path], table: Table | None = None) -> str:
 
 
 @contextmanager
-def reading(warehouse: Warehouse) -> Iterator[None]:
-    """Turns a DuckDB error into one line, which names the damaged part if that is its cause."""
+def reading() -> Iterator[None]:
+    """Turns a DuckDB error into one line."""
     try:
         yield
     except duckdb.Error as error:
-        if ".parquet" in str(error) and (damaged := warehouse.damaged_parts()):
-            raise InputError(f"{damaged[0]} is damaged: run its job again to recompute it") from error
         raise InputError(one_line(error)) from error
 
 

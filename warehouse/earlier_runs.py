@@ -8,8 +8,8 @@ from itertools import count
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from capscope.formats.storage import replacing
 from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.parts import write_sealed
 from capscope.warehouse.runs import RunRecord, find_run
 from capscope.warehouse.tables import MANIFEST
 
@@ -23,9 +23,8 @@ def keep_earlier(warehouse: Warehouse, record: RunRecord) -> str:
     shutil.rmtree(warehouse.run_folder(name), ignore_errors=True)  # what an interrupted copy left
     for file in warehouse.run_tables(record.run).values():
         rows = pq.read_table(file)
-        with replacing(warehouse.run_folder(name) / file.name) as temporary:
-            renamed = rows.set_column(rows.column_names.index("run"), "run", pa.repeat(name, rows.num_rows))
-            pq.write_table(renamed, temporary, compression="zstd")
+        renamed = rows.set_column(rows.column_names.index("run"), "run", pa.repeat(name, rows.num_rows))
+        write_sealed(renamed, warehouse.run_folder(name) / file.name)
     # As another model it is refused a rerun, which would read the changed file.
     replace(record, run=name, model=f"{record.model} (as it was before)").save(warehouse)
     return name

@@ -32,8 +32,8 @@ select name from parts where number in (select part from items where item in (se
 
 
 class ItemIndex:
-    def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
-        self._database, self._folder = database, folder
+    def __init__(self, database: sqlite3.Connection, warehouse: Warehouse, folder: Path) -> None:
+        self._database, self._warehouse, self._folder = database, warehouse, folder
 
     def holders(self, items: Iterable[str]) -> list[Path]:
         names = self._database.execute(_HOLDERS, [json.dumps(list(map(_number, items)))])
@@ -57,7 +57,7 @@ class ItemIndex:
         for name in set(os.listdir(self._folder)) - known:  # noqa: PTH208 (paths take ten times as long)
             if name.endswith(TEMPORARY_SUFFIX):
                 (self._folder / name).unlink()
-            elif name.endswith(".parquet"):
+            elif name.endswith(".parquet") and self._warehouse.checked([self._folder / name]):
                 with pq.ParquetFile(self._folder / name) as file:
                     self._insert(name, file.read(["item"])["item"].to_pylist())
         self.note_folder()
@@ -76,24 +76,24 @@ def locked_index(warehouse: Warehouse, table: str, basis: str) -> Iterator[ItemI
         for one in (file.parent, folder):
             one.mkdir(parents=True, exist_ok=True)
         try:
-            database = _opened(file, folder)
+            database = _opened(file, warehouse, folder)
         except sqlite3.DatabaseError:
             file.unlink(missing_ok=True)
             database = None
         try:
-            with closing(database or _opened(file, folder)) as database:
-                yield ItemIndex(database, folder)
+            with closing(database or _opened(file, warehouse, folder)) as database:
+                yield ItemIndex(database, warehouse, folder)
         except sqlite3.DatabaseError as error:
             file.unlink(missing_ok=True)
             raise OSError(f"{file} failed ({error}); the next attempt makes it anew") from error
 
 
-def _opened(file: Path, folder: Path) -> sqlite3.Connection:
+def _opened(file: Path, warehouse: Warehouse, folder: Path) -> sqlite3.Connection:
     with ExitStack() as unless_whole:
         database = sqlite3.connect(f"{file.absolute().as_uri()}?nolock=1", uri=True)
         unless_whole.callback(database.close)
         database.executescript(_SCHEMA)
-        ItemIndex(database, folder).catch_up()
+        ItemIndex(database, warehouse, folder).catch_up()
         unless_whole.pop_all()
     return database
 

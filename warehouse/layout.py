@@ -3,32 +3,52 @@
 import json
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from capscope.formats.errors import InputError
 from capscope.formats.options import local_path
 from capscope.formats.storage import hash_value, replacing
+from capscope.warehouse.seals import condition_of, decodes
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+SEALED_SINCE = 3
 DEFAULT_FOLDER = "capscope-warehouse"
 FOLDER_VARIABLE = "CAPSCOPE_WAREHOUSE"
 REPLIES = "replies"  # the folder of models' answers, and the key of a run's among its bases
 # Only names that capscope makes: the folder may hold the user's own files too.
 HEX = "[0-9a-f]"
 PARTS = f"parts/*/*/{HEX * 32}.parquet"
+STORED_INPUT = re.compile(rf"/inputs/({HEX}{{32}})\.\w+$")
 RUN_FILES = f"runs/*-{HEX * 10}/*.{'[0-9]' * 9}.parquet"
+
+
+class DamagedError(InputError):
+    """A file of a run is not as it was written, or is gone."""
+
+    def __init__(self, file: Path, fault: str) -> None:
+        super().__init__(file, fault)
+        self.file, self.fault = file, fault
+
+    def __str__(self) -> str:
+        return f"{self.file} {self.fault}: `capscope status` names the runs to rerun, which restores its rows"
 
 
 @dataclass(frozen=True)
 class Warehouse:
-    """A warehouse folder. Nothing in it names the folder's own path, so it can be moved."""
+    """A warehouse folder. Nothing in it names the folder's own path, so it can be moved.
+
+    A reader refuses a damaged part. A run, whose warehouse has a list `discarded`, removes it and notes it
+    there, so that its work counts as missing.
+    """
 
     root: Path
+    discarded: list[Path] | None = field(default=None, compare=False)
 
     @classmethod
     def open(cls, folder: Path | str) -> "Warehouse":
@@ -38,11 +58,7 @@ class Warehouse:
             raise InputError(
                 f"{folder} is not a warehouse: make one with `capscope run`, or pass --warehouse"
             )
-        try:
-            version = int(json.loads(warehouse._format_file.read_bytes())["format_version"])
-        except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{warehouse._format_file} is damaged: it states no format_version") from error
-        if version > FORMAT_VERSION:
+        if (version := warehouse.format_version()) > FORMAT_VERSION:
             raise InputError(
                 f"{folder} has warehouse format {version}, and this capscope reads up to "
                 f"format {FORMAT_VERSION}: upgrade capscope"
@@ -63,7 +79,38 @@ class Warehouse:
             temporary.write_text(json.dumps({"format_version": FORMAT_VERSION}) + "\n")
 
     def exists(self) -> bool:
-        return self._format_file.is_file()
+        return self._format_file.is_file() or any(self.root.glob(RUN_FILES))
+
+    def format_version(self) -> int:
+        """Without its file it counts as the first, since upgrading twice does no harm."""
+        try:
+            return int(json.loads(self._format_file.read_bytes())["format_version"])
+        except FileNotFoundError:
+            return 1
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{self._format_file} is damaged: delete that file, which loses nothing; "
+                "the next run writes it anew"
+            ) from error
+
+    def is_whole(self, part: Path) -> bool:
+        if (condition := condition_of(part)) == "unsealed" and self.format_version() < SEALED_SINCE:
+            return decodes(part, part.stat().st_mtime_ns)
+        # An upgrade may have sealed it a moment ago.
+        return (condition_of(part) if condition == "unsealed" else condition) == "whole"
+
+    def checked(self, parts: Iterable[Path]) -> list[Path]:
+        """Every file passes here before its rows are read."""
+        whole = []
+        for part in parts:
+            if self.is_whole(part):
+                whole.append(part)
+            elif self.discarded is None:
+                raise DamagedError(part, "is damaged" if part.exists() else "is missing")
+            elif part.exists():
+                part.unlink(missing_ok=True)
+                self.discarded.append(part)
+        return whole
 
     @property
     def _format_file(self) -> Path:
@@ -94,9 +141,6 @@ class Warehouse:
 
     def parts_folder(self, table: str, basis: str) -> Path:
         return self.root / "parts" / table / basis
-
-    def damaged_parts(self) -> list[Path]:
-        return sorted(filter(_is_damaged, [*self.root.glob(PARTS), *self.root.glob(RUN_FILES)]))
 
     def run_folder(self, run: str) -> Path:
         return self.root / "runs" / slug(run)
@@ -139,19 +183,3 @@ class Warehouse:
 def slug(run: str) -> str:
     """A file name for any run name; the hash keeps names apart that differ in case or punctuation."""
     return f"{re.sub(r'[^a-z0-9]+', '-', run.lower())[:40].strip('-') or 'run'}-{hash_value(run)[:10]}"
-
-
-def _is_damaged(part: Path) -> bool:
-    """Whether the file lacks a readable footer, as a truncated one does."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        pq.read_metadata(part)
-    except FileNotFoundError:
-        return False
-    except (pa.ArrowInvalid, OSError) as error:
-        if getattr(error, "errno", None):  # the disk failed, not the file
-            raise
-        return True
-    return False

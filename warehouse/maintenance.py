@@ -1,92 +1,165 @@
 """Removing what is damaged, deleted or no longer used."""
 
 import shutil
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
 from capscope.formats.errors import InputError
+from capscope.formats.options import texts_in
 from capscope.formats.storage import TEMPORARY_SUFFIX
-from capscope.warehouse.connection import Snapshot
-from capscope.warehouse.layout import HEX, PARTS, REPLIES, RUN_FILES, Warehouse, slug
+from capscope.warehouse.connection import Snapshot, read_parquet
+from capscope.warehouse.holdings import discard_damaged_tables, find_holdings
+from capscope.warehouse.layout import HEX, PARTS, REPLIES, RUN_FILES, DamagedError, Warehouse, slug
+from capscope.warehouse.migrations import upgrade
+from capscope.warehouse.parts import cursor, write_sealed
 from capscope.warehouse.publish import publish
-from capscope.warehouse.runs import holding, is_held, load_run, load_runs
-from capscope.warehouse.tables import table_of
-from capscope.warehouse.work import connect_run, missing, needed_query, parts_holding, shared_work
+from capscope.warehouse.runs import RunRecord, holding, is_held, load_run, load_runs
+from capscope.warehouse.tables import MANIFEST, table_of
+from capscope.warehouse.work import connect_run, needed_query, shared_work
 
 
 def discard_damaged_parts(warehouse: Warehouse) -> list[Path]:
-    """Remove unreadable parts, so that their work counts as missing, and mark the runs that lost rows."""
-    damaged, lost = warehouse.damaged_parts(), set()
-    for part in damaged:
-        versions = sorted(part.parent.glob(f"{part.name.split('.')[0]}.*"))
-        is_current = versions[-1:] == [part]
-        # Earlier versions of a run's table go with the current one, or one of them would pass for it.
-        for file in versions if is_current else [part]:
-            file.unlink(missing_ok=True)
-        lost |= {part.parent} if is_current else set()
-    for record in load_runs(warehouse) if lost else []:
-        if record.status != "complete" or is_held(warehouse, slug(record.run)):
-            continue
-        if warehouse.run_folder(record.run) in lost or _is_missing_work(
-            Snapshot.take(warehouse, [record.run])
-        ):
-            record.status = "partial"
-            record.save(warehouse)
-    return damaged
+    discarded: list[Path] = []
+    Warehouse(warehouse.root, discarded).checked(sorted(warehouse.root.glob(PARTS)))
+    for folder in warehouse.root.glob(f"runs/*-{HEX * 10}"):
+        discarded += discard_damaged_tables(warehouse, folder)
+    return discarded
 
 
-def delete_run(warehouse: Warehouse, run: str) -> None:
-    """Forget a run. Its parts stay until `clear_orphans`, which knows what other runs use."""
+def delete_run(warehouse: Warehouse, run: str) -> int | None:
+    """Forget a run, and clear what only it used. Returns as `clear_orphans` does."""
     load_run(warehouse, run)
     if is_held(warehouse, slug(run)):
         raise InputError(f"run {run!r} is running: stop it before deleting it")
+    upgrade(warehouse)
     with holding(warehouse, run), warehouse.lock("publish"):
+        _forget_replies(warehouse, load_run(warehouse, run))
         shutil.rmtree(warehouse.run_folder(run))
         warehouse.log_file(run).unlink(missing_ok=True)
-    discard_damaged_parts(warehouse)
-    publish(warehouse)
+    if (freed := clear_orphans(warehouse)) is None:
+        publish(warehouse, anew=True)
+    return freed
 
 
 def clear_orphans(warehouse: Warehouse) -> int | None:
-    """Remove parts, indexes and temporary files that no run uses, and return the bytes freed.
+    """Remove the rows, indexes and temporary files that no run uses, and return the bytes freed.
 
     None while any run is under way: it may be counting on a part that no manifest names yet.
     """
-    with warehouse.lock("cleanup"), warehouse.lock("publish"):
+    upgrade(warehouse)
+    with warehouse.lock("cleanup"):
         root = warehouse.root
         if any(is_held(warehouse, lock.stem.removeprefix("run-")) for lock in root.glob("locks/run-*.lock")):
             return None
+        before = _size(root)
         discard_damaged_parts(warehouse)
-        snapshot = Snapshot.take(warehouse)
-        used = {warehouse.index_folder(one.bases.get("novelty", "")) for one in snapshot.records}
-        for record in snapshot.records:
-            used |= {warehouse.item_index(table_of(work), basis) for work, basis in record.bases.items()}
-            used.add(warehouse.replies_folder(record.bases.get(REPLIES, "")))
-            used |= {*warehouse.run_tables(record.run).values(), *_used_parts(snapshot.of(record.run))}
-            used |= {warehouse.inputs_folder / Path(str(value)).name for value in record.request.values()}
+        records = load_runs(warehouse)
+        used = _cut_to_used_rows(warehouse, records).union(*(_other_files(warehouse, one) for one in records))
         patterns = [PARTS, RUN_FILES, f"indexes/{HEX * 32}", f"inputs/{HEX * 32}.*", f"scratch/*-{HEX * 10}"]
         patterns += [f"{REPLIES}/{HEX * 32}", f"indexes/*-{HEX * 32}.sqlite", "indexes/*-imported.sqlite"]
-        patterns += [f"{folder}/.{HEX * 32}{TEMPORARY_SUFFIX}*" for folder in (".", "parts/*/*", "runs/*")]
-        return sum(map(_remove, {path for pattern in patterns for path in root.glob(pattern)} - used))
+        patterns += [f"{folder}/.{HEX * 32}{TEMPORARY_SUFFIX}*" for folder in ("parts/*/*", "runs/*")]
+        for path in {path for pattern in patterns for path in root.glob(pattern)} - used:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        publish(warehouse, anew=True)
+        return max(0, before - _size(root))
 
 
-def _is_missing_work(run: Snapshot) -> bool:
-    bases = run.records[0].bases
-    queries = [missing(needed_query(run, work), work, bases[work]) for work in shared_work(run)]
-    with connect_run(run, *queries) as connection:
-        return any(connection.sql(f"{query} limit 1").fetchall() for query in queries)
+def accept_losses(warehouse: Warehouse) -> list[str]:
+    """Make the runs that have lost files partial, so that what is left of them can be read."""
+    marked = []
+    with warehouse.lock("cleanup"):
+        for record in load_runs(warehouse):
+            # Without its manifest, only its list says which parts it will need again.
+            has_manifest = MANIFEST.name in warehouse.run_tables(record.run)
+            if has_manifest and _has_losses(warehouse, record) and not is_held(warehouse, slug(record.run)):
+                replace(record, status="partial", files=find_holdings(warehouse, record).files).save(
+                    warehouse
+                )
+                marked.append(record.run)
+    if marked:
+        publish(warehouse)
+    return marked
 
 
-def _used_parts(run: Snapshot) -> list[Path]:
-    needed = {table_of(work): needed_query(run, work) for work in shared_work(run)}
-    with connect_run(run, *needed.values()) as connection:
-        tables = [table for table in needed if run.files_of(table)]
-        return [part for one in tables for part in parts_holding(connection, run.files_of(one), needed[one])]
+def _has_losses(warehouse: Warehouse, record: RunRecord) -> bool:
+    try:
+        Snapshot.take(warehouse, [record.run])
+    except DamagedError:
+        return True
+    return False
 
 
-def _remove(path: Path) -> int:
-    size = sum(file.stat().st_size for file in [path, *path.rglob("*")] if file.is_file())
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink()
-    return size
+def _cut_to_used_rows(warehouse: Warehouse, records: list[RunRecord]) -> set[Path]:
+    """Returns the parts to keep. One that also holds rows which no run uses is written without them."""
+    needed: dict[tuple[str, str], list[pa.Table]] = defaultdict(list)
+    untouched: set[Path] = set()
+    for record in records:
+        run = Snapshot.of_records(warehouse, [record])
+        if _has_losses(warehouse, record):  # what it needs cannot be told
+            untouched.update(run.all_files())
+            continue
+        queries = {work: needed_query(run, work) for work in shared_work(run)}
+        with connect_run(run, *queries.values()) as connection:
+            for work, query in queries.items():
+                items = connection.sql(f"select item from ({query})").to_arrow_table()
+                needed[table_of(work), record.bases[work]].append(items)
+    kept = set(untouched)
+    for key, tables in needed.items():
+        for part, is_all_used in _holders(warehouse.parts(*key), items := pa.concat_tables(tables)):
+            kept.add(part)
+            if not is_all_used and part not in untouched:
+                rows = pq.read_table(part, partitioning=None)
+                write_sealed(rows.filter(pc.is_in(rows["item"], items["item"].combine_chunks())), part)
+    return kept
+
+
+def _holders(parts: list[Path], items: pa.Table) -> list[tuple[Path, bool]]:
+    """The parts that hold some of the items, each with whether it holds nothing else."""
+    if not parts:
+        return []
+    query = (
+        f"select filename, bool_and(is_used) from (select filename, coalesce(item in (from wanted), false) "
+        f"as is_used from {read_parquet(parts)}) group by filename having bool_or(is_used)"
+    )
+    with cursor() as connection:
+        connection.register("wanted", items)
+        return [
+            (parts[0].with_name(Path(name).name), only) for name, only in connection.sql(query).fetchall()
+        ]
+
+
+def _other_files(warehouse: Warehouse, record: RunRecord) -> Iterator[Path]:
+    yield warehouse.index_folder(record.bases.get("novelty", ""))
+    yield warehouse.replies_folder(record.bases.get(REPLIES, ""))
+    yield from (warehouse.item_index(table_of(work), basis) for work, basis in record.bases.items())
+    yield from warehouse.run_tables(record.run).values()
+    yield from Snapshot.of_records(warehouse, [record]).run_tables[record.run].values()
+    yield from (warehouse.inputs_folder / Path(text).name for text in texts_in(record.request))
+
+
+def _forget_replies(warehouse: Warehouse, deleted: RunRecord) -> None:
+    """Where other runs share its model's answers, those about photos that only it had."""
+    key = deleted.bases.get(REPLIES)
+    sharing = [one for one in load_runs(warehouse) if key and one.bases.get(REPLIES) == key]
+    manifests = {one.run: warehouse.run_tables(one.run).get(MANIFEST.name) for one in sharing}
+    if not key or not all(file and warehouse.is_whole(file) for file in manifests.values()):
+        return
+    photos = {
+        run: {*pq.read_table(file, columns=["image_hash"])["image_hash"].to_pylist()}
+        for run, file in manifests.items()
+    }
+    only_its = photos.pop(deleted.run).difference(*photos.values())
+    for file in list(warehouse.replies_folder(key).glob("*/*.jsonl")):
+        if file.stem in only_its:
+            file.unlink()
+
+
+def _size(root: Path) -> int:
+    folders = ("parts", "runs", "indexes", "inputs", "scratch", REPLIES)
+    return sum(file.stat().st_size for one in folders for file in (root / one).rglob("*") if file.is_file())

@@ -19,16 +19,18 @@ def run_snapshot(warehouse: Warehouse, run: str) -> Snapshot:
 
 
 def with_own_parts(warehouse: Warehouse, snapshot: Snapshot) -> Snapshot:
-    """Of a single run. Only a table with far more parts than the run could have made repays the search."""
+    """Of a run that has not listed them yet. Only a table with far more parts than the run could have made
+    repays the search.
+    """
     [record] = snapshot.records
     manifest = snapshot.run_tables[record.run].get(MANIFEST.name)
-    if manifest is None or all(len(names) <= MANY_PARTS for _, names in snapshot.parts.values()):
+    is_crowded = any(len(names) > MANY_PARTS for names in snapshot.parts.values())
+    if record.files is not None or not is_crowded or not manifest or not warehouse.checked([manifest]):
         return snapshot
     most = MANY_PARTS + pq.read_metadata(manifest).num_rows // _IMAGES_PER_PART
     for work in shared_work(snapshot):
         key = table_of(work), record.bases[work]
-        folder, names = snapshot.parts[key]
-        if len(names) <= most:
+        if len(names := snapshot.parts[key]) <= most:
             continue
         with connect_run(snapshot, query := needed_query(snapshot, work)) as connection:
             items = connection.sql(f"select item from ({query}) where item is not null").to_arrow_table()[
@@ -36,5 +38,7 @@ def with_own_parts(warehouse: Warehouse, snapshot: Snapshot) -> Snapshot:
             ]
         with suppress(OSError), locked_index(warehouse, *key) as index:  # a reader may have no right to write
             own = {part.name for part in index.holders(items.to_pylist())}
-            snapshot = replace(snapshot, parts=snapshot.parts | {key: (folder, sorted(own & {*names}))})
+            snapshot = replace(
+                snapshot, run_parts={record.run: snapshot.parts | {key: sorted(own & {*names})}}
+            )
     return snapshot

@@ -15,6 +15,7 @@ from capscope.formats.storage import replacing
 from capscope.warehouse.connection import Connection, read_parquet
 from capscope.warehouse.item_index import MANY_PARTS, locked_index
 from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.seals import seal
 from capscope.warehouse.tables import OUTCOMES, Table
 
 Row = Mapping[str, Any]
@@ -28,18 +29,23 @@ def commit(warehouse: Warehouse, table: Table, basis: str, rows: Sequence[Row]) 
     # An image that was rejected may yet be captioned.
     settled = "old.reason is null or old.reason = new.reason" if table is OUTCOMES else "true"
     with locked_index(warehouse, table.name, basis) as index:
-        part = _not_in(index.holders(by_item), part, settled)
+        part = _not_in(warehouse.checked(index.holders(by_item)), part, settled)
         if part.num_rows:
             index.add(path.name, part["item"].to_pylist())
-            with replacing(path) as temporary:
-                pq.write_table(part, temporary, compression="zstd")
+            write_sealed(part, path)
             index.note_folder()
+
+
+def write_sealed(rows: pa.Table, path: Path) -> None:
+    with replacing(path) as temporary:
+        pq.write_table(rows, temporary, compression="zstd")
+        seal(temporary, path.name)
 
 
 def without_committed(warehouse: Warehouse, table: str, basis: str, rows: pa.Table, settled: str) -> pa.Table:
     """The rows whose `item` has no committed row that meets the condition `settled`."""
     with locked_index(warehouse, table, basis) as index:
-        return _not_in(index.holders(rows["item"].to_pylist()), rows, settled)
+        return _not_in(warehouse.checked(index.holders(rows["item"].to_pylist())), rows, settled)
 
 
 def _not_in(parts: list[Path], rows: pa.Table, settled: str) -> pa.Table:
@@ -59,12 +65,10 @@ def lookup(
 ) -> dict[str, dict[str, Any]]:
     """Some columns, or all, of the committed rows of these items."""
     items = list(items)
-    if len(warehouse.part_names(table, basis)) <= MANY_PARTS:
-        parts = warehouse.parts(table, basis)
-    else:
+    if len(parts := warehouse.parts(table, basis)) > MANY_PARTS:
         with locked_index(warehouse, table, basis) as index:
             parts = index.holders(items)
-    if not parts:
+    if not (parts := warehouse.checked(parts)):
         return {}
     chosen = ", ".join(f'"{name}"' for name in ["item", *columns]) if columns else "* exclude (basis)"
     with cursor() as connection:

@@ -1,17 +1,21 @@
 """The self-contained `warehouse.duckdb`, for tools other than capscope."""
 
 import shutil
+import zlib
 from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 import pyarrow as pa
 
-from capscope.formats.storage import cache_folder, hash_value, replacing
+from capscope.formats.storage import TEMPORARY_SUFFIX, cache_folder, hash_value, replacing
 from capscope.sql import literal
 from capscope.warehouse.catalogue import Catalogue
 from capscope.warehouse.connection import Connection, Snapshot, add_comments, open_database, read_parquet
-from capscope.warehouse.layout import Warehouse, slug
+from capscope.warehouse.layout import HEX, DamagedError, Warehouse, slug
+from capscope.warehouse.runs import RunRecord, load_runs
 from capscope.warehouse.tables import RUN_RECORDS
 
 # A writer's log would make the next published file unopenable, so nobody may open this one for writing.
@@ -28,19 +32,70 @@ _SOURCES_SCHEMA = pa.schema({"source": pa.string(), "versions": pa.string()})
 _Sources = dict[str, set[str]]
 
 
-def publish(warehouse: Warehouse) -> None:
-    """Update a copy of the file and rename it into place. Open connections keep the old snapshot."""
-    with warehouse.lock("publish"), replacing(warehouse.database) as temporary:
-        snapshot = Snapshot.take(warehouse)
-        empty = _empty_database(snapshot.catalogue)
+def publish(warehouse: Warehouse, ended: RunRecord | None = None, *, anew: bool = False) -> None:
+    """Update a copy of the file and rename it into place. Open connections keep the old snapshot.
+
+    Args:
+        ended: a run that is to count as ended, and is saved as such once the file is in place.
+        anew: build the file from nothing, so that it keeps no trace of rows that were removed.
+    """
+    warehouse = Warehouse(warehouse.root)  # another run's damaged parts are not this one's to discard
+    with warehouse.lock("publish"):
+        for left in warehouse.root.glob(f".{HEX * 32}{TEMPORARY_SUFFIX}*"):  # by a killed process
+            shutil.rmtree(left) if left.is_dir() else left.unlink()
+        records = {one.run: one for one in load_runs(warehouse, only_readable=True)}
+        records |= {ended.run: ended} if ended else {}
+        noted, database = warehouse.database.with_suffix(".crc32"), warehouse.database
+        is_whole = database.exists() and noted.exists() and noted.read_bytes() == _checksum(database)
+        with replacing(database) as temporary:
+            while damaged := _damaged_runs(warehouse, records, temporary, is_whole and not anew):
+                if ended and ended.run in damaged:
+                    raise damaged[ended.run]
+                records |= {run: replace(records[run], status="partial", files={}) for run in damaged}
+            temporary.chmod(_READ_ONLY)
+            with replacing(noted) as note:
+                note.write_bytes(_checksum(temporary))
+            # The superuser can write all the same, and that log belongs to the old file.
+            database.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+        if ended:
+            ended.save(warehouse)
+
+
+def _damaged_runs(
+    warehouse: Warehouse, records: dict[str, RunRecord], copy: Path, may_update: bool
+) -> dict[str, DamagedError]:
+    """Fill `copy`, unless some runs stand in the way."""
+    snapshot, damaged = Snapshot.of_records(warehouse, list(records.values())), {}
+    for run in records:
         try:
-            _update(warehouse.database, temporary, snapshot, empty.stem)
-        except (FileNotFoundError, duckdb.Error, _OutdatedError):
-            temporary.with_name(f"{temporary.name}.wal").unlink(missing_ok=True)
-            _update(empty, temporary, snapshot, empty.stem)
-        temporary.chmod(_READ_ONLY)
-        # The superuser can write all the same, and that log belongs to the old file.
-        warehouse.database.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+            snapshot.of(run).whole()
+        except DamagedError as error:
+            damaged[run] = error
+    try:
+        if not damaged:
+            _fill(copy, snapshot, may_update)
+    except DamagedError as error:
+        damaged = {run: error for run in records if error.file in snapshot.of(run).all_files()}
+    return damaged
+
+
+def _fill(copy: Path, snapshot: Snapshot, may_update: bool) -> None:
+    empty, log = _empty_database(snapshot.catalogue), copy.with_name(f"{copy.name}.wal")
+    log.unlink(missing_ok=True)
+    if may_update:
+        with suppress(duckdb.Error, _OutdatedError):
+            return _update(snapshot.warehouse.database, copy, snapshot, empty.stem)
+    log.unlink(missing_ok=True)
+    return _update(empty, copy, snapshot, empty.stem)
+
+
+def _checksum(file: Path) -> bytes:
+    """Updating a damaged file would hand the damage on."""
+    crc = 0
+    with file.open("rb") as opened:
+        while chunk := opened.read(2**22):
+            crc = zlib.crc32(chunk, crc)
+    return b"%08x" % crc
 
 
 class _OutdatedError(Exception):
@@ -67,7 +122,7 @@ def _update(start: Path, copy: Path, snapshot: Snapshot, shape: str) -> None:
 
 
 def _sources(snapshot: Snapshot) -> _Sources:
-    found = {f"parts/{table}/{basis}": {*names} for (table, basis), (_, names) in snapshot.parts.items()}
+    found = {f"parts/{table}/{basis}": {*names} for (table, basis), names in snapshot.parts.items()}
     for run, tables in snapshot.run_tables.items():
         for table, file in tables.items():  # a run that is made anew numbers its files from 1 again
             found[f"runs/{slug(run)}/{table}"] = {f"{file.name}@{file.stat().st_mtime_ns}"}
@@ -76,8 +131,8 @@ def _sources(snapshot: Snapshot) -> _Sources:
 
 def _add_rows(connection: Connection, snapshot: Snapshot, had: _Sources, wanted: _Sources) -> None:
     new: dict[str, list[Path]] = defaultdict(list)
-    for (table, basis), (folder, names) in sorted(snapshot.parts.items()):
-        known = had.get(f"parts/{table}/{basis}", ())
+    for (table, basis), names in snapshot.parts.items():
+        known, folder = had.get(f"parts/{table}/{basis}", ()), snapshot.warehouse.parts_folder(table, basis)
         new[table] += [folder / name for name in names if name not in known]
     for run, tables in snapshot.run_tables.items():
         for table, file in tables.items():
@@ -87,7 +142,7 @@ def _add_rows(connection: Connection, snapshot: Snapshot, had: _Sources, wanted:
                 if source in had:
                     connection.execute(f"delete from published.parts.{table} where run = ?", [run])
     queries = {
-        table: f"from {read_parquet(files, snapshot.catalogue.tables[table])}"
+        table: f"from {read_parquet(snapshot.warehouse.checked(files), snapshot.catalogue.tables[table])}"
         for table, files in new.items()
         if files and table in snapshot.catalogue.tables
     }

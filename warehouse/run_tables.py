@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from capscope.formats.storage import replacing
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.parts import Row, arrow_schema
+from capscope.warehouse.seals import seal
 from capscope.warehouse.tables import MANIFEST, REJECTIONS, Table
 
 _ROWS_PER_GROUP = 5_000
@@ -39,6 +40,7 @@ def _supersede(warehouse: Warehouse, run: str, table: str, schema: pa.Schema, ro
         with pq.ParquetWriter(temporary, schema, compression="zstd") as writer:
             while group := list(islice(stream, _ROWS_PER_GROUP)):
                 writer.write_table(pa.Table.from_pylist(group, schema))
+        seal(temporary, new.name)
         if versions and filecmp.cmp(temporary, versions[-1], shallow=False):
             raise _UnchangedError
     for old, successor in pairwise(versions):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,10 +10,11 @@ from typing import Any
 
 from capscope.formats.errors import InputError
 from capscope.formats.records import Exif
-from capscope.formats.storage import replacing
-from capscope.warehouse.layout import Warehouse, slug
+from capscope.formats.storage import hash_value, replacing
+from capscope.warehouse.layout import SEALED_SINCE, Warehouse, slug
 
-_RECORD_FILE = "run.json"
+RECORD_FILE = "run.json"
+OWN_TABLES = "run"  # their key in a record's `files`
 
 
 def now() -> str:
@@ -44,6 +45,9 @@ class RunRecord:
     format: int = 1
     idle: list[str] = field(default_factory=list)  # the analyses that apply to none of its images
     analyses: list[dict[str, Any]] = field(default_factory=list)  # the declarations of users' analyses
+    answers_owner: str = ""  # sets its answers apart from other runs', where nothing names the weights
+    # Once it has ended, the names of the files that hold its rows, by kind of work.
+    files: dict[str, list[str]] | None = None
 
     @property
     def exif(self) -> Exif:
@@ -58,12 +62,13 @@ class RunRecord:
         return [shard for shard in self.shards if shard["status"] == "failed"]
 
     def save(self, warehouse: Warehouse) -> None:
-        with replacing(warehouse.run_folder(self.run) / _RECORD_FILE) as temporary:
-            temporary.write_text(json.dumps(asdict(self), indent=1))
+        stored = json.loads(json.dumps(asdict(self)))  # as it will be read, with texts for keys
+        with replacing(warehouse.run_folder(self.run) / RECORD_FILE) as temporary:
+            temporary.write_text(json.dumps(stored | {"checksum": hash_value(stored)}, indent=1))
 
 
 def find_run(warehouse: Warehouse, run: str) -> RunRecord | None:
-    path = warehouse.run_folder(run) / _RECORD_FILE
+    path = warehouse.run_folder(run) / RECORD_FILE
     return _read(warehouse, path) if path.is_file() else None
 
 
@@ -74,8 +79,12 @@ def load_run(warehouse: Warehouse, run: str) -> RunRecord:
     raise InputError(f"{warehouse.root} has no run named {run!r}; its runs: {known}")
 
 
-def load_runs(warehouse: Warehouse) -> list[RunRecord]:
-    return [_read(warehouse, path) for path in sorted(warehouse.root.glob(f"runs/*/{_RECORD_FILE}"))]
+def load_runs(warehouse: Warehouse, *, only_readable: bool = False) -> list[RunRecord]:
+    records = []
+    for path in sorted(warehouse.root.glob(f"runs/*/{RECORD_FILE}")):
+        with suppress(FileNotFoundError, *[InputError] * only_readable):  # a run may be deleted meanwhile
+            records.append(_read(warehouse, path))
+    return records
 
 
 @contextmanager
@@ -85,6 +94,20 @@ def holding(warehouse: Warehouse, run: str) -> Iterator[None]:
         with warehouse.lock("cleanup"):
             pass
         yield
+
+
+@contextmanager
+def holding_if_free(warehouse: Warehouse, run: str) -> Iterator[bool]:
+    """For upkeep, which leaves a run alone while it is at work."""
+    from filelock import Timeout
+
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(warehouse.lock(f"run-{slug(run)}").acquire(blocking=False))
+        except Timeout:
+            yield False
+        else:
+            yield True
 
 
 def is_held(warehouse: Warehouse, run_slug: str) -> bool:
@@ -110,8 +133,20 @@ def _read(warehouse: Warehouse, path: Path) -> RunRecord:
 
 def _parse(path: Path) -> RunRecord:
     try:
-        return RunRecord(**json.loads(path.read_bytes()))
+        stored = dict(json.loads(path.read_bytes()))
+        if "checksum" in stored or stored.get("format", 1) >= SEALED_SINCE:
+            checksum = stored.pop("checksum", None)
+            if checksum != hash_value(stored):
+                raise ValueError("its checksum differs")
+        return _without_secrets(RunRecord(**stored))
     except (ValueError, TypeError) as error:
-        raise InputError(
-            f"{path} is damaged: remove it and run the job again, which loses no work"
-        ) from error
+        raise InputError(f"{path} is damaged: remove it, and run the job again with all its flags") from error
+
+
+def _without_secrets(record: RunRecord) -> RunRecord:
+    """Formats 1 and 2 stored options as they were given."""
+    if record.format >= SEALED_SINCE:
+        return record
+    from capscope.warehouse.migrations import without_secrets
+
+    return without_secrets(record)

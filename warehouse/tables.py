@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from capscope.analyses.declaration import CAPTION_LIST, Declaration
+from capscope.analyses.declaration import CAPTION_LIST, NOT_FINITE, Declaration
 
 _BOX = "x double, y double, w double, h double"
 _TOKENS = "prompt_tokens bigint, completion_tokens bigint"
@@ -37,6 +37,7 @@ def table_for(declared: Declaration) -> Table:
     if listed := declared.stored(per_caption=True):
         members = ", ".join(f'"{name}" {kind}' for name, kind in listed.items())
         columns[CAPTION_LIST] = f"struct(rank integer, {members})[]"
+    columns |= {NOT_FINITE: "varchar[]"} if declared.counts_nan else {}
     return (_of_run if declared.level == "run" else _shared)(declared.table, declared.comment, **columns)
 
 

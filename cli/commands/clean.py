@@ -8,13 +8,15 @@ from capscope.warehouse.layout import Warehouse
 
 
 def clean(warehouse: options.WarehouseFolder = options.DEFAULT_WAREHOUSE) -> None:
-    """Clear damaged parts, temporary files, and the parts that no run uses."""
-    from capscope.warehouse.maintenance import clear_orphans
+    """Clear damaged parts, temporary files, and the rows that no run uses."""
+    from capscope.warehouse.maintenance import accept_losses, clear_orphans
 
-    freed = clear_orphans(Warehouse.open(warehouse))
+    freed = clear_orphans(opened := Warehouse.open(warehouse))
     if freed is None:
         say_error("a run is under way, and may need parts that look unused: clean when it has ended")
         raise typer.Exit(FAILED)
+    for run in accept_losses(opened):
+        say(f"Run {run!r} has lost rows to damage, and is now partial; `capscope rerun` restores them.")
     say(freed_line(freed))
 
 

@@ -7,12 +7,10 @@ from capscope.warehouse.layout import Warehouse
 
 
 def delete(run: options.RunName, warehouse: options.WarehouseFolder = options.DEFAULT_WAREHOUSE) -> None:
-    """Delete a run, and the parts that no other run uses."""
-    from capscope.warehouse.maintenance import clear_orphans, delete_run
+    """Delete a run, and the rows that no other run uses."""
+    from capscope.warehouse.maintenance import delete_run
 
-    opened = Warehouse.open(warehouse)
-    delete_run(opened, run)
-    freed = clear_orphans(opened)
+    freed = delete_run(Warehouse.open(warehouse), run)
     parts = (
         "Run `capscope clean` when nothing is running, to clear its parts."
         if freed is None

@@ -45,7 +45,7 @@ def export(
     record = load_run(opened, run)
     if record.status != "complete":
         say_aside(f"Warning: run {run!r} is {record.status}, so some images may be missing.")
-    with reading(opened), connect(opened, [run]) as connection:
+    with reading(), connect(opened, [run]) as connection:
         counts = "select max(caption_count) > 1, count_if(caption_count = 0) from staging.stg_images"
         [(is_dense, empty_count)] = connection.sql(counts).fetchall()
         form = form or _format_of(out, is_dense)

@@ -69,7 +69,7 @@ def report(
 
     from capscope.report.html import DEFAULT_SAMPLE, write_report
 
-    with reading(opened):
+    with reading():
         written = write_report(
             opened,
             runs,

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @flags_of(Cluster, "device")
-@flags_of(ReferenceOptions)
+@flags_of(ReferenceOptions, but="reference_box_format")
 def search(
     model: Annotated[str, Option(metavar="M", help="A checkpoint of `capscope train retrieval`.")],
     text: Annotated[str | None, Argument(help="Find the images of --images that fit this text.")] = None,
@@ -55,7 +55,7 @@ def search(
         pixels = read_image(image, exif="apply")
         _print_matches("caption", _loaded(model, flags["device"]).find_captions(pixels, top), form)
         return
-    dataset = dataset_of(images, references, from_options(ReferenceOptions, flags))
+    dataset = dataset_of(images, references, from_options(ReferenceOptions, flags), use="texts")
     retrieval = _loaded(model, flags["device"])
     with StageDisplay() as display:
         if text:

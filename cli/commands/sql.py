@@ -9,6 +9,7 @@ from typer import Argument, Option
 from capscope.cli import options
 from capscope.cli.terminal import RowFormat, print_rows, say_aside
 from capscope.formats.errors import InputError
+from capscope.report.wording import listed
 from capscope.warehouse.layout import Warehouse
 
 if TYPE_CHECKING:
@@ -26,12 +27,17 @@ def sql(
     warehouse: options.WarehouseFolder = options.DEFAULT_WAREHOUSE,
 ) -> None:
     """Query the warehouse's views."""
-    from capscope.warehouse.connection import connect_for, reading
+    from capscope.warehouse.connection import connect_to_query, reading, snapshot_for
 
     opened = Warehouse.open(warehouse)
     if not query.strip(" \t\n;"):
         raise InputError("the query is empty")
-    with reading(opened), connect_for(opened, query) as connection:
+    snapshot = snapshot_for(opened, query)
+    if unfinished := [
+        repr(one.run) for one in snapshot.records if one.status != "complete" and one.files != {}
+    ]:
+        say_aside(f"Warning: rows may be missing, since these runs are not complete: {listed(unfinished)}.")
+    with reading(), connect_to_query(snapshot, query) as connection:
         cursor = connection.execute(query)
         columns = _distinct_names([column[0] for column in cursor.description or []])
         if form is not RowFormat.TABLE:

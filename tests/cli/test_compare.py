@@ -11,6 +11,7 @@ from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.run_tables import write_run_table
 from capscope.warehouse.tables import MANIFEST
+from support.records import reopened
 
 
 def test_a_run_against_itself_gives_zero(undisturbed):
@@ -67,6 +68,7 @@ def test_a_comparison_is_of_one_moment(undisturbed, tmp_path, monkeypatch):
 
     def take_and_lose_the_images(*arguments):
         snapshot = take(*arguments)
+        reopened(warehouse, "scenes")
         write_run_table(warehouse, "scenes", MANIFEST, [])
         return snapshot
 

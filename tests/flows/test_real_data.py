@@ -23,6 +23,7 @@ from capscope.warehouse.run_tables import write_run_table
 from capscope.warehouse.runs import load_run
 from capscope.warehouse.tables import FIGURES
 from support.command import INLINE, Capscope
+from support.records import reopened
 
 
 @pytest.fixture(scope="module")
@@ -124,6 +125,7 @@ def test_a_large_run_is_summarised_in_batches_with_the_same_findings(real, tmp_p
     assert len(counts) == 3
     assert [sum(counts["size"].to_pylist())] == real.column("select caption_count from runs")
 
+    reopened(warehouse, "real")
     write_run_table(warehouse, "real", FIGURES, [])
     store_findings(warehouse, "real")
     figures = "select value, low, high from findings order by finding"

@@ -20,8 +20,8 @@ from capscope.warehouse.catalogue import Catalogue
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.parts import commit
 from capscope.warehouse.run_tables import write_run_table
-from capscope.warehouse.runs import load_run
 from capscope.warehouse.tables import MANIFEST, OUTCOMES
+from support.records import reopened
 
 DOG = Caption("a dog", Box(10, 10, 20, 10), 1.0)
 
@@ -136,7 +136,7 @@ def test_repeated_phrases_that_a_named_corpus_lacks_are_a_sign(
 ):
     warehouse = Warehouse.open(shutil.copytree(undisturbed.warehouse, tmp_path / "copy"))
     texts = [f"dog {number}" for number in range(30)]
-    record = load_run(warehouse, "scenes")
+    record = reopened(warehouse, "scenes")
     record.request["training_captions"] = named
     record.save(warehouse)
     outcome = captioned("habits", list(map(Caption, texts)), None, None, None)
@@ -156,7 +156,7 @@ def test_repeated_phrases_that_a_named_corpus_lacks_are_a_sign(
 
 def test_a_mirrored_run_shows_what_changes(undisturbed, tmp_path):
     warehouse = Warehouse.open(shutil.copytree(undisturbed.warehouse, tmp_path / "copy"))
-    record = load_run(warehouse, "scenes")
+    record = reopened(warehouse, "scenes")
     record.bases["mirrored_outcomes"] = "mirrored"
     record.save(warehouse)
     items = undisturbed.column("select outcome_item from parts.manifest")

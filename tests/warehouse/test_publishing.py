@@ -19,6 +19,7 @@ from capscope.warehouse.maintenance import delete_run
 from capscope.warehouse.parts import commit, lookup
 from capscope.warehouse.publish import publish
 from capscope.warehouse.tables import OUTCOMES
+from support.records import reopened
 from support.tools import require
 
 MARTS = [name for name in Catalogue().views if "." not in name]
@@ -101,6 +102,8 @@ def test_a_run_in_a_crowded_warehouse_opens_only_its_own_parts(tmp_path, monkeyp
     assert imported("mine", "a dog")["spice"] == 1
     monkeypatch.setattr(own_parts, "MANY_PARTS", 0)
     warehouse = Warehouse(tmp_path)
+    assert len(Snapshot.take(warehouse, ["mine"]).files_of("scores")) == 1
+    reopened(warehouse, "mine")
     whole, own = Snapshot.take(warehouse, ["mine"]), own_parts.run_snapshot(warehouse, "mine")
     assert [len(one.files_of("scores")) for one in (whole, own)] == [2, 1]
     views = ["caption_analysis", "image_analysis", "image_scores", "sentences", "reference_captions"]

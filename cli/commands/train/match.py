@@ -26,11 +26,11 @@ def match(
     **flags: Any,
 ) -> None:
     """Fit ref_image_match's weights and the threshold for "probably wrong", for --match-calibration."""
-    from capscope.formats.datasets import load_dataset
+    from capscope.formats.datasets import dataset_of
     from capscope.metrics.match.fitting import fit
     from capscope.models.device import find_device
 
-    dataset = load_dataset(images, references, columns=flags["reference_columns"], split=flags["split"])
+    dataset = dataset_of(images, references, from_options(ReferenceOptions, flags), use="training")
     for warning in dataset.warnings:
         say_aside(f"Warning: {warning}")
     analysis = from_options(ImageMatch, flags)

@@ -27,7 +27,7 @@ _HELD_OUT = "held out"
 _MAX_DEFAULT_HOLDOUT = 1000
 
 
-@flags_of(ReferenceOptions, but="reference_where")
+@flags_of(ReferenceOptions, but="reference_where reference_box_format")
 @flags_of(PredictionOptions, "min_score box_format columns layout")
 def selector(
     files: Annotated[
@@ -50,7 +50,7 @@ def selector(
     **flags: Any,
 ) -> None:
     """Fit a caption selector, and compare it with simpler ways to choose on images that it has not seen."""
-    from capscope.formats.datasets import load_dataset
+    from capscope.formats.datasets import load_texts
     from capscope.metrics.selection.evaluation import evaluate_selector
     from capscope.metrics.selection.examples import parse_examples
     from capscope.metrics.selection.fitting import fit_selector
@@ -59,11 +59,11 @@ def selector(
 
     if out.resolve() in {path.resolve() for path in (*files, *references, *(exclude or []), *(test or []))}:
         raise InputError(f"{out} is an input; --out names the file to write")
-    layout, names, split = from_options(PredictionOptions, flags), flags["reference_columns"], flags["split"]
-    truth = _merged([load_dataset(None, path, columns=names, split=split) for path in references])
+    layout, reading = from_options(PredictionOptions, flags), from_options(ReferenceOptions, flags)
+    truth = _merged([load_texts(path, reading) for path in references])
     tests = {str(path): _referenced(path, truth, layout) for path in test or []}
     barred = {image.entry.image_id for images in tests.values() for image in images}
-    barred |= {entry.image_id for path in exclude or [] for entry in load_dataset(None, path).images}
+    barred |= {entry.image_id for path in exclude or [] for entry in load_texts(path).images}
     listed = [image for path in dict.fromkeys(files) for image in _referenced(path, truth, layout)]
     allowed = [image for image in listed if image.entry.image_id not in barred]
     if left_out := len(listed) - len(allowed):
