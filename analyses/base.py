@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, get_args
 
 from capscope.analyses.declaration import Column, Declaration, Finding, Level, check_name
+from capscope.formats.configurable import Configurable
 from capscope.formats.errors import InputError
 from capscope.formats.records import Box, Caption
-from capscope.formats.user_code import Configurable
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -21,6 +21,39 @@ INPUTS = ("references", "corpus", "images", "model", "objects", "reference_boxes
 READS = ("best", "texts", "captions")  # each holds those before it
 
 
+UNDECLARED: Any = object()
+
+
+class _Needed:
+    """A field that is `UNDECLARED` for an analysis whose needs lack it. Empty, it would mislead."""
+
+    def __init__(self, need: str, default: Any) -> None:
+        self._need, self._default = need, default
+
+    def __get__(self, item: Any, kind: type) -> Any:
+        if item is None:
+            return self
+        if (value := vars(item)[self._need]) is UNDECLARED:
+            raise InputError(undeclared(self._need))
+        return value
+
+    def __set__(self, item: Any, value: Any) -> None:
+        vars(item)[self._need] = self._default if value is self else value
+
+
+def undeclared(need: str) -> str:
+    return f'an analysis that reads the {need} must have "{need}" among its needs, as in needs = ["{need}"]'
+
+
+class Results(Row):
+    def __missing__(self, column: str) -> Any:
+        raise InputError(f"an item has no result {column!r}: add the analysis that gives it to `needs`")
+
+
+def _needed(need: str, default: Any) -> Any:
+    return field(default=_Needed(need, default), repr=False, compare=False)
+
+
 @dataclass(frozen=True)
 class ImageItem:
     """An image, with what the analysis has said that it needs. Results are shared by content, so only an
@@ -28,13 +61,13 @@ class ImageItem:
     """
 
     captions: Sequence[Caption]
-    references: Sequence[Caption] = ()
+    references: Sequence[Caption] = _needed("references", ())
     width: int | None = None
     height: int | None = None
     box_frame: str | None = None
     results: Row = field(default_factory=dict)
     image_id: str | None = None
-    objects: Sequence[str] | None = None
+    objects: Sequence[str] | None = _needed("objects", None)
     _file: tuple[str, str] | None = None
 
     @property
@@ -48,6 +81,8 @@ class ImageItem:
     @property
     def photo_key(self) -> str | None:
         """Names the photo's pixels. None without a photo."""
+        if self._file is UNDECLARED:
+            raise InputError(undeclared("images"))
         return "|".join(self._file[1:]) if self._file else None
 
     def photo(self) -> "Image":
@@ -55,8 +90,8 @@ class ImageItem:
 
         from capscope.formats.images import read_listed
 
-        if self._file is None:
-            raise InputError('an analysis that reads photos must have "images" among its needs')
+        if not self.photo_key or not self._file:
+            raise InputError("the image has no photo: see whether `photo_key` is None first")
         return fromarray(read_listed(Path(self._file[0]), self._file[1]))
 
 

@@ -9,6 +9,8 @@ from capscope.formats.errors import InputError
 
 Level = Literal["phrase", "caption", "image", "run"]
 CAPTION_LIST = "caption_scores"  # the stored list of an image's per-caption values
+NOT_FINITE = "_not_finite"  # the stored list that has a column's name for each NaN or infinity in it
+_QUOTED = re.compile("'[^']*'|\"[^\"]*\"")
 _NOT_ADDITIVE = re.compile(
     r"\b(distinct\b|(filter|m(ax|in|ode|ean)|corr|count_if|(stddev|var|quantile|bool_)\w*)\s*\()",
     re.IGNORECASE,
@@ -87,8 +89,9 @@ class Finding:
     @property
     def has_interval(self) -> bool:
         """Whether it follows from sums over images, or from the median of a value that each image has."""
-        is_of_images = self.source.startswith("image_") or "median" not in self.formula.lower()
-        return is_of_images and not self.is_query and not _NOT_ADDITIVE.search(self.formula)
+        bare = _QUOTED.sub("", self.formula).lower()
+        is_of_images = self.source.startswith("image_") or not re.search(r"\bmedian\s*\(", bare)
+        return is_of_images and not self.is_query and not _NOT_ADDITIVE.search(bare)
 
     @property
     def is_query(self) -> bool:
@@ -110,6 +113,7 @@ class Declaration:
     tallies: Mapping[str, str] = field(default_factory=dict)
     optional: tuple[str, ...] = ()
     only: str = ""
+    counts_nan: bool = False
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Declaration":
@@ -134,6 +138,26 @@ class Declaration:
     def is_added(self) -> bool:
         """A user's table is named after its shape too."""
         return self.table != self.name
+
+    def counting_nan(self) -> "Declaration":
+        """With a finding for each column whose NaN would otherwise drop out of a mean unseen."""
+        view = f"staging.{self.table}"
+        if self.level == "phrase":
+            view += " as own inner join staging.stg_captions as kept on own.item = kept.caption"
+        counts = [
+            Finding(
+                f"{name[:40]}_nan_count",
+                f"{name}, values that are no number",
+                f"How often {name} was NaN or infinite. Those values are null, and count in no figure.",
+                f"select nullif(sum(len(list_filter({NOT_FINITE}, lambda one: one = '{name}'))), 0) "
+                f"from {view}",
+                "count",
+                topic=self.findings[0].topic if self.findings else self.name,
+                warning=f"values of {name} that are NaN or infinite, and count in no figure: {{:,.0f}}",
+            )
+            for name in (one.name for one in self.columns if not one.sql and one.type != "varchar")
+        ]
+        return replace(self, findings=(*self.findings, *counts), counts_nan=True)
 
     def giving_way(self, others: Sequence["Declaration"]) -> "Declaration":
         """A built-in one without the findings whose name, or one of whose columns, a user's has taken."""

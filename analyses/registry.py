@@ -8,11 +8,11 @@ from pkgutil import resolve_name
 from typing import Any
 
 from capscope.analyses.base import INPUTS, READS, Analysis
-from capscope.analyses.declaration import Declaration
+from capscope.analyses.declaration import NOT_FINITE, Declaration
 from capscope.analyses.reserved import RESERVED
 from capscope.formats.errors import InputError
 from capscope.formats.storage import hash_value
-from capscope.formats.user_code import installed, load_entry_point, load_file
+from capscope.formats.user_code import Loaded, installed, load_entry_point, load_file
 
 ENTRY_POINTS = "capscope.analyses"
 # Each comes after those that it needs.
@@ -40,12 +40,16 @@ _BUILT_IN = (
 
 @dataclass(frozen=True)
 class Found:
-    """`source` is what `--analysis` takes to find it again; `code` is the hash of a user's code."""
+    """`source` is what `--analysis` takes to find it again; `loaded` is a user's code."""
 
     kind: type[Analysis]
     declaration: Declaration
     source: str
-    code: str | None = None
+    loaded: Loaded | None = None
+
+    @property
+    def code(self) -> str | None:
+        return self.loaded.code if self.loaded else None
 
     def signature_of(self, analysis: Analysis) -> dict[str, Any]:
         """All that decides its results, but for its items and the analyses that it needs."""
@@ -53,6 +57,7 @@ class Found:
         named = {self.kind.name: signature} if isinstance(signature, str) else dict(signature)
         # A user's own signature may forget an option.
         options = analysis.described_options() if self.code else []
+        named = analysis.outward(named) if self.code else named
         return {"signature": named, "code": [self.code, analysis.version], "options": options}
 
 
@@ -64,29 +69,30 @@ def built_in() -> dict[str, Found]:
     return found
 
 
-def find_analyses(source: str) -> list[Found]:
+def find_analyses(source: str, is_for_new_work: bool = False) -> list[Found]:
     """Those of a Python file, or the one of this name."""
     if source in built_in() and (source in RESERVED["analysis"] or source not in installed(ENTRY_POINTS)):
         return [built_in()[source]]
     if source.lower().endswith(".py"):
-        module, code = load_file(Path(source))
+        loaded = load_file(Path(source), is_for_new_work=is_for_new_work)
+        module = loaded.value
         defined = [one for one in vars(module).values() if getattr(one, "__module__", 0) == module.__name__]
     elif source in installed(ENTRY_POINTS):
-        loaded, code = load_entry_point(ENTRY_POINTS, source)
-        defined = [loaded]
+        loaded = load_entry_point(ENTRY_POINTS, source)
+        defined = [loaded.value]
     else:
         names = ", ".join([*built_in(), *installed(ENTRY_POINTS)])
         raise InputError(f"there is no analysis {source!r}: name a .py file, or one of {names}")
     classes = [one for one in defined if isinstance(one, type) and issubclass(one, Analysis)]
     if not (kinds := [kind for kind in dict.fromkeys(classes) if "name" in vars(kind)]):
         raise InputError(f"{source} defines no subclass of capscope.api.Analysis that has a name")
-    return [Found(kind, kind.declaration(), source, code) for kind in kinds]
+    return [Found(kind, kind.declaration(), source, loaded) for kind in kinds]
 
 
-def chosen_analyses(sources: Iterable[str]) -> dict[str, Found]:
+def chosen_analyses(sources: Iterable[str], *, is_for_new_work: bool = False) -> dict[str, Found]:
     """The default analyses and the named ones, each after those that it needs."""
     named: dict[str, Found] = {}
-    for found in (one for source in dict.fromkeys(sources) for one in find_analyses(source)):
+    for found in (one for source in dict.fromkeys(sources) for one in find_analyses(source, is_for_new_work)):
         name = found.kind.name
         if name in named or (found.code and name in RESERVED["analysis"]):
             raise InputError(f"{found.source}: the name {name} is taken; give the analysis another")
@@ -148,6 +154,6 @@ def _with_inputs_of(earlier: dict[str, Found], found: Found) -> Found:
     if own.level in ("caption", "image"):
         reads = max([reads, *(other.reads for other in others if other.level != "phrase")], key=READS.index)
     if found.code:  # runs may hold different versions of a user's analysis, and a table has one shape
-        shape = hash_value([own.level, reads, needs, optional, own.only, repr(own.columns)])
-        own = found.kind.declaration(f"{own.name}_{shape[:6]}")
+        shape = hash_value([own.level, reads, needs, optional, own.only, repr(own.columns), NOT_FINITE])
+        own = found.kind.declaration(f"{own.name}_{shape[:6]}").counting_nan()
     return replace(found, declaration=replace(own, needs=needs, optional=optional, reads=reads))

@@ -19,8 +19,8 @@ def option(default: Any, description: str, **details: Any) -> Any:
 
     Args:
         details: pydantic's bounds, such as `ge`; for the command line, `flag`, `metavar`, `envvar` and
-            `bare`, the value of the flag when it stands alone; and `may_be_folder`, for a text that is
-            either a name or a path.
+            `bare`, the value of the flag when it stands alone; `may_be_folder`, for a text that is
+            either a name or a path; and `secret`, for a secret whose name does not give it away.
     """
     metadata = {"description": description, **details}
     if isinstance(default, list | dict):
@@ -42,6 +42,13 @@ def options_of(kind: Any) -> dict[str, Field[Any]]:
 def from_options(kind: type[_Kind], values: Mapping[str, Any]) -> _Kind:
     """Check the values that `kind` declares, however it groups them. None stands for the default."""
     return validated(kind, _grouped(kind, values))
+
+
+def flat_options(kind: Any, grouped: Mapping[str, Any]) -> dict[str, Any]:
+    """What `from_options` takes, from the values as `kind` groups them."""
+    groups = {one.name for one in fields(kind) if is_dataclass(one.type)}
+    flat = {name: value for name, value in grouped.items() if name not in groups}
+    return flat | {name: value for group in groups for name, value in (grouped.get(group) or {}).items()}
 
 
 def validated(kind: type[_Kind], values: Any) -> _Kind:
@@ -67,6 +74,15 @@ def chosen_options(options: Any) -> dict[str, Any]:
 def as_json(options: object) -> dict[str, Any]:
     """What `validated` turns back into the same options."""
     return _adapter(type(options)).dump_python(options, mode="json")  # type: ignore[arg-type]
+
+
+def texts_in(value: Any) -> list[str]:
+    """Those of a value that JSON can hold, however deep they lie."""
+    if isinstance(value, dict | list | tuple):
+        return [
+            text for one in (value.values() if isinstance(value, dict) else value) for text in texts_in(one)
+        ]
+    return [value] if isinstance(value, str) else []
 
 
 def local_path(path: Path | str) -> Path:

@@ -7,60 +7,56 @@ import threading
 import traceback
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import Field, dataclass
 from importlib import invalidate_caches
-from importlib.util import cache_from_source
-from inspect import get_annotations
+from importlib.util import cache_from_source, find_spec
 from pathlib import Path
 from types import ModuleType
-from typing import Any, dataclass_transform
+from typing import Any, NamedTuple
 
 from capscope.formats.errors import InputError
-from capscope.formats.options import Options, option, options_of
-from capscope.formats.storage import hash_file, hash_input, hash_value
+from capscope.formats.files_beside import FilesBeside
+from capscope.formats.storage import hash_file, hash_value
+
+
+class Loaded(NamedTuple):
+    """`named` are the files that it was known to depend on once it was loaded."""
+
+    value: Any
+    code: str
+    files: FilesBeside
+    named: frozenset[str]
+
+    def serves(self, code: str, is_for_new_work: bool) -> bool:
+        """What other work has read may linger in the module, so new work gets a new one."""
+        is_used = is_for_new_work and self.files.hashes.keys() != self.named
+        return self.code == code and not is_used and not self.files.changed()
+
 
 _loading = threading.RLock()
-_modules: dict[Path, tuple[str, ModuleType]] = {}
+_loaded: dict[Path | tuple[str, str], Loaded] = {}
 _users_files: set[str] = set()
-_entry_point_hashes: dict[tuple[str, str], str] = {}
 
 
-@dataclass_transform(kw_only_default=True, field_specifiers=(option,))
-class Configurable(Options):
-    """Its subclasses are dataclasses, whose fields made with `option` users can set."""
-
-    def __init_subclass__(cls) -> None:
-        for name, value in list(vars(cls).items()):  # `name: str = "x"` is a constant, not a field
-            if not isinstance(value, Field):
-                cls.__annotations__.pop(name, None)
-        cls.__annotations__ = get_annotations(cls, eval_str=True)
-        doc = cls.__doc__
-        dataclass(cls, kw_only=True, eq=False)
-        cls.__doc__ = doc
-
-    def described_options(self) -> list[str]:
-        """A file stands for its content."""
-        values = {name: getattr(self, name) for name in options_of(self)}
-        return [f"{k}:{hash_input(v)[:12] if isinstance(v, Path) else v}" for k, v in values.items()]
-
-
-def load_file(path: Path) -> tuple[ModuleType, str]:
+def load_file(path: Path, *, is_for_new_work: bool = False) -> Loaded:
     """Run a Python file, unless this version has been run. The hash covers the modules beside it too."""
     if not path.is_file():
         raise InputError(f"{path} does not exist")
     with _loading, _reported(path):
         sources = _with_modules_beside(path, path.parent, {})
         code = hash_value([source.hex() for source in sources.values()])
-        if _modules.get(path, ("",))[0] != code:
-            _forget(sources, path.parent)
+        if path not in _loaded or not _loaded[path].serves(code, is_for_new_work):
+            files = FilesBeside(Path(os.path.normpath(path.parent)), sources, _texts_of(sources.values()))
+            unimported = [str(path.parent / name) for name in files.hashes if name.endswith(".py")]
+            _forget([*sources, *unimported], path.parent)
             module = ModuleType(f"capscope_user_{hash_value(str(path))[:12]}")
             module.__file__, sys.modules[module.__name__] = str(path), module
             if str(path.parent) in sys.path:
                 sys.path.remove(str(path.parent))
             sys.path.insert(0, str(path.parent))
-            exec(compile(sources[str(path)], path, "exec"), vars(module))
-            _modules[path] = code, module
-        return _modules[path][1], code
+            with files.watching():
+                exec(compile(sources[str(path)], path, "exec"), vars(module))
+            _loaded[path] = Loaded(module, code, files, frozenset(files.hashes))
+        return _loaded[path]
 
 
 class UserCodeError(RuntimeError):
@@ -88,16 +84,37 @@ def installed(group: str) -> list[str]:
     return sorted(entry_points(group=group).names)
 
 
-def load_entry_point(group: str, name: str) -> tuple[Any, str]:
-    """The hash is of its package's version, and of its module as that was when this process imported it."""
+def load_entry_point(group: str, name: str) -> Loaded:
+    """The hash is of its package's version and its module. All else in the package counts as beside it."""
     from importlib.metadata import entry_points
 
-    entry = entry_points(group=group)[name]
-    with _reported(entry.value):
-        loaded = entry.load()
-    file = Path(sys.modules[entry.module].__file__ or "")
-    code = hash_value([entry.value, entry.dist and entry.dist.version, hash_file(file)])
-    return loaded, _entry_point_hashes.setdefault((group, name), code)
+    entry, key = entry_points(group=group)[name], (group, name)
+    with _loading, _reported(entry.value):
+        top, own = (_file_of(module) for module in (entry.module.partition(".")[0], entry.module))
+        code = hash_value([entry.value, entry.dist and entry.dist.version, hash_file(own)])
+        if key not in _loaded or not _loaded[key].serves(code, is_for_new_work=False):
+            is_package = top.name == "__init__.py"
+            modules = list(top.parent.rglob("*.py")) if is_package else [own]
+            files = FilesBeside(
+                top.parent if is_package else own.parent, [str(own)], _texts_of([own.read_bytes()])
+            )
+            files.give([top.parent] if is_package else [])
+            if key in _loaded:
+                _forget(list(map(str, modules)), top.parents[1] if is_package else own.parent)
+            with files.watching():
+                _loaded[key] = Loaded(entry.load(), code, files, frozenset(files.hashes))
+        return _loaded[key]
+
+
+def _file_of(module: str) -> Path:
+    if not (spec := find_spec(module)):
+        raise ModuleNotFoundError(f"No module named {module!r}")
+    return Path(spec.origin or "")
+
+
+def _texts_of(sources: Collection[bytes]) -> set[str]:
+    nodes = (node for source in sources for node in ast.walk(ast.parse(source)))
+    return {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
 
 
 def _forget(files: Collection[str], folder: Path) -> None:

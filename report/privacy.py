@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath, PureWindowsPath
 
+from capscope.formats.options import texts_in
 from capscope.warehouse.runs import RunRecord
 
 _FOLDERS = re.compile(r"""(?<![\w/.<~])/(?:[^\s/'"<>]+/)+""")
@@ -14,7 +15,7 @@ class Paths:
     """Those that the runs were given are known whole, spaces included. Any other is told by its shape."""
 
     def __init__(self, records: Iterable[RunRecord]) -> None:
-        given = [text for record in records for text in _texts([record.request, record.settings])]
+        given = [text for record in records for text in texts_in([record.request, record.settings])]
         paths = {
             PurePosixPath(match[1])
             for text in given
@@ -31,13 +32,3 @@ def file_name(name: str) -> str:
     """A file may name its images by their paths, on any system."""
     path = PureWindowsPath(name)
     return path.name if path.root and path.name else name
-
-
-def _texts(value: object) -> list[str]:
-    if isinstance(value, dict | list):
-        return [
-            text
-            for member in (value.values() if isinstance(value, dict) else value)
-            for text in _texts(member)
-        ]
-    return [value] if isinstance(value, str) else []

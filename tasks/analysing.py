@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property, lru_cache
 from itertools import islice
 from numbers import Real
@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from capscope.analyses.base import Analysis, CaptionItem, ImageItem
-from capscope.analyses.declaration import CAPTION_LIST, Declaration
-from capscope.analyses.registry import Found, chosen_analyses
+from capscope.analyses.base import UNDECLARED, Analysis, CaptionItem, ImageItem, Results
+from capscope.analyses.declaration import CAPTION_LIST, NOT_FINITE, Declaration
+from capscope.analyses.registry import Found, built_in, chosen_analyses
 from capscope.formats.errors import InputError
-from capscope.formats.options import validated
 from capscope.formats.records import Caption, stored_caption
+from capscope.formats.scrubbing import scrubbing
+from capscope.formats.typed_paths import where_typed
 from capscope.formats.user_code import naming_the_line
 from capscope.tasks.plan import Advance, Plan, Row, Stage
 from capscope.warehouse.connection import Connection, Snapshot
+from capscope.warehouse.files_read import note_files
 from capscope.warehouse.own_parts import run_snapshot
 from capscope.warehouse.parts import commit, lookup
 from capscope.warehouse.run_tables import write_run_table
@@ -29,7 +31,7 @@ if TYPE_CHECKING:
     from capscope.metrics.novelty.index import CorpusIndex
 
 # By table: a worker keeps what an analysis has loaded for as long as its basis stays the same.
-_kept: dict[str, tuple[str, Found, Analysis]] = {}
+_kept: dict[str, tuple[object, Found, Analysis]] = {}
 _ROWS_PER_FETCH = 500
 _PLAIN_TYPES: dict[str, type] = {"double": float, "boolean": bool, "varchar": str} | dict.fromkeys(
     ("bigint", "integer", "int", "smallint", "tinyint"), int
@@ -47,9 +49,8 @@ def analyse_shard(plan: Plan, stage: Stage, rows: list[Row], advance: Advance) -
         for number, row in enumerate(rows):
             count = len(images[number].captions) if images else 0
             if declared.level == "caption":
-                values = {
-                    CAPTION_LIST: [one | {"rank": n} for n, one in enumerate(islice(answers, count), 1)]
-                }
+                own: list[Row] = [one | {"rank": n} for n, one in enumerate(islice(answers, count), 1)]
+                values = {CAPTION_LIST: own, NOT_FINITE: [n for one in own for n in one.get(NOT_FINITE, ())]}
             else:
                 values = _with_caption_list(declared, next(answers), count)
             stored.append(values | {"item": row["item"]})
@@ -59,6 +60,7 @@ def analyse_shard(plan: Plan, stage: Stage, rows: list[Row], advance: Advance) -
         commit(plan.warehouse, table_for(declared), plan.bases[stage.work], stored)
 
 
+@scrubbing()
 @naming_the_line()
 def analyse_run(plan: Plan, stage: Stage) -> dict[str, str]:
     """Store the result of an analysis of the whole run. Returns the parts that it skipped, and why."""
@@ -83,12 +85,15 @@ class RunContext:
     @property
     def corpus(self) -> "CorpusIndex":
         self._require("corpus")
-        return _open_index(self._plan.warehouse.index_folder(self._plan.bases["novelty"]) / "index")
+        folder = self._plan.warehouse.index_folder(self._plan.bases["novelty"]) / "index"
+        return _open_index(folder, folder.stat().st_mtime_ns)
 
     @cached_property
     def vocabulary(self) -> set[str] | None:
         from capscope.tasks.captioning import planned_backend
 
+        if self._stage.source not in built_in():
+            self._require("model")
         model = self._plan.stages.get(OUTCOMES.name)
         return set(words) if model and (words := planned_backend(model).vocabulary()) else None
 
@@ -99,6 +104,8 @@ class RunContext:
         return str(find_device(self._plan.device))
 
     def has(self, need: str) -> bool:
+        if need not in self._stage.needs and need not in self._stage.absent:
+            raise InputError(f"{self._stage.source} asks for {need}, so it must have that among its needs")
         return need in self._stage.needs
 
     def lookup(self, analysis: str, texts: Iterable[str], columns: Sequence[str] = ()) -> dict[str, Row]:
@@ -133,7 +140,7 @@ class RunContext:
 
 
 @lru_cache(maxsize=1)
-def _open_index(folder: Any) -> "CorpusIndex":
+def _open_index(folder: Any, version: int) -> "CorpusIndex":
     from capscope.metrics.novelty.index import CorpusIndex
 
     return CorpusIndex(folder)
@@ -142,36 +149,49 @@ def _open_index(folder: Any) -> "CorpusIndex":
 @contextmanager
 def _verified(plan: Plan, stage: Stage) -> Iterator[tuple[Found, Analysis]]:
     """Also afterwards, since an analysis may read its files at any time. One that fails is not kept."""
+    with where_typed([one.options for one in plan.stages.values()]):
+        yield from _verifying(plan, stage)
+
+
+def _verifying(plan: Plan, stage: Stage) -> Iterator[tuple[Found, Analysis]]:
     basis = plan.bases[stage.work]
-    if not (kept := _kept.pop(stage.work, None)) or kept[0] != basis:
-        if not (found := chosen_analyses(plan.analyses).get(stage.source)):
+    if not (kept := _kept.pop(stage.work, None)) or kept[0] != (basis, plan.secrets):
+        if not (found := chosen_analyses(plan.analyses, is_for_new_work=True).get(stage.source)):
             raise InputError(f"a worker finds no analysis named {stage.source}")
-        kept = basis, found, validated(found.kind, stage.options) if stage.options else found.kind()
+        with found.loaded.files.watching() if found.loaded else nullcontext():
+            kept = (basis, plan.secrets), found, found.kind.configured(stage.options)
+        if found.loaded:
+            found.loaded.files.give(kept[2].given_paths())
     _, found, analysis = kept
     stage.verify(found.signature_of(analysis))
-    yield found, analysis
+    with found.loaded.files.watching() if found.loaded else nullcontext():
+        yield found, analysis
     stage.verify(found.signature_of(analysis))
+    if found.loaded:
+        note_files(plan.warehouse, basis, found.loaded.files, stage.source)
     _kept[stage.work] = kept
 
 
 def _image(row: Row, image_id: str | None = None) -> ImageItem:
     return ImageItem(
         list(map(stored_caption, row["captions"]) if "captions" in row else map(Caption, row["texts"])),
-        list(map(stored_caption, row.get("reference_list", ()))),
+        list(map(stored_caption, row["reference_list"] or ())) if "reference_list" in row else UNDECLARED,
         row.get("width"),
         row.get("height"),
         row.get("box_frame"),
-        results=row.get("results", {}),
+        results=Results(row.get("results") or {}),
         image_id=image_id,
-        objects=row.get("objects"),
-        _file=(row["path"], row["image_hash"]) if row.get("image_hash") else None,
+        objects=row.get("objects", UNDECLARED),
+        _file=(row["path"], row["image_hash"])
+        if row.get("image_hash")
+        else row.get("image_hash", UNDECLARED),
     )
 
 
 def _captions(image: ImageItem, row: Row) -> Iterator[CaptionItem]:
     results = row.get("caption_results") or [{}] * len(image.captions)
     for rank, (caption, found) in enumerate(zip(image.captions, results, strict=True), 1):
-        yield CaptionItem(*caption, rank, image, found)
+        yield CaptionItem(*caption, rank, image, Results(found))
 
 
 def _answers(found: Found, answers: Iterable[Row | None] | None, expected: int | None) -> Iterator[Row]:
@@ -185,10 +205,19 @@ def _answers(found: Found, answers: Iterable[Row | None] | None, expected: int |
         if expected is not None and count > expected:
             raise InputError(f"{declared.name} gave more results than its {expected} items")
         if found.code and answer:
+            lost = [name for name, one in answer.items() for _ in range(_not_finite(one))]
             answer = {n: _fitted(one, types[n], f"{n} of {declared.name}") for n, one in answer.items()}
+            answer[NOT_FINITE] = lost
         yield answer or {}
     if expected is not None and count < expected:
         raise InputError(f"{declared.name} gave {count} results for {expected} items")
+
+
+def _not_finite(value: Any) -> int:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, list | tuple):
+        return sum(map(_not_finite, value))
+    return int(isinstance(value, float) and not math.isfinite(value))
 
 
 def _fitted(value: Any, kind: str, column: str) -> Any:

@@ -3,22 +3,23 @@
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from pathlib import Path
 
 from PIL import Image, ImageOps
 
 from capscope.formats.images import UnreadableImageError, read_listed
-from capscope.formats.options import validated
 from capscope.formats.records import stored_caption
 from capscope.models.answering.describing import Photo, describe
 from capscope.models.answering.reading import Description
 from capscope.models.answering.records import RejectedError
 from capscope.models.backends.base import Backend
-from capscope.models.backends.registry import backend_kind, signature_of
+from capscope.models.backends.registry import signature_of, stored_backend
 from capscope.tasks import outcomes
 from capscope.tasks.asking import journal_of
 from capscope.tasks.plan import Advance, Plan, Row, Stage
+from capscope.warehouse.files_read import note_files
 from capscope.warehouse.parts import commit
 from capscope.warehouse.tables import MIRRORED, OUTCOMES
 
@@ -30,7 +31,7 @@ Decoded = Image.Image | UnreadableImageError
 
 def caption_shard(plan: Plan, stage: Stage, rows: list[Row], advance: Advance) -> None:
     """An image that a server fails on keeps no other from being committed."""
-    backend, results, faults = _loaded_backend(stage, plan.device), [], []
+    backend, results, faults = _loaded_backend(plan, stage), [], []
 
     def photos() -> Iterator[Photo]:
         for row, one in decoded_images(rows, backend.batch_size):
@@ -54,9 +55,12 @@ def caption_shard(plan: Plan, stage: Stage, rows: list[Row], advance: Advance) -
             )
         advance(1)
 
-    describe(backend, photos(), on_done, journal_of(plan))
+    with _watching(backend):
+        describe(backend, photos(), on_done, journal_of(plan))
     try:  # a model may read its files at its first call
         stage.verify(signature_of(backend, stage.source))
+        if code := backend.users_code():
+            note_files(plan.warehouse, plan.bases[OUTCOMES.name], code.files, stage.source)
     except BaseException:
         _loaded.clear()
         raise
@@ -70,7 +74,7 @@ def decoded_images(rows: list[Row], batch_size: int) -> Iterator[tuple[Row, Deco
 
 
 def planned_backend(stage: Stage) -> Backend:
-    backend = validated(backend_kind(stage.source)[0], stage.options)
+    backend = stored_backend(stage.source, stage.options)
     stage.verify(signature_of(backend, stage.source))
     return backend
 
@@ -79,12 +83,20 @@ def release_backend() -> None:
     _loaded.clear()
 
 
-def _loaded_backend(stage: Stage, device: str | None) -> Backend:
+def _watching(backend: Backend) -> AbstractContextManager[None]:
+    return code.files.watching() if (code := backend.users_code()) else nullcontext()
+
+
+def _loaded_backend(plan: Plan, stage: Stage) -> Backend:
     with _loading:
-        if (key := repr([stage.signature, stage.options, device])) not in _loaded:
+        key = repr([plan.bases[OUTCOMES.name], stage.signature, stage.options, plan.device, plan.secrets])
+        if key not in _loaded:
             _loaded.clear()
             backend = planned_backend(stage)
-            backend.load(device)
+            if code := backend.users_code():
+                code.files.give(backend.given_paths())
+            with _watching(backend):
+                backend.load(plan.device)
             stage.verify(signature_of(backend, stage.source))  # before any answer goes into a journal
             _loaded[key] = backend
         return _loaded[key]

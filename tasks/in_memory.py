@@ -63,7 +63,7 @@ def analyse_in_memory(
         for row in analysis.compute(usable[start : start + size], context)
     ]
     results = {str(image.image_id): row for image, row in zip(usable, rows, strict=True)}
-    shown = [column.name for column in declared.columns if column.shown]
+    shown = [column.name for column in declared.columns if column.shown and not column.sql]
     with duckdb.connect() as connection:
         _load(connection, declared, results, (str(image.image_id) for image in images))
         totals = {
@@ -90,7 +90,7 @@ def analyse_in_memory(
 def _load(
     connection: duckdb.DuckDBPyConnection, declared: Declaration, results: dict[str, Row], ids: Iterable[str]
 ) -> None:
-    types = {c.name: c.type for c in declared.columns if not c.type.startswith("struct")}
+    types = {c.name: c.type for c in declared.columns if not c.type.startswith("struct") and not c.sql}
     empty = ", ".join(f'null::{kind} as "{name}"' for name, kind in types.items())
     schema = connection.sql(f"select {empty} where false").to_arrow_table().schema
     rows = pa.Table.from_pylist(list(results.values()), schema).append_column(

@@ -30,6 +30,7 @@ class Stage:
     needs: tuple[str, ...] = ()
     only: str = ""
     uses_gpu: bool = False
+    absent: tuple[str, ...] = ()  # the optional needs that the run lacks
 
     @property
     def runs_model(self) -> bool:
@@ -58,6 +59,7 @@ class Plan:
     bases: dict[str, str] = field(default_factory=dict)
     exif: Exif = "apply"
     release: str | None = None  # for workers that may have another
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)  # by variable; a plan is never stored
 
     def settled(self, work: str) -> str:
         """The condition on a stored row that spares its item. A killed worker may be the machine's fault."""

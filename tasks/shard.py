@@ -8,6 +8,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.states import State
 
 from capscope.formats.errors import InputError
+from capscope.formats.secrets import learn
 from capscope.tasks.garbage import collect_rarely
 from capscope.tasks.plan import Plan, Shard
 from capscope.tasks.release import release
@@ -37,6 +38,7 @@ def _may_pass(task: object, task_run: object, state: State) -> bool:
 def shard_task(plan: Plan, shard: Shard) -> None:
     """It may be run twice: Dask reruns finished tasks when a worker dies."""
     collect_rarely()
+    learn(plan.secrets)
     if plan.release and plan.release != release():
         worker = get_worker().name
         raise InputError(

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from capscope.formats.scrubbing import scrubbing
+from capscope.formats.typed_paths import where_typed
 from capscope.formats.user_code import naming_the_line
 from capscope.tasks.plan import Plan, Shard, Stage
 from capscope.warehouse.own_parts import run_snapshot
@@ -47,6 +49,7 @@ def has_items(plan: Plan, stage: Stage) -> bool:
         return bool(connection.sql(f"{query} limit 1").fetchall())
 
 
+@scrubbing()
 @naming_the_line()
 def compute_shard(plan: Plan, shard: Shard, on_progress: Callable[[int], None]) -> int:
     """Compute and commit whatever of the shard is missing, and return how many items that was."""
@@ -61,7 +64,8 @@ def compute_shard(plan: Plan, shard: Shard, on_progress: Callable[[int], None]) 
     if rows and stage.runs_model:
         from capscope.tasks.captioning import caption_shard
 
-        caption_shard(plan, stage, rows, advance)
+        with where_typed(stage.options):
+            caption_shard(plan, stage, rows, advance)
     elif rows:
         from capscope.tasks.analysing import analyse_shard
 

@@ -44,7 +44,7 @@ class Cider(Analysis):
     def _corpus(self) -> list[list[str]] | None:
         if not self.cider_corpus:
             return None
-        from capscope.formats.datasets import load_dataset
+        from capscope.formats.datasets import load_texts
 
-        images = load_dataset(None, self.cider_corpus).images
+        images = load_texts(self.cider_corpus).images
         return [[reference.text for reference in image.references] for image in images if image.references]

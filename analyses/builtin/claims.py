@@ -12,7 +12,7 @@ from capscope.metrics.claims import CLAIMS_SIGNATURE
 
 _MOST_CAPTIONS = 10
 _CLAIM = "rank integer, sentence_number integer, claim varchar[], is_supported boolean"
-_finding = partial(Finding, better="higher", source="staging.claims")
+_finding = partial(Finding, better="higher", source="staging.claims", needs=("references",))
 
 
 class Claims(UsesParser):

@@ -61,7 +61,7 @@ class Diversity(Analysis):
             "Of the words in both the training captions and the references, the share that the model uses.",
             f"select (select count(*) from ({_distinct('learnable_words')} intersect "
             f"{_distinct('used_words')})) "
-            f"/ nullif(count(*), 0) from ({_distinct('learnable_words')})"),
+            f"/ nullif(count(*), 0) from ({_distinct('learnable_words')})", needs=("references",)),
         _finding("novel_sentences_percent", "Novel sentences",
             "Sentences of the best captions that equal no training caption.",
             "100 * sum(novel_count) / sum(sentence_count)", "%"),

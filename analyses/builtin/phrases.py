@@ -15,9 +15,10 @@ Parses = dict[str, tuple[tuple[str, ...], ...]]
 _WORDS = "staging.stg_caption_words"
 
 
-def stored_parses(images: Sequence[ImageItem], context: Context) -> Parses:
-    """The tuples of the images' captions and references."""
-    texts = {caption.text for image in images for caption in (*image.captions, *image.references)}
+def stored_parses(images: Sequence[ImageItem], context: Context, *, with_references: bool) -> Parses:
+    """The tuples of the images' captions, and of their references."""
+    texts = {text for image in images for text in image.texts}
+    texts.update(text for image in images if with_references for text in image.reference_texts)
     found = context.lookup("phrases", texts, ["tuples"])
     return {text: tuple(map(tuple, row["tuples"])) for text, row in found.items()}
 

@@ -138,7 +138,7 @@ def _evaluate_in_context(rows: list[Any], context: Context) -> tuple[Any, int]:
         return Skipped("no scored image has several captions"), 0
     kept, sizes, labels = zip(*rows, strict=True)
     images = [ImageItem(list(map(stored_caption, captions))) for captions in kept]
-    parses = stored_parses(images, context)
+    parses = stored_parses(images, context, with_references=False)
     features = [
         caption_features(image.captions, [parses[text] for text in image.texts], size)
         for image, size in zip(images, sizes, strict=True)

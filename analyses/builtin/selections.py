@@ -58,7 +58,7 @@ class Selections(UsesSelector):
         ]
 
     def compute(self, items: list[ImageItem], context: Context) -> Iterator[Row]:
-        parses = stored_parses(items, context)
+        parses = stored_parses(items, context, with_references=False)
         for image in items:
             chosen = self._selector.select(image.captions, [parses[text] for text in image.texts])
             yield {"choice_order": [place + 1 for place in chosen.order], "selected_count": chosen.count}

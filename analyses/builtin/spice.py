@@ -121,7 +121,7 @@ class Spice(UsesParser):
         return {"spice": self.spice_signature()}
 
     def compute(self, items: list[ImageItem], context: Context) -> Iterator[Row]:
-        parses = stored_parses(items, context)
+        parses = stored_parses(items, context, with_references=True)
         return (spice_columns(image.texts, image.reference_texts, parses) for image in items)
 
 

@@ -63,7 +63,7 @@ class Subsets(UsesParser):
         from capscope.metrics.selection.subsets import CURVE_SIZES, compare_subsets
         from capscope.metrics.spice.scoring import References
 
-        parses = stored_parses(items, context)
+        parses = stored_parses(items, context, with_references=True)
         for image in items:
             order = [rank - 1 for rank in image.results["choice_order"]]
             subsets = compare_subsets(

@@ -5,11 +5,12 @@ from dataclasses import field
 from math import isfinite
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from capscope.formats.configurable import Configurable
 from capscope.formats.errors import InputError
 from capscope.formats.options import as_json, options_of
 from capscope.formats.records import Box, Caption
 from capscope.formats.storage import hash_value
-from capscope.formats.user_code import Configurable
+from capscope.formats.user_code import Loaded
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -26,6 +27,7 @@ class Backend(Configurable):
         version: raise it when captions change through anything but `identity` and `settings`.
         batch_size: the most images that `caption` is given at once.
         seconds_per_image: on a CPU, roughly. It bears only on the choice of executor.
+        raw: keep its texts as written. Otherwise they are cleaned, as every model's are.
     """
 
     version: ClassVar[int] = 1
@@ -34,15 +36,21 @@ class Backend(Configurable):
     describes_boxes = False
     uses_gpu = True
     shard_size = 100
+    raw = False
 
     spec: str = field(default="")
+
+    @property
+    def shares_answers(self) -> bool:
+        """Whether `identity` names its weights, so that one run may take up another's captions."""
+        return True
 
     def prepare(self, listener: "Listener") -> None:
         """Fetch and check the model where the run is planned. Workers get the fields as they are then."""
 
     def identity(self) -> str:
         """Names the model: best a hash of its weights. A worker whose own differs commits nothing."""
-        return hash_value([self.spec, self.described_options()])
+        return hash_value([self.outward(self.spec), self.described_options()])
 
     def settings(self) -> dict[str, Any]:
         """The options that decide the captions."""
@@ -51,6 +59,10 @@ class Backend(Configurable):
     def revision(self) -> str | None:
         """Names whatever else decides the captions. A run takes up a new one without `--replace`."""
         return None
+
+    def users_code(self) -> Loaded | None:
+        """The loading of it that this backend runs, if it is not capscope's own."""
+        return getattr(self, "_users_code", None)
 
     def load(self, device: str | None) -> None:
         """Called once in each worker, before `caption`. `device` is cpu, cuda, or None for the best."""

@@ -21,6 +21,7 @@ _BYTES_PER_SECOND = 2e8  # the original's weights take about five seconds an ima
 
 
 class Checkpoint(Backend):
+    raw = True  # its words are its vocabulary's
     captioning: CaptionSettings
 
     @cached_property

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from capscope.formats.errors import InputError
 from capscope.formats.options import local_path, validated
 from capscope.formats.storage import hash_input, hash_value
-from capscope.formats.user_code import load_file
+from capscope.formats.user_code import Loaded, load_file
 from capscope.models.answering.journal import Journal
 from capscope.models.answering.records import Answered, Question, Reply
 from capscope.models.backends.base import Answer, checked_captions
@@ -26,7 +26,7 @@ _TYPES = {kind.__name__: kind for kind in (int, float, bool, Path)}
 
 
 class Function(Writer):
-    """`--model-option` gives it keyword arguments. One that names a file stands for the file's content."""
+    """`--model-option` gives it keyword arguments. One that names a file or folder stands for its content."""
 
     model_options: dict[str, Any] = field(default_factory=dict)
 
@@ -42,13 +42,18 @@ class Function(Writer):
         files = {
             name: hash_input(Path(value)) for name, value in self.model_options.items() if _is_path(value)
         }
-        return hash_value([self._found()[1], self.spec.rpartition(":")[2], files])
+        return hash_value([load_file(self._file).code, self.spec.rpartition(":")[2], files])
 
     def settings(self) -> dict[str, Any]:
         return self.model_options | super().settings()
 
+    def users_code(self) -> Loaded:
+        if not hasattr(self, "_users_code"):
+            self._users_code = load_file(self._file, is_for_new_work=True)
+        return self._users_code
+
     def load(self, device: str | None) -> None:
-        self._function = self._found()[0]
+        self._function = self._found()
         super().load(device)
 
     def ask(self, questions: Iterator[Question], journal: Journal) -> Generator[Answered, None, None]:
@@ -60,11 +65,14 @@ class Function(Writer):
     def caption(self, images: list["Image"]) -> Sequence[Answer]:
         return self._function(images)
 
-    def _found(self) -> tuple[Callable[..., Sequence[Answer]], str]:
-        """The function with its arguments, turned into the types that it annotates, and its code's hash."""
+    @property
+    def _file(self) -> Path:
+        return Path(self.spec.rpartition(":")[0])
+
+    def _found(self) -> Callable[..., Sequence[Answer]]:
+        """The function with its arguments, turned into the types that it annotates."""
         file, _, name = self.spec.rpartition(":")
-        module, code = load_file(Path(file))
-        if not callable(function := getattr(module, name, None)):
+        if not callable(function := getattr(self.users_code().value, name, None)):
             raise InputError(f"{file} has no function named {name!r}")
         signature, keywords = inspect.signature(function), dict(self.model_options)
         try:
@@ -76,7 +84,7 @@ class Function(Writer):
             kind = type(declared.default) if declared.annotation is declared.empty else declared.annotation
             if kind := _TYPES.get(getattr(kind, "__name__", str(kind)).removesuffix(" | None")):
                 keywords[key] = validated(kind, keywords[key])
-        return lambda images: function(images, **keywords), code
+        return lambda images: function(images, **keywords)
 
 
 def _is_path(value: object) -> bool:

@@ -88,7 +88,8 @@ class Prompted(Writer):
         return {"prompt": self.text, "samples": self.samples} | self.decoding() | super().settings()
 
     def journal_key(self) -> str:
-        return hash_value([type(self).__name__, self.version, self.identity(), self.text, self.decoding()])
+        decoding = self.outward(self.decoding())
+        return hash_value([type(self).__name__, self.version, self.identity(), self.text, decoding])
 
     def askings(self) -> list[Any]:
         return list(range(self.samples))

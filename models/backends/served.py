@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from capscope.formats.downloads.fetching import Listener
 
 _SECONDS_PER_REQUEST = 2
-_SECRET = re.compile(r"(?:^|[_-])key$|apikey|authorization|secret|password|headers", re.IGNORECASE)
+_AUTHORISATION = re.compile(r"(?:^|[_-])key$|apikey|authorization|secret|password|headers", re.IGNORECASE)
 _OWN_FIELDS = ("model", "messages", "n", "stream")
 
 
@@ -32,13 +32,15 @@ class Served(Prompted):
         None, "The server of an openai: model, such as http://localhost:8000/v1.", metavar="URL"
     )
     concurrency: int = option(8, "The most requests at once, over all workers.", ge=1, le=256)
-    timeout: float = option(300.0, "Seconds to wait for a server's answer.", gt=0, le=86_400)
+    timeout: float = option(300.0, "Seconds that a whole request may take.", gt=0, le=86_400)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.family, self.endpoint = self.spec, _checked_endpoint(self.endpoint)
-        if any(map(_SECRET.search, self.model_options)):
-            raise InputError("a run's options are stored, so they take no key: set OPENAI_API_KEY")
+        if any(map(_AUTHORISATION.search, self.model_options)):
+            raise InputError(
+                "a served model's options are fields of each request, and take no key: set OPENAI_API_KEY"
+            )
         if taken := [name for name in _OWN_FIELDS if name in self.model_options]:
             raise InputError(f"--model-option {taken[0]}: capscope sets this field of the request itself")
 
@@ -52,6 +54,10 @@ class Served(Prompted):
 
     def identity(self) -> str:
         return hash_value([self.spec, self.model_revision])
+
+    @property
+    def shares_answers(self) -> bool:
+        return bool(self.model_revision)
 
     def decoding(self) -> dict[str, Any]:
         """Two servers may hold different weights under one name, unless the user vouches for them."""

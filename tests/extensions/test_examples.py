@@ -87,7 +87,6 @@ def test_a_users_columns_are_everywhere_after_the_file_is_gone(study, page):
     assert "50" in page.locator("tr:visible", has_text="Captions that name a colour").first.inner_text()
     page.fill("#search", "blue")
     assert page.locator(".caption .added").all_text_contents() == ["colours [blue, red]", "colour_count 2"]
-    page.screenshot(path="/tmp/b_report.png", full_page=True)  # LOOK
 
 
 def test_a_package_adds_both_through_entry_points(study, monkeypatch):
