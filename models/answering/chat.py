@@ -16,6 +16,8 @@ import openai
 from PIL.Image import Image
 
 from capscope.formats.errors import InputError
+from capscope.formats.secrets import scrubbed
+from capscope.models.answering import deadline
 from capscope.models.answering.records import COMPLETE, CUT_OFF, REFUSAL, Reply
 
 KEY_VARIABLE = "OPENAI_API_KEY"
@@ -64,7 +66,9 @@ class Chat:
             max_retries=0,
             timeout=openai.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
             # Neither a redirect nor a proxy for this machine's own address takes photos elsewhere.
-            http_client=openai.DefaultHttpxClient(follow_redirects=False, trust_env=not is_local),
+            http_client=openai.DefaultHttpxClient(
+                follow_redirects=False, trust_env=not is_local, event_hooks={"request": [deadline.watch]}
+            ),
         )
 
     def send(self, image_url: str | None, prompt: str, max_tokens: int, fields: Mapping[str, Any]) -> Reply:
@@ -75,11 +79,13 @@ class Chat:
         body = {name: value for name, value in body.items() if value is not None}
         try:
             # The typed method, and the client's own JSON, would spend milliseconds on each request.
-            return _reply(
-                self._client.post(
-                    "/chat/completions", content=json.dumps(body).encode(), cast_to=bytes, options=_AS_JSON
+            with deadline.within(self._timeout):
+                content = json.dumps(body).encode()
+                return _reply(
+                    self._client.post("/chat/completions", content=content, cast_to=bytes, options=_AS_JSON)
                 )
-            )
+        except TimeoutError:
+            raise self._too_slow() from None
         except openai.APIStatusError as error:
             status, said, headers = error.status_code, self._scrubbed(error), error.response.headers
         except openai.APIConnectionError as error:
@@ -98,7 +104,7 @@ class Chat:
 
     def other_models(self) -> str:
         """For a message. The list proves nothing beforehand: some servers answer to any name."""
-        with suppress(openai.OpenAIError, ValueError, TypeError, KeyError):
+        with suppress(openai.OpenAIError, TimeoutError, ValueError, TypeError, KeyError), deadline.within(10):
             listed = json.loads(self._client.get("/models", cast_to=bytes, options={"timeout": 10}))["data"]
             if (names := [str(one["id"]) for one in listed]) and self._model not in names:
                 return f"; the server's models are {', '.join(names[:_MODELS_LISTED])}"
@@ -123,14 +129,18 @@ class Chat:
         cause = self._without_key(str(error.__cause__ or error))
         if type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout"):
             return ServerFaultError(f"no server answers at {self.endpoint} ({cause})", "unreachable")
-        if isinstance(error, openai.APITimeoutError):
-            return ServerFaultError(f"the server gave no answer within {self._timeout:g} s (--timeout)")
+        if isinstance(error, openai.APITimeoutError) or isinstance(error.__cause__, TimeoutError):
+            return self._too_slow()
         return ServerFaultError(f"the connection to the server broke ({cause})")
+
+    def _too_slow(self) -> ServerFaultError:
+        return ServerFaultError(f"the server gave no answer within {self._timeout:g} s (--timeout)")
 
     def _scrubbed(self, error: openai.APIStatusError) -> str:
         return self._without_key(error.body if isinstance(error.body, str) else json.dumps(error.body or ""))
 
     def _without_key(self, text: str) -> str:
+        text = scrubbed(text)  # a server may quote the request, with the secrets among its fields
         if len(self._key) < 6:  # a placeholder, such as x
             return text
         return re.sub(r'[^\s"\\]*\*{4,}[^\s"\\]*', "[key]", text.replace(self._key, "[key]"))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from capscope.formats.records import Box, Caption
 from capscope.formats.storage import hash_value
 from capscope.models.answering.journal import Journal
-from capscope.models.answering.reading import Description, Size
+from capscope.models.answering.reading import Description, Reader, Size
 from capscope.models.answering.records import Question, RejectedError, Reply
 from capscope.models.answering.regions import Corners, crop_corners
 from capscope.models.backends.base import Backend, checked_captions
@@ -139,4 +139,11 @@ def _caption_in_batches(backend: Backend, photos: Iterator[Photo], on_done: OnDo
         else:
             captions = [list(backend.caption_boxes(photo.image, photo.boxes or [])) for photo in batch]
         for photo, size, own in zip(batch, sizes, captions, strict=True):
-            on_done(photo.tag, size, Description(own))
+            on_done(photo.tag, size, Description(own) if backend.raw else _cleaned(own, size))
+
+
+def _cleaned(captions: list[Caption], size: Size) -> Description | RejectedError:
+    try:
+        return Reader().read([Reply(text, box=box, score=score) for text, box, score in captions], size, size)
+    except RejectedError as error:
+        return error

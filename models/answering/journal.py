@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from capscope.formats.storage import hash_value
 from capscope.models.answering.records import Question, Reply
 
 
@@ -23,16 +24,18 @@ class Journal:
         found = {}
         with suppress(FileNotFoundError):
             for line in self._file(photo).read_bytes().splitlines() if self.folder else []:
-                with suppress(ValueError, TypeError, KeyError):  # its writer was killed
+                with suppress(ValueError, TypeError, KeyError):  # torn, or damaged
                     entry = json.loads(line)
-                    key = entry.pop("key")
-                    found[key] = [Reply(**entry)]
+                    if entry.pop("checksum", None) in (None, hash_value(entry)[:8]):
+                        key = entry.pop("key")
+                        found[key] = [Reply(**entry)]
         return found
 
     def keep(self, question: Question, reply: Reply) -> None:
         if self.folder is None:
             return
         entry = {"key": question.key} | {n: one for n, one in reply._asdict().items() if one is not None}
+        entry["checksum"] = hash_value(entry)[:8]
         (file := self._file(question.photo)).parent.mkdir(parents=True, exist_ok=True)
         with file.open("ab", buffering=0) as lines:
             lines.write(b"\n" + json.dumps(entry).encode())  # the break comes first, to end a torn line

@@ -10,6 +10,7 @@ from capscope.formats.answers.suspicions import failure_of
 from capscope.formats.errors import InputError
 from capscope.formats.limits import MAX_CAPTION_CHARACTERS
 from capscope.formats.records import Box, Caption
+from capscope.formats.text import plain_text
 from capscope.models.answering.records import EMPTY, REFUSAL, AnswerRow, RejectedError, Reply
 
 Size = tuple[int, int]
@@ -62,8 +63,8 @@ class Reader:
 
     def _captions(self, reply: Reply, size: Size, shown_size: Size) -> list[Caption]:
         if self.is_raw:
-            return [Caption(reply.text, reply.box, reply.score)]
-        parsed = parse_answer(reply.text)
+            return [Caption(plain_text(reply.text), reply.box, reply.score)]
+        parsed = parse_answer(plain_text(reply.text))
         if reply.box:  # it is the box that was asked about, whatever others the text holds
             words = ", ".join(dict.fromkeys(text.strip() for text, _ in parsed.captions))
             return [Caption(words, reply.box, reply.score)]

@@ -74,11 +74,11 @@ def test_answers_are_stored_counted_and_never_asked_for_twice(chat, served):
 
     chat.asked.clear()
     assert clear_orphans(Warehouse(served.warehouse)) is not None
-    assert served.counts()["requests"] == 0 and served.counts("--raw")["requests"] == 1
+    assert served.counts()["requests"] == 0
     with pytest.raises(api.InputError, match="was made with prompt"):
         served.run(prompt="detailed")
     served.run(name="raw", raw=True)
-    assert chat.numbers() == [5]  # the one that has no answer
+    assert sorted(chat.numbers()) == list(range(7))
     assert served.column("select caption from captions where run = 'raw' and image_id = '000'") == [THOUGHT]
     assert served.column("select signatures ->> 'cleaning' from runs order by run") == ["clean:1", "raw"]
 
@@ -217,3 +217,20 @@ def prefect_records(url):
     records = "".join(httpx.post(f"{url}/{kind}/filter", json={}, timeout=60).text for kind in kinds)
     assert "openai:seer" in records
     return records
+
+
+def test_new_weights_under_the_same_name_are_asked(chat, served):
+    def captions(**options):
+        chat.asked.clear()
+        name = served.run(**options).name
+        return served.column("select distinct caption from captions where run = ?", name), chat.numbers()
+
+    write_photos(served.images, 2)
+    chat.script = lambda asked: asked.image and completion("an old dog")
+    assert captions(name="first") == captions(name="vouched", model_revision="1") == (["an old dog"], [0, 1])
+    chat.script = lambda asked: asked.image and completion("a new cat")
+    assert captions(name="first") == (["an old dog"], [])
+    assert captions(name="second") == captions(name="first", replace=True) == (["a new cat"], [0, 1])
+    assert captions(name="first") == (["a new cat"], [])
+    assert captions(name="same", model_revision="1") == (["an old dog"], [])
+    assert captions(name="same", model_revision="1", replace=True) == (["an old dog"], [])

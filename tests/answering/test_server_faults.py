@@ -14,7 +14,7 @@ from capscope.models.answering.journal import Journal
 from capscope.models.answering.records import Question, RejectedError, Reply
 from capscope.models.answering.session import ServerDownError
 from capscope.models.backends.registry import find_backend, signature_of
-from support.chat_server import completion, failure
+from support.chat_server import Handler, completion, failure
 
 KEY = "sk-test-0123456789abcdef"
 
@@ -229,3 +229,21 @@ def test_options_that_cannot_work_are_refused(options, named):
     with pytest.raises(InputError, match=named) as raised:
         find_backend("openai:seer", {"endpoint": "http://localhost/v1"} | options)
     assert KEY not in str(raised.value)
+
+
+def test_the_timeout_is_of_the_whole_request(chat, monkeypatch):
+    answer, trickled = Handler.answer, []
+
+    def trickle_once(handler, *reply):
+        if len(chat.asked) != 2:
+            return answer(handler, *reply)
+        handler.send_response(200)
+        handler.end_headers()
+        while len(chat.asked) == 2 and len(trickled) < 600:
+            trickled.append(handler.wfile.write(b" "))
+            time.sleep(0.1)
+        return None
+
+    monkeypatch.setattr(Handler, "answer", trickle_once)
+    assert described(chat.url, [1], timeout=1) == usual([1])
+    assert 1 < len(trickled) < 600
