@@ -2,16 +2,17 @@
 
 import os
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, get_args
 
 from capscope.flows.requests import ExecutorName, ImportRequest, RunRequest
 from capscope.formats.errors import InputError
-from capscope.formats.options import from_options, local_path, options_of
+from capscope.formats.options import as_json, from_options, local_path, options_of
 from capscope.warehouse.layout import DEFAULT_FOLDER, FOLDER_VARIABLE, Warehouse
 
 _MAY_BE_RECORDS = ("predictions", "references", "training_captions", "cider_corpus")
+_NOT_OF_THE_RESULTS = ("name", "warehouse", "cluster", "shard_size", "replace", "exif")
 
 
 class RunFailedError(RuntimeError):
@@ -28,6 +29,7 @@ class RunResult:
     findings: dict[str, float]
     warnings: list[str]
     skipped: dict[str, str]
+    model_hash: str = field(default="", repr=False)
 
 
 def run(preset: str | None = None, *, executor: ExecutorName = "auto", **options: Any) -> RunResult:
@@ -43,8 +45,6 @@ def import_run(
     Predictions, references and training captions are each a path, or records in memory: a list of dicts,
     a dict by image id, an Arrow table or a DataFrame.
     """
-    if not _is_named(predictions):
-        options["name"] = options.get("name") or "records"
     return _finished(
         ImportRequest, options | {"predictions": predictions, "references": references}, executor
     )
@@ -68,7 +68,10 @@ def _finished(kind: type[Any], options: dict[str, Any], executor: ExecutorName) 
             values[name] = str(filed(values[name], name, warehouse.inputs_folder))
             roles[values[name]] = name
     try:
-        job = Job.checked(from_options(kind, values | {"warehouse": warehouse.root}), listener)
+        request = from_options(kind, values | {"warehouse": warehouse.root})
+        if values.get("predictions") in roles and not request.name:
+            request = replace(request, name=_free_name(warehouse, request))
+        job = Job.checked(request, listener)
         outcome = job.run(executor, listener.progress)
     except InputError as error:
         raise InputError(without_file_names(str(error), roles)) from None
@@ -78,6 +81,21 @@ def _finished(kind: type[Any], options: dict[str, Any], executor: ExecutorName) 
     for warning in result.warnings:
         warnings.warn(warning, stacklevel=3)
     return result
+
+
+def _free_name(warehouse: Warehouse, request: ImportRequest) -> str:
+    """Records have no file to be named after. The same call gets the same name, and any other its own,
+    unless it asks to replace the first.
+    """
+    from capscope.formats.storage import hash_value
+    from capscope.warehouse.runs import find_run
+
+    def inputs(stored: dict[str, Any]) -> dict[str, Any]:
+        return {name: one for name, one in stored.items() if name not in _NOT_OF_THE_RESULTS}
+
+    asked, first = inputs(as_json(request)), find_run(warehouse, "records")
+    is_free = not first or request.replace or inputs(first.request) == asked
+    return "records" if is_free else f"records-{hash_value(asked)[:8]}"
 
 
 def _values(kind: type, options: dict[str, Any]) -> dict[str, Any]:
@@ -119,4 +137,4 @@ def _result(warehouse: Warehouse, name: str, roles: dict[str, str]) -> RunResult
         [f"left out {counted(count, 'record')}, listed in the view `rejected`: {reason}"] if count else []
     )
     said = [without_file_names(warning, roles) for warning in [*record.warnings, *left_out]]
-    return RunResult(name, record.status, warehouse.root, findings, said, record.skipped)
+    return RunResult(name, record.status, warehouse.root, findings, said, record.skipped, record.model_hash)

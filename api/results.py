@@ -18,7 +18,7 @@ def connect(warehouse: Path | str | None = None) -> "DuckDBPyConnection":
     from capscope.warehouse.connection import connect_for, reading
 
     opened = Warehouse.open(warehouse_folder(warehouse))
-    with reading(opened):
+    with reading():
         return connect_for(opened, "")
 
 
@@ -39,6 +39,7 @@ def compare(
     from capscope.formats.errors import InputError
     from capscope.report.comparison import compare_runs
     from capscope.warehouse.connection import reading
+    from capscope.warehouse.runs import load_run
 
     given = [one for each in runs for one in ([each] if isinstance(each, str | RunResult) else each)]
     folders = {one.warehouse for one in (*given, baseline) if isinstance(one, RunResult)}
@@ -47,7 +48,13 @@ def compare(
     if top < 0 or resamples < 10 or seed < 0:
         raise InputError("top and seed must be at least 0, and resamples at least 10")
     opened = Warehouse.open(folders.pop())
-    with reading(opened):
+    for result in (one for one in (*given, baseline) if isinstance(one, RunResult)):
+        if load_run(opened, result.name).model_hash != result.model_hash:
+            raise InputError(
+                f"a later call has given run {result.name!r} other captions than this result's: "
+                "give each call its own name"
+            )
+    with reading():
         return compare_runs(
             opened,
             *map(_name, given),

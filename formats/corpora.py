@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from capscope.formats.errors import InputError
 from capscope.formats.readers.files import read_records
 from capscope.formats.readers.reading import Reading
 from capscope.formats.readers.sources import open_sources
 from capscope.formats.records import Rejection
+from capscope.formats.splits import is_wanted, left_out
 
 __all__ = ["read_corpus"]
 
@@ -29,13 +31,26 @@ class Corpus:
     def __iter__(self) -> Iterator[str]:
         reading = Reading("corpus", self._columns, where=self._where)
         self.rejected, self.warnings = reading.rejected, reading.warnings
-        splits = set()
+        with_captions, apart, has_captions = set[str | None](), set[str | None](), False
         for record in read_records(self.path, reading):
-            splits.add(record.split)
-            if self._split in (None, record.split):
-                for caption in record.captions:
-                    yield caption[0]
-        reading.check_split(splits, self._split, self.path)
+            (with_captions if record.captions else apart).add(record.split)
+            if is_wanted(record.split, self._split):
+                has_captions = has_captions or bool(record.captions)
+                yield from (caption[0] for caption in record.captions)
+        if with_captions == {None} and len(apart - {None}) > 1:
+            raise InputError(
+                f"{self.path}: it states the splits of its images and not of its captions: "
+                "choose one as in --training-where split=train"
+            )
+        found = with_captions | apart
+        if self._split is not None:
+            reading.check_split(found, self._split, self.path)
+        elif others := left_out(found, self.path, "--training-split"):
+            self.warnings.append(
+                f"{self.path}: the splits {', '.join(others)} are no training captions, and were left out"
+            )
+        elif not has_captions and (only := next(filter(None, found), None)):
+            yield from Corpus(self.path, self._columns, only, self._where)
 
 
 def read_corpus(
@@ -45,6 +60,10 @@ def read_corpus(
     split: str | None = None,
     where: Mapping[str, str] | None = None,
 ) -> Corpus:
-    """A text file of one caption a line, or references in any layout. A missing file is refused at once."""
+    """A text file of one caption a line, or references in any layout. A missing file is refused at once.
+
+    Args:
+        split: names joined by commas. By default the training splits: train, and Karpathy's restval.
+    """
     with open_sources(path):
         return Corpus(path, columns, split, where)

@@ -10,9 +10,11 @@ from capscope.formats.naming.folders import index_files, list_images
 from capscope.formats.naming.ids import ImageName, collision, no_match
 from capscope.formats.readers.options import ReferenceOptions
 from capscope.formats.records import Caption, Dataset, Exif, ImageEntry, Rejection
-from capscope.formats.references import read_references
+from capscope.formats.references import Use, read_references
 
 __all__ = ["load_dataset"]
+
+NO_FILE = "no image file"
 
 
 def load_dataset(
@@ -21,14 +23,21 @@ def load_dataset(
     *,
     columns: Mapping[str, str] | None = None,
     split: str | None = None,
+    box_format: str | None = None,
 ) -> Dataset:
     """The references' images in their order, matched to the folder's files; or either of the two alone.
 
     Args:
         columns: the name of the column for a role (`columns.ROLES`), where it is not a usual one.
         split: keeps one split of references that name splits, as Karpathy's do.
+        box_format: such as xywh or xyxy, for boxes whose format the file does not state.
     """
-    return dataset_of(images, references, ReferenceOptions(split, dict(columns or {})))
+    return dataset_of(images, references, ReferenceOptions(split, dict(columns or {}), {}, box_format))
+
+
+def load_texts(references: Path, options: ReferenceOptions | None = None) -> Dataset:
+    """For a job that has no use for boxes, and so need not ask what their format is."""
+    return read_references(references, options or ReferenceOptions(), None, "apply", "texts")
 
 
 def dataset_of(
@@ -37,6 +46,7 @@ def dataset_of(
     options: ReferenceOptions,
     exif: Exif = "apply",
     measured_on: Path | None = None,
+    use: Use = "all",
 ) -> Dataset:
     """Like `load_dataset`. Relative boxes are scaled to the photos of `images`, or else of `measured_on`."""
     if references is None:
@@ -44,9 +54,9 @@ def dataset_of(
             raise InputError("name a folder of images, a file of references, or both")
         return _without_collisions(list_images(images), images)
     if images is None:
-        return read_references(references, options, measured_on, exif)
+        return read_references(references, options, measured_on, exif, use)
     files = list_images(images)
-    return _matched(read_references(references, options, images, exif), references, files, images)
+    return _matched(read_references(references, options, images, exif, use), references, files, images)
 
 
 def sample_references(entry: ImageEntry, limit: int | None, seed: int = 0) -> tuple[Caption, ...]:
@@ -72,7 +82,7 @@ def _matched(listed: Dataset, references: Path, files: Dataset, folder: Path) ->
     for entry in listed.images:
         file = index.find(ImageName(entry.image_id, entry.file_name))
         if file is None:
-            reason = f"no image file for {entry.file_name or entry.image_id!r} in {folder}"
+            reason = f"{NO_FILE} for {entry.file_name or entry.image_id!r} in {folder}"
             dataset.rejected.append(Rejection(str(references), entry.image_id, reason))
         elif (owner := owners.setdefault(file.path, entry.image_id)) != entry.image_id:
             raise InputError(f"{references}: images {owner!r} and {entry.image_id!r} both match {file.path}")

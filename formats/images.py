@@ -1,4 +1,4 @@
-"""Decodes images by content, upright or as stored, with alpha dropped as the original DenseCap does."""
+"""Decodes images by content, upright or as stored, and on white where they are transparent."""
 
 import io
 import re
@@ -22,7 +22,7 @@ __all__ = ["read_image"]
 # Naming the decoders keeps out those that start other programs, such as EPS.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF")
 _HEIF = re.compile(rb"....ftyp(?:he[iv][cxms]|m[is]f1)", re.DOTALL)
-_UPRIGHT = "-upright"
+_UPRIGHT, _ON_WHITE = "-upright", "-white"
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -59,29 +59,37 @@ def read_image(path: Path, *, exif: Exif = "ignore") -> np.ndarray:
             image = image.transpose(_TURNS[turn])
         if image.mode == "F" or image.mode.startswith("I"):
             return np.repeat(_deep_grey_as_bytes(np.asarray(image))[:, :, None], 3, axis=2)
+        if image.has_transparency_data:
+            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
         return np.array(image.convert("RGB"))
 
 
 def image_size(path: Path, exif: Exif = "ignore") -> tuple[int, int]:
     """The width and height of what `read_image` gives, from the header alone."""
-    (width, height), turn, _ = _header(path, exif)
+    (width, height), turn, *_ = _header(path, exif)
     return (height, width) if turn and turn > 4 else (width, height)
 
 
 def photo_hash(path: Path, exif: Exif) -> str:
-    """Stands for the pixels that a run sees: the file's hash, marked only where the photo is turned.
+    """Stands for the pixels that a run sees: the file's hash, marked where it is turned or shows through.
 
     HEIC is marked too, so that a rejection by a release that could not read it does not stand.
     """
     hashed = hash_file(path)
     with suppress(UnreadableImageError):
-        if exif == "apply" and any(_header(path, exif)[1:]):
-            return hashed + _UPRIGHT
+        _, turn, is_heic, has_alpha = _header(path, exif)
+        hashed += _ON_WHITE * (has_alpha and _shows_through(path))
+        hashed += _UPRIGHT * bool(exif == "apply" and (turn or is_heic))
     return hashed
 
 
+def _shows_through(path: Path) -> bool:
+    with _opened(io.BytesIO(path.read_bytes()), path) as image:
+        return image.convert("RGBA").getchannel("A").getextrema() != (255, 255)
+
+
 def file_hash_of(listed_hash: str) -> str:
-    return listed_hash.removesuffix(_UPRIGHT)
+    return listed_hash.removesuffix(_UPRIGHT).removesuffix(_ON_WHITE)
 
 
 def exif_of(listed_hash: str) -> Exif:
@@ -98,13 +106,13 @@ def read_listed(path: Path, listed_hash: str) -> np.ndarray:
             raise OSError(f"{path} changed while the run was under way")
 
 
-def _header(path: Path, exif: Exif) -> tuple[tuple[int, int], int | None, bool]:
-    """The stored size, the turn to be made, and whether the file is HEIC."""
+def _header(path: Path, exif: Exif) -> tuple[tuple[int, int], int | None, bool, bool]:
+    """The stored size, the turn to be made, whether the file is HEIC, and whether it may be transparent."""
     with suppress(UnreadableImageError, OSError), path.open("rb") as file, _opened(file, path) as image:
-        return image.size, _orientation(image, exif), image.format == "HEIF"
+        return image.size, _orientation(image, exif), image.format == "HEIF", image.has_transparency_data
     # Pillow swallows some faults of the disk, so only bytes in memory can show that the image is at fault.
     with _opened(io.BytesIO(path.read_bytes()), path) as image:
-        return image.size, _orientation(image, exif), image.format == "HEIF"
+        return image.size, _orientation(image, exif), image.format == "HEIF", image.has_transparency_data
 
 
 def _orientation(image: Image.Image, exif: Exif) -> int | None:
@@ -136,7 +144,8 @@ def _opened(file: IO[bytes], path: Path) -> Iterator[Image.Image]:
         with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_decoders(file)) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            if image.width * image.height > max(FREE_PIXELS, MAX_PIXELS_PER_BYTE * file_size):
+            is_unlikely = image.width * image.height > max(FREE_PIXELS, MAX_PIXELS_PER_BYTE * file_size)
+            if is_unlikely and image.format in ("JPEG", "MPO"):
                 raise ValueError(f"{file_size:,} bytes claim to hold {image.width} x {image.height} pixels")
             pixels = image.width * image.height
             yield image

@@ -20,7 +20,7 @@ def filed(records: Any, role: str, folder: Path) -> Path:
     except (TypeError, ValueError, NotImplementedError) as error:
         raise InputError(f"the {role.replace('_', ' ')} cannot be read as records: {error}") from error
     path = folder / f"{hashlib.sha256(content).hexdigest()[:32]}{suffix}"
-    if not path.exists():
+    if not path.exists() or path.read_bytes() != content:
         with replacing(path) as temporary:
             temporary.write_bytes(content)
     return path

@@ -3,7 +3,8 @@
 from capscope.formats.errors import InputError
 
 MAX_PIXELS = 120_000_000
-# A damaged header can claim a huge image. No photograph of that size compresses so well.
+# A JPEG's damaged header can claim a huge image, which the decoder fills in. Not even a blank JPEG
+# compresses so well, though a PNG can.
 MAX_PIXELS_PER_BYTE = 2_000
 FREE_PIXELS = 25_000_000
 MAX_CAPTION_CHARACTERS = 50_000

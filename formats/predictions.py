@@ -7,6 +7,7 @@ import weakref
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -20,6 +21,7 @@ from capscope.formats.answers.tidying import Tidying, answers_of
 from capscope.formats.errors import BoxWarning, InputError
 from capscope.formats.geometry.boxes import QWEN, FitCheck, Size, clipped, needs_size, to_xywh
 from capscope.formats.geometry.densecap_frame import DENSECAP_IMAGE_SIZE
+from capscope.formats.geometry.undeclared import Evidence
 from capscope.formats.limits import check_caption_count
 from capscope.formats.naming.ids import ImageName, is_image_name, merge_names
 from capscope.formats.naming.matching import Matcher
@@ -50,6 +52,7 @@ class _Image:
     name: ImageName
     entry: ImageEntry
     box_format: str | None = None
+    has_boxes: bool = False
     may_be_densecap: bool = False
     caption_count: int = 0
     whole_records: int = 0
@@ -116,6 +119,7 @@ class Predictions:
 
     def with_answers(self, limit: int | None = None) -> Iterator[tuple[PredictedImage, list[dict[str, Any]]]]:
         """Each image, with the texts as written of the captions that were cleaned."""
+        undeclared = self._undeclared_format
         self.below_min_score = 0
         suspicions, formats, count, sample = Suspicions(), Counter[str](), 0, ""
         self.rejected, self.warnings = list(self._reading.rejected), list(self._reading.warnings)
@@ -125,9 +129,9 @@ class Predictions:
                 captions = self._ordered(self._kept(image), image.entry.image_id, notes)
                 has_boxes = any(caption[1] for caption in captions)
                 entry = self._measured(image.entry) if has_boxes else image.entry
-                box_format = self._box_format(image)
+                box_format = self._box_format(image) or undeclared
                 boxes, frame = self._boxes(entry, captions, box_format, fit, box_notes)
-                formats[box_format or "xywh"] += has_boxes and sum(bool(caption[1]) for caption in captions)
+                formats[box_format] += has_boxes and sum(bool(caption[1]) for caption in captions)
                 texts = [caption[0] for caption in captions]
                 suspicions.add(entry.image_id, texts, [reference.text for reference in entry.references])
                 count, sample = count + len(texts), sample or next(iter(texts), "")
@@ -172,6 +176,23 @@ class Predictions:
         if not formats and (self._options.box_format or "box" in self._options.columns):
             absent = f"boxes were asked for, but none of {count:,} captions has one, such as {shown(sample)}"
             self.warnings.append(BoxWarning(f"{self._path}: {absent}"))
+
+    @cached_property
+    def _undeclared_format(self) -> str:
+        """That of the boxes of which neither the layout nor the user says anything."""
+        bare = [one for one in self._images.values() if one.has_boxes and not one.box_format]
+        if self._options.box_format or not bare or not self.needs_boxes:
+            return UNKNOWN_SCALE
+        evidence = Evidence()
+        for image in bare:
+            entry, boxes = self._measured(image.entry), [one[1] for one in self._kept(image) if one[1]]
+            if boxes:
+                evidence.add(
+                    np.array(boxes), (entry.width, entry.height) if entry.width and entry.height else None
+                )
+        if not (settled := evidence.settled()):
+            raise evidence.question(self._path, "--box-format")
+        return settled
 
     def _box_format(self, image: _Image) -> str | None:
         if (box_format := self._options.box_format or image.box_format) != UNKNOWN_SCALE:
@@ -232,7 +253,7 @@ class Predictions:
         if any(caption[1] for caption in record.captions):
             if image.box_format not in (None, record.box_format):
                 raise InputError(f"{self._path}: image {image.entry.image_id!r} has boxes in two formats")
-            image.box_format = record.box_format
+            image.box_format, image.has_boxes = record.box_format, True
         if record.box_format == UNKNOWN_SCALE:
             numbers = (number for caption in record.captions for number in caption[1] or ())
             self._largest_unscaled = max(self._largest_unscaled, *numbers, 0)
@@ -292,15 +313,12 @@ class Predictions:
         self,
         entry: ImageEntry,
         captions: list[RawCaption],
-        box_format: str | None,
+        box_format: str,
         fit: FitCheck,
         notes: Counter[str],
     ) -> tuple[list[Box | None], str | None]:
         given = [caption[1] for caption in captions if caption[1]]
         size: Size | None = (entry.width, entry.height) if entry.width and entry.height else None
-        if given and box_format is None:
-            notes["have boxes in an undeclared format, read as xywh; declare it with --box-format"] += 1
-        box_format = box_format or "xywh"
         if given and size is None and needs_size(box_format):
             notes["lost their boxes, which are relative to a size that is not known; give --images"] += 1
             given = []

@@ -4,12 +4,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from capscope.formats.answers.grounding import UNKNOWN_SCALE
 from capscope.formats.errors import BoxWarning, InputError
-from capscope.formats.geometry.boxes import Size, needs_size, to_xywh
+from capscope.formats.geometry.boxes import Size, check_box_format, needs_size, to_xywh
+from capscope.formats.geometry.undeclared import Evidence
 from capscope.formats.limits import check_caption_count
 from capscope.formats.naming.folders import index_files, list_images
 from capscope.formats.naming.ids import ImageName, coco_id, merge_names
@@ -18,6 +20,10 @@ from capscope.formats.readers.metadata import Gathered, gather, settled
 from capscope.formats.readers.options import ReferenceOptions
 from capscope.formats.readers.reading import Coordinates, ImageRecord, Reading
 from capscope.formats.records import Box, Caption, Dataset, Exif, ImageEntry
+from capscope.formats.splits import is_wanted, left_out
+
+_UNDECLARED = "undeclared"
+Use = Literal["all", "texts", "training"]
 
 
 @dataclass(slots=True)
@@ -26,19 +32,21 @@ class _Listed:
     size: Size | None = None
     split: str | None = None
     references: list[Caption] = field(default_factory=list)
-    relative_format: str | None = None  # of boxes that wait for the image's size
+    relative_format: str | None = None  # of boxes that wait for the image's size, or for the rest of the file
     stated: Gathered | None = None  # by the image's own record, which wins over its captions' rows
     gathered: Gathered | None = None
 
-    def add(self, record: ImageRecord, reading: Reading) -> None:
+    def add(self, record: ImageRecord, reading: Reading, declared: str | None) -> None:
         self.size, self.split = self.size or record.size, self.split or record.split
         if record.metadata and record.captions:
             gather(gathered := self.gathered or {}, record.metadata)
             self.gathered = gathered
         elif record.metadata:
             self.stated = dict(record.metadata)
-        box_format = record.box_format
-        if box_format and (needs_size(box_format) or box_format == UNKNOWN_SCALE):
+        box_format: str | None = declared or record.box_format or _UNDECLARED
+        if not any(one[1] for one in record.captions):
+            box_format = None
+        elif box_format in (UNKNOWN_SCALE, _UNDECLARED) or needs_size(box_format or ""):
             self.relative_format, box_format = box_format, None
         added = [Caption(one[0], one[1] and _box(one[1], box_format)) for one in record.captions]
         if record.is_whole and len(added) > 1 and added == self.references:
@@ -55,41 +63,72 @@ class _Listed:
         return ImageEntry(image_id, self.name.file_name, None, width, height, references, metadata)
 
 
-def read_references(path: Path, options: ReferenceOptions, photos: Path | None, exif: Exif) -> Dataset:
+def read_references(
+    path: Path, options: ReferenceOptions, photos: Path | None, exif: Exif, use: Use
+) -> Dataset:
+    """For `texts`, boxes of no known format are dropped. For `training`, held-out splits are."""
+    if options.reference_box_format:
+        check_box_format(options.reference_box_format, "--reference-box-format")
     reading = Reading("references", options.reference_columns, where=options.reference_where)
     listed: dict[str, _Listed] = {}
-    has_undeclared_boxes = False
     for record in read_records(path, reading):
         own_id = record.name.own_id
         image_id = coco_id(own_id) or own_id
         image = listed.get(image_id) or listed.setdefault(image_id, _Listed(record.name))
         if record.name.file_name:
             image.name = merge_names(image.name, record.name, image_id, path)
-        image.add(record, reading)
-        has_undeclared_boxes |= not record.box_format and any(caption[1] for caption in record.captions)
+        image.add(record, reading, options.reference_box_format)
         check_caption_count(len(image.references), image_id, path)
-    if has_undeclared_boxes:
-        reading.warnings.append(BoxWarning(f"{path}: boxes were read as left, top, width and height"))
-    if unscaled := _scale([image for image in listed.values() if image.relative_format], photos, exif):
+    waiting = [image for image in listed.values() if image.relative_format]
+    _measure(waiting, photos, exif)
+    if undeclared := [image for image in waiting if image.relative_format == _UNDECLARED]:
+        found = UNKNOWN_SCALE if use == "texts" else _format_of(undeclared, path)
+        for image in undeclared:
+            image.relative_format = found
+    if unscaled := _scale(waiting):
         lost = "lost their boxes, whose scale is not known; relative ones need --images"
         reading.warnings.append(BoxWarning(f"{path}: the references of {unscaled:,} images {lost}"))
-    reading.check_split({image.split for image in listed.values()}, options.split, path)
-    entries = [image.entry(key) for key, image in listed.items() if options.split in (None, image.split)]
+    splits = {image.split for image in listed.values()}
+    held_out = left_out(splits, path, "--split") if use == "training" and options.split is None else []
+    if held_out:
+        reading.warnings.append(f"{path}: the splits {', '.join(held_out)} are held out, and were left out")
+    else:
+        reading.check_split(splits, options.split, path)
+    is_whole = options.split is None and not held_out
+    entries = [
+        one.entry(key) for key, one in listed.items() if is_whole or is_wanted(one.split, options.split)
+    ]
     if bare := sum(not entry.references for entry in entries):
         reading.warnings.append(f"{path}: {bare:,} of {len(entries):,} images have no references")
     return Dataset(entries, reading.rejected, reading.warnings)
 
 
-def _scale(images: list[_Listed], photos: Path | None, exif: Exif) -> int:
-    """Turn relative boxes into pixels. Returns the number of images whose boxes had to be dropped."""
-    files, unscaled = index_files(list_images(photos)) if images and photos else None, 0
+def _measure(images: list[_Listed], photos: Path | None, exif: Exif) -> None:
+    files = index_files(list_images(photos)) if images and photos else None
     for image in images:
         if files and (file := files.find(image.name)) and file.path:
             from capscope.formats.images import image_size
 
             with suppress(InputError):
                 image.size = image_size(file.path, exif)
-        is_known = image.size and image.relative_format != UNKNOWN_SCALE
+
+
+def _format_of(images: list[_Listed], path: Path) -> str:
+    evidence = Evidence()
+    for image in images:
+        evidence.add(np.array([one.box for one in image.references if one.box]), image.size)
+    if not (found := evidence.settled()):
+        raise evidence.question(path, "--reference-box-format")
+    return found
+
+
+def _scale(images: list[_Listed]) -> int:
+    """Turn the boxes that have waited into pixels. Returns the number of images that had to drop theirs."""
+    unscaled = 0
+    for image in images:
+        is_known = image.relative_format != UNKNOWN_SCALE and (
+            image.size or not needs_size(image.relative_format or "")
+        )
         unscaled += not is_known
         image.references = [
             Caption(text, _box(box, image.relative_format, image.size) if box and is_known else None)

@@ -1,5 +1,6 @@
 """How captions are compared: DenseCap's own preparation of Visual Genome's phrases, extended to Unicode."""
 
+import re
 import string
 import unicodedata
 
@@ -21,6 +22,9 @@ _SUBSTITUTIONS = {
 }
 # Unicode files these as letters, symbols or marks, but they are typed for punctuation or are invisible.
 _LOOKALIKES = "ʹʺʻʼʽˈ´ˊˋ˝¨ˆ˜−⁄∕∖∗∣∶∼\u034f" + "".join(map(chr, range(0xFE00, 0xFE10)))
+_NO_TEXT = re.compile(
+    r"[\ufeff\0]|(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b[()][0-9A-Z]"
+)
 _ASCII_PUNCTUATION = string.punctuation.encode()
 
 
@@ -33,6 +37,13 @@ class _Cleanup(dict[int, str]):
 
 
 _CLEANUP = _Cleanup(str.maketrans(_SUBSTITUTIONS | dict.fromkeys(string.punctuation + _LOOKALIKES, "")))
+
+
+def plain_text(text: str) -> str:
+    """With accents composed, and without byte-order marks, NULs and a terminal's codes, which are no text."""
+    if text.isascii() and "\0" not in text and "\x1b" not in text:
+        return text
+    return unicodedata.normalize("NFC", _NO_TEXT.sub("", text))
 
 
 def words(caption: str) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from capscope.formats.answers.cleaning import CLEANING_SIGNATURE
 from capscope.formats.errors import InputError
 from capscope.formats.storage import hash_value
 from capscope.metrics.standard import signatures
@@ -69,6 +70,7 @@ def score(
     cider_corpus: Mapping[Any, Sequence[str]] | Iterable[Sequence[str]] | None = None,
     paraphrases: Path | None = None,
     tuples: bool = False,
+    raw: bool = False,
 ) -> Scores:
     """Score the candidates that have references. Ids are compared as text, so 42 is "42".
 
@@ -79,9 +81,10 @@ def score(
         cider_corpus: Images' captions to count CIDEr's document frequencies in, in place of the references.
         paraphrases: METEOR's table, by default as `find_paraphrases` finds it.
         tuples: Give each image SPICE's `matched`, `wrong` and `missed` tuples, as `tuples`.
+        raw: Keep the candidates as written. Otherwise they are cleaned, as the commands clean them.
     """
     names = metric_names(metrics) | ({"spice"} if tuples else set())
-    candidates, references = as_mappings(candidates, references, _warn)
+    candidates, references = as_mappings(candidates, references, _warn, is_raw=raw)
     ids, texts, others = pair(candidates, references, max_references)
     if left_out := len(candidates) - len(ids):
         message = f"{left_out:,} of {len(candidates):,} images have no references and were not scored"
@@ -95,6 +98,7 @@ def score(
     images, statistics = (as_rows(table) or [{} for _ in ids] for table in (columns, terms))
     if "spice" in names:
         _add_spice(images, texts, others, tuples, signature)
+    signature += [] if raw else [CLEANING_SIGNATURE]
     totals = _totals([name for name in images[0] if name != "tuples"], images, statistics)
     by_id = (dict(zip(ids, rows, strict=True)) for rows in (images, statistics))
     return Scores(totals, "|".join(signature), *by_id)

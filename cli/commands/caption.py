@@ -19,6 +19,7 @@ from capscope.flows.requests import ModelOptions, RunRequest
 from capscope.formats.errors import InputError
 from capscope.formats.options import chosen_options, from_options
 from capscope.formats.records import Box, Caption, Exif
+from capscope.formats.scrubbing import scrubbing
 from capscope.models.backends.base import Backend
 from capscope.models.backends.registry import find_backend
 from capscope.models.backends.writer import Writer
@@ -59,7 +60,7 @@ def caption(
 
     choose = _selecting(flags["selector"]) if selected or flags["selector"] else None
     files, given = _image_files(images), [_box(text) for text in boxes or []]
-    with listening() as listener:
+    with listening() as listener, scrubbing():
         backend = find_backend(flags["model"], chosen_options(from_options(ModelOptions, flags)))
         if isinstance(backend, Writer) and backend.take_given_boxes(bool(given)) and not given:
             raise InputError("--regions references is for `capscope run`: here, name boxes with --box")
@@ -128,7 +129,7 @@ def _caption_files(
             else:
                 show(_Captioned(path, size, found.captions, found.answers))
 
-    with printing_aside():
+    with printing_aside(), scrubbing():
         describe(backend, photos(), on_done)
     return bool(failed)
 

@@ -18,9 +18,12 @@ def parse(
         bool,
         Option("--claims", help="Give only what a text asserts of the scene, with its pronouns resolved."),
     ] = False,
+    raw: Annotated[bool, Option("--raw", help="Keep texts as written, without cleaning.")] = False,
     warehouse: options.UnusedWarehouse = None,
 ) -> None:
     """Print each caption's scene-graph tuples, as JSON Lines."""
+    from capscope.formats.answers.parsing import parse_answer
+    from capscope.formats.text import plain_text
     from capscope.metrics.claims.extraction import find_claims
     from capscope.metrics.spice.parser import load_parser, parse_captions
 
@@ -29,10 +32,11 @@ def parse(
     except UnicodeDecodeError as error:
         raise InputError(f"{file} is not UTF-8 text (byte {error.start}): save it as UTF-8") from None
     captions = [line.removesuffix("\n") for line in io.StringIO(text, newline=None)]
+    texts = [plain_text(line) if raw else parse_answer(plain_text(line)).captions[0][0] for line in captions]
     parses = (
-        [tuple(sorted(set().union(*sentences))) for sentences in find_claims(captions, load_parser())]
+        [tuple(sorted(set().union(*sentences))) for sentences in find_claims(texts, load_parser())]
         if claims
-        else parse_captions(captions)
+        else parse_captions(texts)
     )
     for line, tuples in zip(captions, parses, strict=True):
         print(json.dumps({"caption": line, "tuples": tuples}))

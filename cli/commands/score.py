@@ -61,7 +61,7 @@ def score(
     """Score one caption per image: the standard scores, invented objects, claims, match with the photo."""
     from capscope.flows.scoring import Results, check_needs, score_analyses, split_metrics
     from capscope.formats.answers.cleaning import CLEANING_SIGNATURE
-    from capscope.formats.datasets import dataset_of
+    from capscope.formats.datasets import load_texts
     from capscope.formats.predictions import open_predictions
     from capscope.metrics.scoring import METRICS, metric_names
 
@@ -70,7 +70,7 @@ def score(
     names = metric_names(standard) if standard or not others else set()
     _check_paraphrases(flags["paraphrases"], names)
     layout = from_options(PredictionOptions, flags)
-    dataset = dataset_of(None, references, from_options(ReferenceOptions, flags)) if references else None
+    dataset = load_texts(references, from_options(ReferenceOptions, flags)) if references else None
     predictions = open_predictions(
         file, images=images, references=dataset, options=layout, exif=flags["exif"]
     )
@@ -97,7 +97,7 @@ def score(
     results.signatures += [] if layout.raw else [CLEANING_SIGNATURE]
     if results.faults and not results.scores:
         raise InputError(results.faults[0])
-    for warning in results.warnings + results.faults:
+    for warning in dict.fromkeys(results.warnings + results.faults):
         _warn(warning)
     _print(results, form, tuples)
     if results.faults:
@@ -120,10 +120,10 @@ def _standard_scores(
     tuples: bool,
     flags: dict[str, Any],
 ) -> "Scores":
-    from capscope.formats.datasets import load_dataset
+    from capscope.formats.datasets import load_texts
     from capscope.metrics import scoring
 
-    corpus = _references(load_dataset(None, flags["cider_corpus"])) if flags["cider_corpus"] else None
+    corpus = _references(load_texts(flags["cider_corpus"])) if flags["cider_corpus"] else None
     with warnings.catch_warnings():
         warnings.simplefilter("always", scoring.ScoringWarning)
         warnings.showwarning = lambda message, *_: _warn(str(message))
@@ -135,6 +135,7 @@ def _standard_scores(
             cider_corpus=corpus,
             paraphrases=flags["paraphrases"],
             tuples=tuples,
+            raw=True,  # they have been cleaned
         )
 
 

@@ -19,16 +19,16 @@ QWEN = "xyxy-qwen2.5"  # pixels of the photo as Qwen2.5-VL's processor resizes i
 BOX_FORMATS = (*_MEANINGS, *(f"{order}-{unit}" for unit in _UNITS for order in _MEANINGS), "densecap", QWEN)
 
 # Detectors rarely clip their boxes, so a box may overhang by this share of the image's side.
-_OVERHANG = 0.1
+OVERHANG = 0.1
 _DENSECAP_OVERHANG = 0.5
-_TOLERATED_SHARE = 0.05
+TOLERATED_SHARE = 0.05
 _IMAGES_KEPT_FOR_DIAGNOSIS = 200
 _BOXES_TO_JUDGE_REACH = 100
 
 
-def check_box_format(box_format: str) -> None:
+def check_box_format(box_format: str, flag: str = "--box-format") -> None:
     if box_format not in BOX_FORMATS:
-        raise InputError(f"--box-format {box_format}: choose one of {', '.join(BOX_FORMATS)}")
+        raise InputError(f"{flag} {box_format}: choose one of {', '.join(BOX_FORMATS)}")
 
 
 def needs_size(box_format: str) -> bool:
@@ -88,7 +88,7 @@ class FitCheck:
     def add(
         self, image_id: str, given: np.ndarray, box_format: str, xywh: np.ndarray, size: Size | None
     ) -> None:
-        misfits = _count_misfits(xywh, size, _DENSECAP_OVERHANG if box_format == "densecap" else _OVERHANG)
+        misfits = count_misfits(xywh, size, _DENSECAP_OVERHANG if box_format == "densecap" else OVERHANG)
         self._formats[box_format] += 1
         self._count += len(xywh)
         self._misfits += misfits
@@ -104,13 +104,13 @@ class FitCheck:
         if not self._count:
             return None
         [(box_format, _)] = self._formats.most_common(1)
-        if self._largest <= 1 + _OVERHANG and not box_format.endswith("relative"):
+        if self._largest <= 1 + OVERHANG and not box_format.endswith("relative"):
             order = box_format.partition("-")[0].replace("densecap", "xywh")
             return (
                 f"no box coordinate is much above 1: if they are fractions, use --box-format {order}-relative"
             )
         if self._misfits:
-            is_common = self._misfits > _TOLERATED_SHARE * self._count
+            is_common = self._misfits > TOLERATED_SHARE * self._count
             cause = f"; {self._likely_cause(box_format)}" if is_common else ""
             return (
                 f"{self._misfits:,} of {self._count:,} boxes, read as {box_format}, do not fit their images "
@@ -127,11 +127,11 @@ class FitCheck:
         def misfits(candidate: str, turned: bool = False) -> int:
             sizes = (size[::-1] if size and turned else size for _, size in self._suspects)
             return sum(
-                _count_misfits(to_xywh(given, candidate, size, self._image_size), size, 0.02)
+                count_misfits(to_xywh(given, candidate, size, self._image_size), size, 0.02)
                 for (given, _), size in zip(self._suspects, sizes, strict=True)
             )
 
-        tolerated = _TOLERATED_SHARE * sum(len(given) for given, _ in self._suspects)
+        tolerated = TOLERATED_SHARE * sum(len(given) for given, _ in self._suspects)
         unit = box_format[len(box_format.partition("-")[0]) :]
         for order, meaning in _MEANINGS.items():
             if misfits(order + unit) <= tolerated:
@@ -144,7 +144,7 @@ class FitCheck:
         )
 
 
-def _count_misfits(xywh: np.ndarray, size: Size | None, overhang: float) -> int:
+def count_misfits(xywh: np.ndarray, size: Size | None, overhang: float) -> int:
     misfit = xywh[:, 2:] < 0
     if size:
         start, end = xywh[:, :2] / size, (xywh[:, :2] + xywh[:, 2:]) / size

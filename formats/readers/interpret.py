@@ -1,7 +1,6 @@
 """Turns a row or JSON value into an image's name and captions, checking every field."""
 
 import math
-import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
@@ -24,6 +23,7 @@ from capscope.formats.readers.reading import (
     shown,
 )
 from capscope.formats.readers.tools.registry import READERS, tool_of
+from capscope.formats.text import plain_text
 
 _COCO_KEYS = {"image_id", "id", "caption"}
 
@@ -127,7 +127,7 @@ def _plain_annotation(value: Any, reading: Reading) -> ImageRecord | None:
     image_id, text = value.get("image_id"), value.get("caption")
     if type(image_id) is not int or type(text) is not str or len(text) > MAX_CAPTION_CHARACTERS:
         return None
-    if not text.isascii() or "\0" in text or not text.strip() or text[0] == "[":
+    if not text.isascii() or plain_text(text) != text or not text.strip() or text[0] == "[":
         return None
     name = ImageName(None if reading.purpose == "corpus" else str(image_id))
     return ImageRecord(name, [(text, None, None, None)], "coco", "xywh", None, None, False, False)
@@ -143,18 +143,17 @@ def _no_caption(record: Mapping[str, Any], reading: Reading) -> BadRecordError:
 
 
 def _clean_text(value: Any, longest: int = MAX_CAPTION_CHARACTERS) -> str:
-    """The text with accents composed, and without the byte-order marks and NULs that exports leave."""
     if not isinstance(value, str):
         raise BadRecordError("the caption is missing" if value is None else f"{shown(value)} is not text")
     if len(value) > longest:
         raise BadRecordError(f"{len(value):,} characters, past the limit of {longest:,}")
-    if value.isascii() and "\0" not in value:
-        return value
+    if value.isascii():
+        return plain_text(value)
     try:
         value.encode()
     except UnicodeEncodeError:
         raise BadRecordError(f"{shown(value)} has half of a Unicode character") from None
-    return unicodedata.normalize("NFC", value.replace("\ufeff", "").replace("\0", ""))
+    return plain_text(value)
 
 
 def _as_record(item: Item, reading: Reading) -> dict[str, Any]:

@@ -12,12 +12,17 @@ from capscope.formats.readers.layouts import LAYOUTS
 class ReferenceOptions(Options):
     """How a file of references is read."""
 
-    split: str | None = option(None, "The split of the references to use, as in Karpathy's files.")
+    split: str | None = option(
+        None, "The splits of the references to use, as in Karpathy's files, joined by commas."
+    )
     reference_columns: dict[str, str] = option(
         {}, "A column of the references.", flag="--reference-column", metavar="ROLE=NAME"
     )
     reference_where: dict[str, str] = option(
         {}, "Keep the references' rows that have this value. Repeatable.", metavar="COLUMN=VALUE"
+    )
+    reference_box_format: str | None = option(
+        None, "Such as xywh or xyxy, for references whose boxes state none.", metavar="FORMAT"
     )
 
 

@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import IO, Any
 
 from capscope.formats.errors import InputError
 from capscope.formats.naming.ids import ImageName, coco_id, is_image_name
@@ -63,15 +63,52 @@ def _rows(
 
     with source.binary() as file:
         try:
-            table = pq.ParquetFile(file if file.seekable() else io.BytesIO(file.read()))
+            table = pq.ParquetFile(content := file if file.seekable() else io.BytesIO(file.read()))
             groups = map(table.metadata.row_group, range(table.num_row_groups))
             source.check_expansion(sum(group.total_byte_size for group in groups))
             photo, columns = _photo_column(table.schema_arrow), wanted(table.schema_arrow)
+            _check_repeats(source, content, table.metadata, columns)
             batches = table.iter_batches(batch_size, columns=columns) if columns else ()
             for number, row in enumerate(row for batch in batches for row in batch.to_pylist()):
                 yield number, row, photo
         except (pa.ArrowException, UnicodeDecodeError, OverflowError):
             raise InputError(f"{source}: not a Parquet file, or damaged or cut short") from None
+
+
+def _check_repeats(source: Source, content: IO[bytes], metadata: Any, columns: list[str]) -> None:
+    """A value that Parquet stores once may fill any number of rows, so the stated sizes say too little."""
+    import pyarrow.parquet as pq
+
+    leaves = [metadata.schema.column(number) for number in range(metadata.num_columns)]
+    chunks = [
+        metadata.row_group(row).column(at)
+        for row in range(metadata.num_row_groups)
+        for at in range(len(leaves))
+    ]
+    chunks = [
+        one for one in chunks if any(f"{one.path_in_schema}.".startswith(f"{name}.") for name in columns)
+    ]
+    source.check_expansion(size := sum(chunk.num_values for chunk in chunks))
+    # A dictionary holds such a value once in memory too. Other columns are read a few rows at a time.
+    texts = {one.path_in_schema for one in chunks if one.physical_type == "BYTE_ARRAY"}
+    plain = {one.path_in_schema for one in chunks if any(name.startswith("DELTA") for name in one.encodings)}
+    table = pq.ParquetFile(content, metadata=metadata, read_dictionary=sorted(texts - plain))
+    repeating = {one.path_in_schema for one in chunks if one.has_dictionary_page} | plain
+    for batch in table.iter_batches(
+        _PHOTOS_PER_BATCH if plain else _ROWS_PER_BATCH, columns=sorted(texts & repeating)
+    ):
+        source.check_expansion(size := size + sum(map(_unpacked_bytes, batch.columns)))
+
+
+def _unpacked_bytes(values: Any) -> int:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if pa.types.is_dictionary(values.type):
+        return pc.sum(pc.binary_length(values.dictionary).take(values.indices)).as_py() or 0
+    if pa.types.is_struct(values.type):
+        return sum(map(_unpacked_bytes, values.flatten()))
+    return _unpacked_bytes(values.values) if pa.types.is_nested(values.type) else int(values.nbytes)
 
 
 def _photo_column(schema: Any) -> str:

@@ -9,6 +9,7 @@ from capscope.formats.limits import MAX_ANSWER_CHARACTERS, MAX_CAPTION_CHARACTER
 from capscope.formats.naming.ids import ImageName
 from capscope.formats.readers.columns import ColumnFinder, Purpose
 from capscope.formats.records import Rejection
+from capscope.formats.splits import is_wanted
 
 Coordinates = tuple[float, float, float, float]
 # Text, box as the file has it, score and rank. There are millions, and plain tuples pickle fastest.
@@ -93,10 +94,11 @@ class Reading:
     def check_split(self, found: set[str | None], wanted: str | None, source: object) -> None:
         """Refuse a split that the file lacks, and warn when several were read as one."""
         splits = sorted(filter(None, found))
-        if wanted is not None and wanted not in splits:
-            raise InputError(
-                f"{source}: no split is named {wanted!r}; it has {shown(splits) if splits else 'none'}"
-            )
+        for name in wanted.split(",") if wanted is not None else ():
+            if not any(is_wanted(one, name) for one in splits):
+                raise InputError(
+                    f"{source}: no split is named {name!r}; it has {shown(splits) if splits else 'none'}"
+                )
         if wanted is None and len(splits) > 1:
             self.warnings.append(f"{source}: the splits {shown(splits)} were read together")
 

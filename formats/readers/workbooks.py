@@ -15,6 +15,10 @@ _FULL_CELL = 32_767
 
 def workbook_items(source: Source, reading: Reading) -> Iterator[Item]:
     sheets = _sheets(source)
+    # A workbook stores a repeated text once.
+    source.check_expansion(
+        sum(len(cell) for rows in sheets.values() for row in rows for cell in row if type(cell) is str)
+    )
     headers = {name: header for name, rows in sheets.items() if (header := _header(rows, source, reading))}
     if not headers:
         rows = (row for rows in sheets.values() for row in rows)

@@ -1,25 +1,31 @@
 """Paths, Series and DataFrames that are given to `score`, as the mappings that it works on."""
 
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from capscope.formats.datasets import load_dataset
+from capscope.formats.answers.parsing import parse_answer
+from capscope.formats.answers.tidying import cleaned_warning
+from capscope.formats.datasets import load_texts
 from capscope.formats.errors import BoxWarning, InputError
 from capscope.formats.in_memory import filed, without_file_names
-from capscope.formats.predictions import open_predictions
+from capscope.formats.limits import MAX_ANSWER_CHARACTERS
+from capscope.formats.predictions import PredictionOptions, open_predictions
 from capscope.formats.records import Rejection
+from capscope.formats.text import plain_text
 
 
 def as_mappings(
-    candidates: Any, references: Any, warn: Callable[[str], object]
+    candidates: Any, references: Any, warn: Callable[[str], object], *, is_raw: bool
 ) -> tuple[Mapping[Any, Any], Mapping[Any, Any]]:
     """Files and tables are read as the command reads them, and their ids become text."""
     candidates, references = map(_ungrouped, (candidates, references))
+    if isinstance(candidates, Mapping):
+        candidates = _cleaned(candidates, warn, is_raw=is_raw)
     if isinstance(candidates, Mapping) and isinstance(references, Mapping):
-        return candidates, references
+        return candidates, {image: _each(own, plain_text) for image, own in references.items()}
     with tempfile.TemporaryDirectory() as folder:
         roles: dict[str, str] = {}
 
@@ -38,10 +44,14 @@ def as_mappings(
                 warn(without_file_names(note, roles))
 
         try:
-            dataset = load_dataset(None, path_of(references, "references"))
+            dataset = load_texts(path_of(references, "references"))
             say(dataset.warnings, dataset.rejected)
             if not isinstance(candidates, Mapping):
-                predictions = open_predictions(path_of(candidates, "candidates"), references=dataset)
+                predictions = open_predictions(
+                    path_of(candidates, "candidates"),
+                    references=dataset,
+                    options=PredictionOptions(raw=is_raw),
+                )
                 predictions.needs_boxes = False
                 images = list(predictions)
                 candidates = {entry.image_id: own[0].text if own else "" for entry, own, _ in images}
@@ -51,6 +61,32 @@ def as_mappings(
         except InputError as error:
             raise InputError(without_file_names(str(error), roles)) from None
     return candidates, {one.image_id: [text for text, *_ in one.references] for one in dataset.images}
+
+
+def _cleaned(candidates: Mapping[Any, Any], warn: Callable[[str], object], *, is_raw: bool) -> dict[Any, Any]:
+    changed = []
+
+    def clean(text: str) -> str:
+        plain = plain_text(text)
+        if is_raw or len(text) > MAX_ANSWER_CHARACTERS:
+            return plain
+        if (cleaned := parse_answer(plain).captions[0][0]) != plain:
+            changed.append(text)
+        return cleaned
+
+    texts = {image: _each(own, clean) for image, own in candidates.items()}
+    if changed:
+        warn(cleaned_warning(len(changed), len(texts), changed[0]).replace("--raw", "raw=True"))
+    return texts
+
+
+def _each(given: Any, change: Callable[[str], str]) -> Any:
+    """Whatever is no text is refused later, by name."""
+    if isinstance(given, str):
+        return change(given)
+    if isinstance(given, Iterable) and not isinstance(given, Mapping | bytes):
+        return [change(one) if isinstance(one, str) else one for one in given]
+    return given
 
 
 def _ungrouped(given: Any) -> Any:

@@ -1,5 +1,8 @@
+import random
+
 import pytest
 
+from capscope.formats.datasets import load_dataset
 from capscope.formats.errors import InputError
 from capscope.formats.predictions import PredictionOptions, open_predictions
 
@@ -35,7 +38,6 @@ def test_declared_formats(read, box_format, box):
 @pytest.mark.parametrize(
     ("boxes", "box_format", "cause"),
     [
-        ([[100, 20, 80, 40]], None, "undeclared format"),
         ([[100, 20, 180, 60]], "xywh", "try --box-format xyxy"),
         ([[100, 20, 80, 40]], "xyxy", "try --box-format xywh"),
         ([[0.5, 0.2, 0.9, 0.6]], "xyxy", "--box-format xyxy-relative"),
@@ -57,3 +59,23 @@ def test_relative_boxes_without_a_size_are_dropped_with_a_warning(read):
 def test_an_unknown_format_lists_the_known_ones():
     with pytest.raises(InputError, match="xywh, xyxy"):
         PredictionOptions(box_format="corners")
+
+
+@pytest.mark.parametrize("size", [(200, 100), (None, None)])
+@pytest.mark.parametrize("box_format", ["xywh", "xyxy"])
+@pytest.mark.parametrize("seed", range(5))
+def test_an_undeclared_format_is_settled_by_evidence(read, box_format, size, seed):
+    draws = random.Random(seed)
+    corners = [[sorted(draws.sample(range(1, side), 2)) for side in (200, 100)] for _ in range(60)]
+    boxes = [[x, y, right - x, bottom - y] for (x, right), (y, bottom) in corners]
+    given = boxes if box_format == "xywh" else [[x, y, x + w, y + h] for x, y, w, h in boxes]
+    assert read(given, None, size)[0] == pytest.approx(boxes[0])
+
+
+@pytest.mark.parametrize("box", [[10, 20, 60, 70], [0.1, 0.1, 0.5, 0.5]])
+def test_an_undeclared_format_without_evidence_is_asked_for(read, write, box):
+    with pytest.raises(InputError, match=r"pass --box-format xywh.*xyxy"):
+        read([box], None)
+    references = write("r.jsonl", {"image_id": 1, "caption": "a", "box": box})
+    with pytest.raises(InputError, match="pass --reference-box-format"):
+        load_dataset(None, references)

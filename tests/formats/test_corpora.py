@@ -3,8 +3,11 @@ import gzip
 import tracemalloc
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
+from capscope.api import import_run
 from capscope.formats.corpora import read_corpus
 from capscope.formats.errors import InputError
 
@@ -78,3 +81,34 @@ def test_a_fault_of_the_disk_does_not_reject_a_file_of_a_folder(write, monkeypat
     with monkeypatch.context() as patch, pytest.raises(OSError, match="fault"):
         patch.setattr(Path, "open", fail)
         list(corpus)
+
+
+def karpathy(*splits):
+    images = [{"filename": f"{one}.jpg", "split": one, "sentences": [{"raw": f"a {one}"}]} for one in splits]
+    return {"images": images}
+
+
+def test_a_file_with_splits_means_its_training_splits(write, tmp_path):
+    path = write("karpathy.json", karpathy("test", "train", "val", "restval"))
+    assert list(read_corpus(path)) == ["a train", "a restval"]
+    assert list(read_corpus(path, split="val, Test")) == ["a test", "a val"]
+    with pytest.warns(UserWarning, match="test, val are no training captions"):
+        said, own = {"1": "a train", "2": "a test"}, {"warehouse": tmp_path / "w", "executor": "inline"}
+        assert import_run(said, training_captions=path, **own).findings["distance_0_percent"] == 50
+
+
+def test_splits_of_unknown_meaning_are_asked_about(write):
+    assert list(read_corpus(write("one.json", karpathy("fold1")))) == ["a fold1"]
+    with pytest.raises(InputError, match="fold1, fold2; name those for training"):
+        list(read_corpus(write("two.json", karpathy("fold1", "fold2"))))
+
+
+@pytest.mark.parametrize("options", [{}, {"use_dictionary": False}])
+def test_parquet_that_unpacks_past_the_limit_is_refused(tmp_path, options):
+    with pq.ParquetWriter(
+        tmp_path / "c.parquet", pa.schema({"caption": pa.string()}), compression="zstd", **options
+    ) as writer:
+        for _ in range(10):
+            writer.write_table(pa.table({"caption": ["a dog " * 8_000] * 200}))
+    with pytest.raises(InputError, match="unpacks"):
+        next(iter(read_corpus(tmp_path / "c.parquet")))

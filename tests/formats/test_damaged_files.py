@@ -22,7 +22,7 @@ from capscope.formats.images import image_size, read_image
 from capscope.formats.predictions import open_predictions
 
 ROUNDS = 80
-RESULT = {"img_name": "a.jpg", "boxes": [[1, 2.5, 3, 4]], "scores": [0.5], "captions": ["a dog"]}
+RESULT = {"img_name": "a.jpg", "boxes": [[5, 2.5, 3, 4]], "scores": [0.5], "captions": ["a dog"]}
 REGION = {"text": "a dog", "confidence": 1, "boundingBox": {"x": 1, "y": 2, "w": 3, "h": 4}}
 DOCUMENTS = [
     {"opt": {"image_size": 720}, "results": [RESULT]},
@@ -72,7 +72,7 @@ CAPTION_FILES = {
     "p.jsonl": f"{json.dumps(RESULT)}\n".encode() * 3,
     "p.json.gz": gzip.compress(JSON, mtime=0),
     "p.zip": saved(save_zip),
-    "p.csv": b'image_id,caption,bbox,score\n1,"a, dog","[1, 2, 3, 4]",0.5\n2,a cat,1 2 3 4,1\n',
+    "p.csv": b'image_id,caption,bbox,score\n1,"a, dog","[5, 6, 3, 4]",0.5\n2,a cat,5 6 3 4,1\n',
     "p.token": b"a.jpg#0\tA dog .\na.jpg#1\tA cat .\n",
     "p.parquet": saved(lambda file: pq.write_table(pa.Table.from_pylist([RESULT]), file)),
 }

@@ -64,7 +64,8 @@ def test_every_layout_serves_as_references_and_as_a_corpus(write, name):
     path = write(name, LAYOUTS[name])
     dataset = load_dataset(None, path)
     assert (texts(dataset), dataset.rejected) == (EXPECTED, [])
-    assert list(read_corpus(path)) == [text for _, text in ROWS]
+    training = ROWS[:2] if name == "karpathy.json" else ROWS  # its second image is a test image
+    assert list(read_corpus(path)) == [text for _, text in training]
 
 
 @pytest.mark.parametrize("compress", [False, True])

@@ -24,8 +24,10 @@ def encoded(image, kind, **options):
         (Image.new("L", (4, 3), 90), "JPEG", (90, 90, 90)),
         (Image.new("1", (4, 3), 1), "PNG", (255, 255, 255)),
         (Image.new("RGB", (4, 3), (255, 0, 0)).convert("P"), "GIF", (255, 0, 0)),
-        (Image.new("RGBA", (4, 3), (10, 20, 30, 0)), "PNG", (10, 20, 30)),
-        (Image.new("LA", (4, 3), (70, 0)), "PNG", (70, 70, 70)),
+        (Image.new("RGBA", (4, 3), (10, 20, 30, 255)), "PNG", (10, 20, 30)),
+        (Image.new("RGBA", (4, 3), (10, 20, 30, 0)), "PNG", (255, 255, 255)),
+        (Image.new("RGBA", (4, 3), (0, 0, 255, 51)), "PNG", (204, 204, 255)),
+        (Image.new("LA", (4, 3), (70, 0)), "PNG", (255, 255, 255)),
         (Image.new("CMYK", (4, 3), (0, 255, 255, 0)), "JPEG", (255, 0, 0)),
         (Image.new("I;16", (4, 3), 100 * 257), "PNG", (100, 100, 100)),
         (Image.new("F", (4, 3), 0.2), "TIFF", (51, 51, 51)),
@@ -125,3 +127,8 @@ read_image(pathlib.Path(sys.argv[1]))
 """
     done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True)
     assert "MemoryError" in done.stderr.splitlines()[-1]
+
+
+def test_a_large_blank_png_is_no_damaged_one(write):
+    path = write("blank.png", encoded(Image.new("1", (6000, 6000)), "PNG"))
+    assert read_image(path).shape == (6000, 6000, 3)

@@ -246,7 +246,9 @@ def test_densecaps_options_vouch_for_records_without_scores(write):
     results = [{"img_name": "a.jpg", "captions": ["a dog"], "boxes": [[11, 21, 30, 40]]}]
     predictions, [image] = read(write("p.json", {"results": results, "opt": {"image_size": 720}}))
     assert (predictions.layout, image.captions) == ("densecap", (DOG,))
-    assert read(write("p.json", results))[1][0].captions[0].box == Box(11, 21, 30, 40)
+    assert read(write("p.json", results), box_format="xywh")[1][0].captions[0].box == Box(11, 21, 30, 40)
+    with pytest.raises(InputError, match="pass --box-format"):
+        read(write("p.json", results))
 
 
 @pytest.mark.parametrize(
@@ -254,7 +256,11 @@ def test_densecaps_options_vouch_for_records_without_scores(write):
     [
         ([LOOKALIKE], "DenseCap", {"a": ["likely"]}),
         ({"opt": {"image_size": 720}, "results": [LOOKALIKE]}, "json", {"a": ["likely", "unlikely"]}),
-        ([RESULT | {"img_name": "a.jpg"}], "JSON", {"a": ["best", "whole", "cut"]}),
+        (
+            [RESULT | {"img_name": "a.jpg", "boxes": [[21, 41, 9, 9]] * 3}],
+            "JSON",
+            {"a": ["best", "whole", "cut"]},
+        ),
         (
             {"text": ["a sign"], "images": ["a wall"]},
             "json-mapping",
@@ -301,6 +307,8 @@ def test_a_rank_wins_over_a_score(write, content, disagrees):
 
 
 def test_a_warning_is_text_and_keeps_its_type_when_pickled(write):
-    predictions, _ = read(write("p.json", [{"image_id": 1, "caption": "", "box": [1, 2, 3, 4]}]))
-    assert [type(one) for one in pickle.loads(pickle.dumps(predictions.warnings))] == [BoxWarning, str]
+    predictions, _ = read(
+        write("p.json", [{"image_id": 1, "caption": "", "box": [9, 9, -3, 4]}]), box_format="xywh"
+    )
+    assert [type(one) for one in pickle.loads(pickle.dumps(predictions.warnings))] == [str, BoxWarning]
     assert json.loads(json.dumps(predictions.warnings)) == predictions.warnings

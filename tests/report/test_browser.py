@@ -86,7 +86,7 @@ def test_hostile_text_stays_text(offline, tmp_path, read_report, visit):
     offline(
         *("import", tmp_path / "predictions.json", "--references", tmp_path / "references.json"),
         *("--images", tmp_path / "photos", "--training-captions", tmp_path / "training.txt"),
-        *("--name", run),
+        *("--name", run, "--box-format", "xywh"),
     )
     offline("report", run, "--figures", "figures", cwd=tmp_path)
     [path] = tmp_path.glob("*.html")
