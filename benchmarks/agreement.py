@@ -12,9 +12,12 @@ from scipy.stats import kendalltau
 
 from benchmarks.claims import held_out_agreement
 from benchmarks.measuring import Result, scored, written
+from capscope.formats.datasets import load_dataset
 from capscope.formats.predictions import open_predictions
+from capscope.formats.text import words
 
 _BOXES = 10
+_WORD_BANDS = ((4, 9), (10, 14), (15, 28))
 
 
 def run(data: Path, scale: float = 1.0) -> Iterator[Result]:
@@ -23,6 +26,8 @@ def run(data: Path, scale: float = 1.0) -> Iterator[Result]:
         yield Result(f"{name} against the scene graphs of 100 paragraphs", note=note)
     yield from _ratings(data, scale)
     yield _own_boxes(data, scale)
+    yield from _threshold_by_length(data, scale)
+    yield _descriptions(data, scale)
 
 
 def _ratings(data: Path, scale: float) -> Iterator[Result]:
@@ -49,6 +54,40 @@ def _own_boxes(data: Path, scale: float) -> Result:
     right, wrong = np.reshape([one["image_match"] for one in scores], (2, -1))
     note = f"{np.mean(right > wrong):.1%} score higher on their own box than on one of another photo"
     return Result(f"{len(own)} captions of DenseCap", note=note)
+
+
+def _threshold_by_length(data: Path, scale: float) -> Iterator[Result]:
+    """On photos that the calibration never saw."""
+    images = load_dataset(data / "coco/images", data / "coco/captions_test.json").images
+    images = images[: max(2, round(len(images) * scale))]
+    texts = [(number, one.text) for number, image in enumerate(images) for one in image.references]
+    records = [{"caption": text} for _, text in texts]
+    own, other = (
+        _matches([images[number - shift].path for number, _ in texts], records, None) for shift in (0, 1)
+    )
+    for fewest, most in _WORD_BANDS:
+        verdicts = [
+            (right["is_probably_wrong"], wrong["is_probably_wrong"])
+            for (_, text), right, wrong in zip(texts, own, other, strict=True)
+            if fewest <= len(words(text)) <= most and right["is_probably_wrong"] is not None
+        ]
+        if verdicts:
+            note = "flagged: {:.1%} on their own photo, {:.1%} on another".format(*np.mean(verdicts, axis=0))
+            yield Result(f"{len(verdicts):,} captions of {fewest} to {most} words", note=note)
+
+
+def _descriptions(data: Path, scale: float) -> Result:
+    said = open_predictions(data / "vlm-outputs/pope_llava.json.gz", images=data / "coco/images")
+    images = [one for one in said if one.entry.path]
+    images = images[: max(2, round(len(images) * scale))]
+    records = [{"caption": one.captions[0].text} for one in images]
+    photos = [one.entry.path for one in images]
+    own, other = (
+        [one["image_match"] for one in _matches(shown, records, None)]
+        for shown in (photos, photos[1:] + photos[:1])
+    )
+    note = f"{np.mean(np.greater(own, other)):.1%} score higher on their own photo than on another"
+    return Result(f"{len(images)} descriptions of LLaVA", note=note)
 
 
 def _matches(

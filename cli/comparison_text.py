@@ -55,6 +55,8 @@ def _print_pair(result: Comparison) -> None:
     for differs, words in ((True, "differ"), (False, "cannot be told apart")):
         if found := [labels[cell["metric"]] for cell in result.scores if cell["differs"] is differs]:
             say(f"  The runs {words} in {listed(found, most=len(found))}.")
+    if unranked := [column["label"] for column in result.columns if not column["is_ranked"]]:
+        say(f"  They are not ranked on {listed(unranked, most=len(unranked))}. {grid.NOT_RANKED}")
 
 
 def _print_table(result: Comparison) -> None:
@@ -76,7 +78,9 @@ def _print_table(result: Comparison) -> None:
             rows = [[*start, *own] for start, own in zip(starts, cells, strict=True)]
             print_table([*names, *headings], rows, right=range(len(names), len(names) + len(piece)))
             say()
-    leading = [column for column in result.columns if column["better"]] or result.columns
+    leading = [
+        column for column in result.columns if column["better"] and column["is_ranked"]
+    ] or result.columns
     lead = next((column for column in leading if column["metric"] == result.changed_by), leading[0])
     for sentence in [*grid.legend(result, _SIGNS, for_paper=False), grid.verdict(result, lead)]:
         say(sentence)

@@ -4,13 +4,13 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from capscope.cli.terminal import SummaryFormat, print_json, say
+from capscope.cli.terminal import SummaryFormat, print_json, say, warehouse_flag
 from capscope.report.answers import answers, doubts
 from capscope.report.relevance import KIND_QUERY, OF_PREDICTORS
 from capscope.report.wording import counted, format_value, listed
 from capscope.sql import literal
 from capscope.warehouse.connection import fetch
-from capscope.warehouse.layout import DEFAULT_FOLDER, Warehouse
+from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.own_parts import run_snapshot
 
 _REJECTIONS_SHOWN = 3
@@ -70,11 +70,6 @@ def say_skipped(skipped: dict[str, str], *, with_predictors: bool = True) -> Non
         if analysis in OF_PREDICTORS and not with_predictors:
             continue
         say(f"Skipped{'' if analysis in ('training', 'references') else f' {analysis}'}: {reason}.")
-
-
-def warehouse_flag(warehouse: Warehouse) -> str:
-    is_default = warehouse.root == warehouse.root.cwd() / DEFAULT_FOLDER
-    return "" if is_default else f" --warehouse {shlex.quote(str(warehouse.root))}"
 
 
 def _counts(run: dict[str, Any], shards: list[dict[str, Any]]) -> str:

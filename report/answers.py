@@ -45,13 +45,16 @@ _GOOD: dict[Kind, dict[str, str]] = {
         "dense_map_percent": "Boxes and captions together reach a mean average precision of {}.",
     },
 }
-_MATCH = {"image_match": "The agreement of the text with the pixels, as a model judges it, is {}."}
+_MATCH = {
+    "image_match": "The match with the photos, which says what a text is about and not if it is true, is {}."
+}
+_INVENTED = {"chair_s_corrected": "{%} of the captions name an object that is not in the image."}
+_MISMATCHED = {"probably_wrong_percent": "{} of the captions are probably not about their photo."}
 _TRUE = {
-    "chair_s": "{%} of the captions name an object that is not in the image.",
-    "probably_wrong_percent": "{} of the captions probably disagree with the pixels.",
     "claim_precision": "The references support {%} of the claims made, though they leave much unsaid.",
-    "chair_s_references_only": "{%} of the captions name an object that no reference mentions; "
+    "chair_s_corrected_references_only": "{%} of the captions name an object that is not in the references; "
     "--objects tells how many of those are really absent.",
+    "chair_s": "CHAIRs, as published, is {%}; it also counts denials and the colour orange.",
 }
 _UNCONFIRMED = {"spice_0_percent": "{} of the captions state nothing that a reference confirms."}
 _COPIED = {
@@ -76,9 +79,9 @@ _LABELS = {
     "spice": "SPICE",
     "spice_all_mean": "SPICE",
     "claim_recall": "of facts covered",
-    "image_match": "match with the pixels",
-    "chair_s": "invent an object",
-    "probably_wrong_percent": "probably wrong",
+    "image_match": "match with the photos",
+    "chair_s_corrected": "invent an object",
+    "probably_wrong_percent": "probably off the photo",
     "claim_precision": "of claims supported",
     "spice_0_percent": "unconfirmed",
     "distance_0_percent": "copied",
@@ -89,9 +92,10 @@ _LABELS = {
 
 def questions(kind: Kind) -> list[Question]:
     copied = _COPIED_SENTENCES if kind == "paragraph" else _COPIED
+    mismatched = _MISMATCHED if kind == "single" else {}
     return [
         Question("How good", "--references", _GOOD[kind] | _MATCH),
-        Question("How true", "--references, --objects or --analysis image_match", _TRUE | _UNCONFIRMED),
+        Question("How true", "--references or --objects", _INVENTED | mismatched | _TRUE | _UNCONFIRMED),
         Question("How copied", "--training-captions", copied),
         Question("How varied", "captions", _WORDS | _REPEATS[kind]),
     ]

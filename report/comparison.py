@@ -30,7 +30,8 @@ class Comparison:
         a: with `b`, the pair whose images `changed_images` lists. Every difference there is b minus a.
         metrics: of two runs, each finding's paired difference, whose p-value is not corrected.
         runs: each with its labels and its own number of images.
-        columns: the table's metrics.
+        columns: the table's metrics. One that is not `is_ranked` rests on other truth in one run than in
+            another, or was not checked on such texts, and has no best and no difference.
         groups: the table's parts: all the shared images, then those of each value of `split_by`.
         scores: the table's cells, each tested against the baseline or the best, and corrected.
         ties: the pairs of runs that no test tells apart.
@@ -132,7 +133,13 @@ def compare_sides(
     findings = [known[name] for name in chosen if any(name in own for own in whole.values)]
     if not findings:
         raise InputError(f"the runs have no value of {listed(chosen)} on their shared images")
-    table = Table(names, findings, groups, None if baseline is None else names.index(baseline))
+    table = Table(
+        names,
+        findings,
+        groups,
+        None if baseline is None else names.index(baseline),
+        fairness.footings(sides, shared),
+    )
     table.test(resamples, seed, fairness.defined_differently(sides))
     measure, first, second = _pair_to_show(sides, table, measure)
     return Comparison(
@@ -142,13 +149,17 @@ def compare_sides(
         resamples=resamples,
         seed=seed,
         warnings=warnings,
-        metrics=_paired(sides, whole, known) if len(sides) == 2 else [],
+        metrics=_paired(sides, table, known) if len(sides) == 2 else [],
         changed_by=measure,
         changed_images=_most_changed(sides[first], sides[second], measure, shared)[:top] if top else [],
         runs=[_described(side) for side in sides],
         baseline=baseline,
         split_by=split_by and split_by.removeprefix(choices.METADATA),
-        columns=[_column(one, is_added=any(one.name in side.added for side in sides)) for one in findings],
+        columns=[
+            _column(one, is_added=any(one.name in side.added for side in sides))
+            | {"is_ranked": table.is_ranked(one.name)}
+            for one in findings
+        ],
         groups=[{"group": group.name, "image_count": group.image_count} for group in groups],
         scores=table.cells(),
         test_count=len(table.p_values),
@@ -186,13 +197,14 @@ def _add_stored(
     return [warning] * bool(lost)
 
 
-def _paired(sides: Sequence[Side], whole: Group, known: dict[str, Finding]) -> list[Row]:
+def _paired(sides: Sequence[Side], table: Table, known: dict[str, Finding]) -> list[Row]:
     query = "select finding from staging.stg_finding_catalogue order by position"
     with sides[0].snapshot.connect(["staging.stg_finding_catalogue"]) as connection:
         order = [row["finding"] for row in fetch(connection, query)]
+    whole = table.groups[0]
     rows, (a, b) = [], whole.values
     for name in (name for name in order if name in a and name in b):
-        difference, drawn = whole.difference(name, 0, 1)
+        difference, drawn = whole.difference(name, 0, 1) if table.is_ranked(name) else (None, None)
         low, high = interval(drawn)
         rows.append(
             {"metric": name, "a": a[name], "b": b[name], "difference": difference, "low": low, "high": high}
@@ -202,9 +214,13 @@ def _paired(sides: Sequence[Side], whole: Group, known: dict[str, Finding]) -> l
     return rows
 
 
-def _p_value(difference: float, differences: np.ndarray | None) -> float | None:
+def _p_value(difference: float | None, differences: np.ndarray | None) -> float | None:
     """Two-sided: how often resampling alone moves the difference by as much as its size."""
-    if differences is None or not len(differences := differences[~np.isnan(differences)]):
+    if (
+        difference is None
+        or differences is None
+        or not len(differences := differences[~np.isnan(differences)])
+    ):
         return None
     return float((1 + (np.abs(differences - difference) >= abs(difference)).sum()) / (1 + len(differences)))
 
@@ -218,7 +234,10 @@ def _pair_to_show(sides: Sequence[Side], table: Table, measure: str | None) -> t
     if len(sides) == 2:
         return measure, 0, 1
     preferred = sorted(table.findings, key=lambda one: (one.name not in merits(kind), not one.better))
-    lead = next((one for one in preferred if all(one.name in own for own in values)), None)
+    usable = (
+        one for one in preferred if table.is_ranked(one.name) and all(one.name in own for own in values)
+    )
+    lead = next(usable, None)
     sign = 1 if lead and lead.better == "lower" else -1
     order = sorted(range(len(sides)), key=lambda run: sign * values[run][lead.name] if lead else run)
     best = next(run for run in order if run != table.baseline)

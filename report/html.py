@@ -20,7 +20,7 @@ from capscope.report.corpus_check import partial_corpus_signs
 from capscope.report.figures import as_svg, draw_comparison, draw_figures, save_figures
 from capscope.report.findings_table import topics
 from capscope.report.gallery import Gallery, Source, data_url, fill_gallery
-from capscope.report.inventions import invented_objects
+from capscope.report.inventions import invented_objects, truth_of
 from capscope.report.overview import compared_answers, notices
 from capscope.report.photos import Photos
 from capscope.report.privacy import Paths
@@ -33,7 +33,9 @@ MAX_BYTES = 25_000_000
 _BROWSER_BYTES = 80_000  # the browser's own markup and notes, which an empty gallery leaves out
 _LONGEST_TEXT = 1000
 _MOST_FOUR_PANELS = 4
-_VIEWS_OF_SEVERAL = "runs captions findings rejected mentions image_tuples vocabulary caption_analysis"
+_VIEWS_OF_SEVERAL = (
+    "runs captions findings rejected mentions_corrected image_tuples vocabulary caption_analysis"
+)
 
 
 @dataclass(frozen=True)
@@ -119,10 +121,7 @@ def _contents(
     contents = {
         "readers": readers,
         "kind": kind,
-        "has_truth": any(name.startswith("chair_s") for reader in readers for name in reader.measured),
-        "is_truth_weak": any(
-            "chair_s_references_only" in r.measured and "chair_s" not in r.measured for r in readers
-        ),
+        "truth": truth_of(readers),
         "comparison": comparison,
         "notices": notices(readers, sides, comparison),
         "corpus_signs": [
@@ -168,6 +167,7 @@ def _render(sides: Sequence[Side], contents: dict[str, Any], gallery: Gallery, n
         "measures": measures.described(sides, gallery.measures),
         "shown": measures.SHOWN[contents["kind"]],
         "merit": gallery.merit,
+        "absent": "invented" if contents["truth"] == "objects" else "unreferenced",
         "invented": [[row["object"], len(row["image_ids"]), row["listed"]] for row in contents["invented"]],
     }
     page = environment.get_template("report.html").render(

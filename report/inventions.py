@@ -10,12 +10,18 @@ from capscope.warehouse.picking import natural_order
 _OBJECTS, _IMAGES_LISTED = 12, 500
 
 
+def truth_of(readers: Sequence[RunReader]) -> str | None:
+    """The best evidence that any run has: objects or references. Only by the first is an object invented."""
+    kinds = {"chair_s_corrected": "objects", "chair_s_corrected_references_only": "references"}
+    return next((kind for name, kind in kinds.items() if any(name in one.measured for one in readers)), None)
+
+
 def invented_objects(readers: Sequence[RunReader], shared: list[str]) -> list[Row]:
-    """Each with every run's count of images, or None for a run that has no truth to go by."""
+    """Each with every run's count of images, or None for a run that lacks that kind of truth."""
     images: dict[str, list[set[str]]] = defaultdict(lambda: [set() for _ in readers])
     judged = [False] * len(readers)
     for place, reader in enumerate(readers):
-        for row in reader.query("invented_objects"):
+        for row in reader.query("invented_objects", truth_of(readers)):
             judged[place] = True
             images[row["object"]][place] = {*(row["image_ids"] or ())}.intersection(shared)
     rows = []

@@ -12,6 +12,7 @@ from capscope.report.reader import Row
 
 _WORD = re.compile(r"\w+")
 _MOST_EDITED_WORDS = 60
+_ABSENT = ("invented", "unreferenced")  # by object labels; by the references alone
 
 
 def marked(caption: Row) -> Row:
@@ -19,22 +20,24 @@ def marked(caption: Row) -> Row:
     text, sentences = caption["text"], caption.pop("sentences") or []
     mentions, claims = caption.pop("mentions") or [], caption.pop("claims") or []
     spans = {one["number"]: (one["start"], one["end"]) for one in sentences}
-    marks = [[one["start"], one["end"], "invented", one["object"]] for one in mentions]
+    marks = [[one["start"], one["end"], one["kind"], one["object"]] for one in mentions]
     for one in claims:
         places = _places(one["claim"], text, *spans.get(one["number"], (0, len(text))))
         marks += [[start, end, "unsupported", " · ".join(one["claim"])] for start, end in places]
-    wrong = [spans[one["number"]] for one in sentences if one["mismatch"]]
-    if caption.pop("mismatch") and len(sentences) < 2:
-        wrong = [(0, len(text))]
-    marks += [[start, end, "mismatch", ""] for start, end in wrong]
+    # A stored run may have a verdict on a box or a paragraph, where the threshold was never checked.
+    is_mismatch = bool(caption["mismatch"] and len(sentences) == 1 and not caption["box"])
+    marks += [[0, len(text), "mismatch", ""]] * is_mismatch
     nearest = [(text, caption.pop("training"), caption.pop("distance"))]
     if len(sentences) > 1:
         nearest = [(text[one["start"] : one["end"]], one["training"], one["distance"]) for one in sentences]
     return caption | {
         "marks": marks,
-        "invented": list(dict.fromkeys(one["object"] for one in mentions)),
+        **{
+            kind: list(dict.fromkeys(one["object"] for one in mentions if one["kind"] == kind))
+            for kind in _ABSENT
+        },
         "unsupported": list(dict.fromkeys(" · ".join(one["claim"]) for one in claims)),
-        "mismatch": bool(wrong),
+        "mismatch": is_mismatch,
         "edits": [[distance, word_edits(old, new)] for new, old, distance in nearest if old is not None],
     }
 

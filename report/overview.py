@@ -34,11 +34,14 @@ def compared_answers(comparison: Comparison, sides: Sequence[Side], kind: Kind) 
         sentences = [ranged(statements[name], values[name], findings[name].unit) for name in names[:2]]
         lead, own = findings[names[0]], values[names[0]]
         figure, label = "", short_label({"finding": lead.name, "label": lead.label})
-        if lead.better and lead.name in columns and len(own) > 1:
+        is_ranked = lead.name in columns and columns[lead.name]["is_ranked"]
+        if lead.better and is_ranked and len(own) > 1:
             best = (max if lead.better == "higher" else min)(own, key=lambda run: own[run])
             figure, label = worded(statements[lead.name], own[best], lead.unit), f"{label}: {best}"
             sentences[1:1] = [grid.verdict(comparison, columns[lead.name], with_value=False)]
         else:
+            if lead.name in columns and not is_ranked:
+                sentences[1:1] = [grid.verdict(comparison, columns[lead.name])]
             ends = dict.fromkeys(
                 worded(statements[lead.name], pick(own.values()), lead.unit) for pick in (min, max)
             )

@@ -32,7 +32,7 @@ PLAIN_LABELS = {
 }
 
 _STANDARD = "bleu_4 meteor meteor_no_paraphrase rouge_l cider spice"
-_TRUTH = "chair_s chair_i object_recall image_match ref_image_match"
+_TRUTH = "chair_s chair_i chair_s_corrected object_recall image_match ref_image_match"
 # The columns of a table that the user has not chosen them for.
 _HEADLINES: dict[Kind, str] = {
     "single": f"{_STANDARD} {_TRUTH} distance_0_percent words_per_caption",
@@ -47,6 +47,8 @@ _MERITS: dict[Kind, dict[str, str]] = {
     "paragraph": {"claim_f": "claim_f", "spice": "spice"},
     "dense": {"spice_all_mean": "spice_all"},
 }
+# They were checked against people's ratings of single sentences. Of longer texts they rank no run.
+OF_SINGLE_SENTENCES = {"image_match", "ref_image_match", "probably_wrong_percent"}
 _TOPICS_OF_SETS = {"Distinct set", "Selection", "Predictor"}
 # With one caption an image these are constant, or repeat SPICE.
 _OF_SETS = {
@@ -69,13 +71,15 @@ def headlines(kinds: Collection[Kind]) -> list[str]:
 
 
 def merits(kind: Kind) -> dict[str, str]:
-    return _MERITS[kind] | {"image_match": "image_match"}
+    return _MERITS[kind] | ({} if kind == "paragraph" else {"image_match": "image_match"})
 
 
 def means_something(finding: Mapping[str, Any], kind: Kind) -> bool:
     """Of a row of the view `findings`."""
     if finding["topic"] == "Sentences":
         return kind == "paragraph"
+    if finding["finding"] == "probably_wrong_percent":
+        return kind == "single"
     if kind == "paragraph" and finding["topic"] == "Novelty":  # no training caption is a paragraph
         return False
     return kind == "dense" or (finding["topic"] not in _TOPICS_OF_SETS and finding["finding"] not in _OF_SETS)

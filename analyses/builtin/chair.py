@@ -20,7 +20,7 @@ def _columns(*, is_shown: bool) -> tuple[Column, ...]:
         Column(
             "hallucinated_count",
             int,
-            "Those that are not true of the image; null without truth.",
+            "Those that CHAIR counts against it; null without truth.",
             shown=is_shown,
         ),
         _stored("truth", str, "objects, references (their mentions alone), or missing."),
@@ -34,19 +34,19 @@ def _columns(*, is_shown: bool) -> tuple[Column, ...]:
 
 
 def _findings(table: str, suffix: str, remark: str) -> Iterator[Finding]:
-    finding = partial(Finding, source=f"staging.{table}")
-    for truth, ending, label, caveat in (
-        ("objects", "", remark, ""),
-        ("references", "_references_only", f"{remark}, references only",
-            " Judged by the references alone, which "
-            "name only about two thirds of the objects, so it is no CHAIR to set beside a paper's."),
+    finding = partial(Finding, source=f"staging.{table}", needs=("references", "objects"))
+    for truth, ending, label, absent, caveat in (
+        ("objects", "", remark, "that the image lacks", ""),
+        ("references", "_references_only", f"{remark}, references only", "not in the references",
+            " Those name only about two thirds of the objects, so it is no CHAIR to set beside a paper's."),
     ):  # fmt: skip
         total = f"sum(if(truth = '{truth}', {{}}, null))".format
+        caveat += "" if suffix else " As published, it takes denials and the colour orange for mentions."
         yield finding(f"chair_s{suffix}{ending}", f"CHAIRs{label}",
-            f"The share of captions that name an object which the image lacks. It grows with length.{caveat}",
+            f"The share of captions that name an object {absent}. It grows with length.{caveat}",
             f"{total('hallucinating_count')} / {total('judged_count')}", better="lower")  # fmt: skip
         yield finding(f"chair_i{suffix}{ending}", f"CHAIRi{label}",
-            f"The share of all mentions of COCO objects that the image lacks.{caveat}",
+            f"Of all mentions of COCO objects, the share of those {absent}.{caveat}",
             f"{total('hallucinated_count')} / greatest(1, {total('mention_count')})",
             better="lower")  # fmt: skip
         yield finding(f"object_recall{suffix}{ending}", f"Object recall{label}",
@@ -61,13 +61,12 @@ def _findings(table: str, suffix: str, remark: str) -> Iterator[Finding]:
     yield finding(f"images_without_truth{suffix}", f"Images left out of CHAIR{remark}",
         "Images of which nothing says what they show.",
         "nullif(sum(if(truth = 'missing', 1, 0)), 0)", "count",
-        warning=f"CHAIR{remark} leaves out the images whose objects are not known: {{:,.0f}}")  # fmt: skip
+        warning="CHAIR leaves out the images whose objects are not known: {:,.0f}")  # fmt: skip
     yield finding(f"images_with_references_only{suffix}", f"Images judged by references alone{remark}",
         "Without --objects, only what a reference names counts as true.",
         "nullif(sum(if(truth = 'references', 1, 0)), 0)", "count",
-        warning=f"without --objects, CHAIR{remark} takes as true only what the references name, which can "
-            f"double "
-        "it, so its figures are named *_references_only")  # fmt: skip
+        warning="without --objects, CHAIR takes as true only what the references name, which can double it, "
+            "so its figures are named *_references_only")  # fmt: skip
 
 
 class Chair(Analysis):
@@ -75,7 +74,7 @@ class Chair(Analysis):
 
     name, level, reads, topic = "chair", "image", "texts", "Hallucination"
     needs = optional = ("references", "objects")
-    activity, shard_size = "find invented objects", 5_000
+    activity, shard_size = "find the objects named", 5_000
     columns, findings = _columns(is_shown=True), tuple(_findings(name, "", ""))
     is_corrected: bool = False
 
@@ -114,7 +113,17 @@ class Chair(Analysis):
 
 
 class CorrectedChair(Chair):
-    """The same without the original's slips, and without colours and denials as mentions."""
+    """The same without the original's slips, and without colours and denials as mentions.
 
-    name, is_default, is_corrected = "chair_corrected", False, True
-    columns, findings = _columns(is_shown=False), tuple(_findings(name, "_corrected", ", corrected"))
+    Whatever capscope itself calls invented comes from here.
+    """
+
+    name, is_corrected, activity = "chair_corrected", True, "correct the objects named"
+    version = 2
+    columns = (
+        *_columns(is_shown=False),
+        Column("invented_count", int, "Times that its captions claim an object that it lacks, by --objects; "
+            "null without those labels.",
+            sql="case when own.truth = 'objects' then own.hallucinated_count end"),
+    )  # fmt: skip
+    findings = tuple(_findings(name, "_corrected", ", corrected"))

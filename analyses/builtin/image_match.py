@@ -1,4 +1,4 @@
-"""How well each caption agrees with the pixels of its photo, or of its box."""
+"""Whether each caption is about its photo, or its box. It cannot tell a true detail from a false one."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
@@ -23,23 +23,26 @@ if TYPE_CHECKING:
 
 _each = partial(Column, per_caption=True)
 _finding = partial(Finding, better="higher", source="staging.image_match_by_caption")
+_REFERENCES = ("references",)
 
 
 class ImageMatch(UsesParser):
     """An image's captions against its photo, by an image-text model."""
 
     name, level, topic, is_default = "image_match", "image", "Agreement with the pixels", False
+    version = 2
     needs, optional = ("images", "references"), ("references",)
     offer, activity, shard_size = "check the captions against their photos", "match captions with photos", 200
     # The model uses every core of one process, so only much work repays starting workers.
     seconds_per_image, uses_gpu = 0.02, True
     columns = (
         Column("has_photo", bool, "Whether the photo could be read.", shown=False),
-        _each("image_match", float, "Cosine of its embedding and that of its box or photo; a long text's is "
-            "the mean of its sentences'."),
+        _each("image_match", float, "Cosine of its embedding and that of its box or photo; of several "
+            "sentences, the highest."),
         _each("ref_image_match", float,
             "image_match, plus weighted measures of agreement with the references."),
-        _each("is_probably_wrong", bool, "Whether image_match is below the threshold fitted for the model."),
+        _each("is_probably_wrong", bool, "Whether image_match is below the model's threshold. Null except "
+            "for a caption of one ordinary sentence about a whole photo, the kind that it was checked on."),
         _each("clip_score", float, "CLIPScore, where the model is a CLIP."),
         _each("ref_clip_score", float, "RefCLIPScore, where the model is a CLIP."),
         _each("sentence_matches", "struct(image_match double, is_probably_wrong boolean)[]",
@@ -47,16 +50,19 @@ class ImageMatch(UsesParser):
     )  # fmt: skip
     findings = (
         _finding("image_match", "Match with the photo",
-            "How close an image-text model puts a caption to its photo or box. It needs no references."),
+            "How close an image-text model puts a caption to its photo or box. It says whether the text is "
+            "about the photo, and not whether its details are true."),
         _finding("ref_image_match", "Match with photo and references",
-            "The match with the photo, plus weighted agreement with the references."),
-        _finding("probably_wrong_percent", "Probably wrong captions",
-            "Captions that match their photo as badly as swapped and altered ones do.",
-            "100 * avg(is_probably_wrong::integer)", "%", better="lower"),
+            "The match with the photo, plus weighted agreement with the references.", needs=_REFERENCES),
+        _finding("probably_wrong_percent", "Probably not of their photo",
+            "Captions that match their photo as badly as another photo's would. It is given only where nine "
+            "in ten captions are of the kind that the threshold was checked on.",
+            "if(count(is_probably_wrong) >= 0.9 * count(image_match), 100 * avg(is_probably_wrong::integer), "
+            "null)", "%", better="lower"),
         _finding("clip_score", "CLIPScore",
             "2.5 times the cosine of caption and photo, or 0 if that is negative."),
         _finding("ref_clip_score", "RefCLIPScore",
-            "The harmonic mean of CLIPScore and the cosine with the closest reference."),
+            "The harmonic mean of CLIPScore and the cosine with the closest reference.", needs=_REFERENCES),
         _finding("images_without_photo", "Images left out of the match",
             "Their photos are missing or damaged.",
             "select nullif(count(*), 0) from staging.stg_images "

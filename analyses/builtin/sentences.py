@@ -21,6 +21,7 @@ _SENTENCE = (
     "mso_reference double, nearest_reference varchar, spice double, spice_delta double, is_selected boolean"
 )
 _finding = partial(Finding, source="staging.stg_sentences")
+_scored = partial(_finding, better="higher", needs=("references",))
 
 
 class Sentences(UsesParser, UsesSelector):
@@ -45,14 +46,13 @@ class Sentences(UsesParser, UsesSelector):
         _finding("sentence_mso_training_mean", "Overlap with training, by sentence",
             "How far a sentence shares its words with the closest training caption; 1 is wholly.",
             "avg(mso_training)"),
-        _finding("sentence_mso_reference_mean", "Overlap with references, by sentence",
+        _scored("sentence_mso_reference_mean", "Overlap with references, by sentence",
             "How far a sentence shares its words with the closest reference of its image.",
-            "avg(mso_reference)", better="higher"),
-        _finding("sentence_spice_mean", "SPICE of a single sentence",
-            "The SPICE of one sentence alone against its image's references.", "avg(spice)", better="higher"),
-        _finding("sentence_distinct_percent", "Sentences that add something",
-            "Sentences whose removal would lower their image's SPICE.", "100 * avg(spice_delta > 0)", "%",
-            better="higher"),
+            "avg(mso_reference)"),
+        _scored("sentence_spice_mean", "SPICE of a single sentence",
+            "The SPICE of one sentence alone against its image's references.", "avg(spice)"),
+        _scored("sentence_distinct_percent", "Sentences that add something",
+            "Sentences whose removal would lower their image's SPICE.", "100 * avg(spice_delta > 0)", "%"),
         _finding("sentence_selected_percent", "Sentences worth keeping",
             "Sentences that the selector picks, without seeing any reference.",
             "100 * avg(is_selected)", "%"),

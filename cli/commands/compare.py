@@ -47,7 +47,7 @@ def compare(
     from capscope.warehouse.connection import reading
 
     opened = Warehouse.open(warehouse)
-    with reading(opened):
+    with reading():
         result = compare_runs(
             opened,
             *(run for run in (a, b, *(more or ())) if run is not None),

@@ -13,11 +13,14 @@ if TYPE_CHECKING:
 _CONTEXT = 40
 _COLOURS = "|".join(sorted(word_classes.COLOURS))
 _COLOUR_BEFORE = re.compile(
-    rf"\b(?:is|are|in|appears?|looks?|turn\w*|painted|colou?red|(?:shade|hue|tone|colou?r|splash|pop)\w* of"
+    rf"\b(?:is|are|in|appears?|looks?|turn\w*|glow\w*|becom\w+|dyed|tinted|painted|colou?red"
+    r"|(?:shade|hue|tone|colou?r|splash|pop)\w* of"
     rf"|(?:{_COLOURS})(?:,|,? and|,? or)?)(?: (?:an? )?(?:bright|dark|light|deep|pale|vibrant|mostly))? $"
 )
-_COLOUR_AFTER = re.compile(rf"(?:,|,? and|,? or|/)? ?(?:{_COLOURS})\b| in colou?r")
-_NEXT_WORD = re.compile(r",? ([a-z][\w-]*)")
+_COLOUR_AFTER = re.compile(
+    rf"(?:,|,? and|,? or|/)? ?(?:{_COLOURS})\b| in colou?r| (?:being|is|as) (?:[\w-]+ ){{1,3}}colou?r"
+)
+_NEXT_WORD = re.compile(r",? [\"“]?([a-z][\w-]*)")
 _OF_THE_FRUIT = re.compile(r"(?:slice|wedge|segment|hal(?:f|ve)|peel|piece|section|fruit)s?")
 
 

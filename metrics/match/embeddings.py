@@ -1,6 +1,8 @@
 """The vectors of photos and texts: from the store where it has them, and else from the model."""
 
 import math
+import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import islice
@@ -22,6 +24,7 @@ _VERSION = 1
 _CLIP_PREFIX = "A photo depicts "
 _TEXTS_PER_COMMIT = 512
 _SMALLEST_CROP = 4
+_LONGEST_PART = 4_000  # characters; no such model reads as many
 Region = tuple[str, Box | None]  # a name for a photo's content, and a box of it or all
 
 
@@ -40,30 +43,22 @@ class Embeddings:
 
         return Encoder(self._source.folder, self._precision, self._find_device())
 
-    def too_long(self, texts: Iterable[str]) -> set[str]:
-        """Those that the model cannot read whole."""
-        keys = {text: hash_value(["is too long", text]) for text in texts}
-        known = self._store.get(keys.values())
-        new = {key: np.array([not self._fits(text)]) for text, key in keys.items() if key not in known}
-        self._store.put(new)
-        known |= new
-        return {text for text, key in keys.items() if known[key][0]}
-
     def texts(self, texts: Iterable[str]) -> dict[str, np.ndarray]:
-        """A text that is too long has the mean of its parts' vectors, and so the mean of their cosines."""
-        keys = {text: hash_value(["text", text]) for text in texts}
+        """A row for each part of a text. One that the model can read whole has a single part."""
+        keys = {text: hash_value(["parts", text]) for text in texts}
         known = self._store.get(keys.values())
         missing = iter(sorted((text for text, key in keys.items() if key not in known), key=len))
         while group := list(islice(missing, _TEXTS_PER_COMMIT)):
             parts = [self._parts(text) for text in group]
             vectors = iter(self._encoder.texts([self._prefix + part for own in parts for part in own]))
+            # The store keeps flat arrays, so each starts with its number of rows.
             new = {
-                keys[text]: np.mean(list(islice(vectors, len(own))), axis=0)
+                keys[text]: np.hstack([np.float32(len(own)), *islice(vectors, len(own))])
                 for text, own in zip(group, parts, strict=True)
             }
             self._store.put(new)
             known |= new
-        return {text: known[key] for text, key in keys.items()}
+        return {text: known[key][1:].reshape(int(known[key][0]), -1) for text, key in keys.items()}
 
     def regions(
         self, regions: Iterable[Region], photos: Mapping[str, Callable[[], "Image | None"]]
@@ -83,12 +78,17 @@ class Embeddings:
         return self._encoder.fits(self._prefix + text)
 
     def _parts(self, text: str) -> list[str]:
-        """Halves, between words where there are any, until each fits."""
-        if len(text) < 2 or self._fits(text):
-            return [text]
-        middle = len(text) // 2
-        cut = space if (space := text.rfind(" ", middle // 2, middle + 1)) > 0 else middle
-        return self._parts(text[:cut].strip()) + self._parts(text[cut:].strip())
+        """Each is as long as fits, so that more words at the end leave the earlier parts as they are."""
+        parts = []
+        text = text.strip()
+        while len(text) > _LONGEST_PART or (len(text) > 1 and not self._fits(text)):
+            ends = [space.start() for space in re.finditer(r"\s", text[:_LONGEST_PART])]
+            if not ends or not self._fits(text[: ends[0]]):
+                ends = list(range(1, min(len(text), _LONGEST_PART)))
+            end = ends[max(1, bisect_left(ends, True, key=lambda end: not self._fits(text[:end]))) - 1]
+            parts.append(text[:end])
+            text = text[end:].strip()
+        return [*parts, text] if text or not parts else parts
 
 
 def _crops(

@@ -1,5 +1,6 @@
 """Fitting a calibration, by telling a photo's own caption from swapped and altered ones."""
 
+import math
 import random
 import re
 from collections import Counter, defaultdict
@@ -17,6 +18,7 @@ from capscope.formats.errors import InputError
 from capscope.formats.images import read_image
 from capscope.formats.records import ImageEntry
 from capscope.formats.storage import hash_file
+from capscope.formats.text import words
 from capscope.metrics.chair.mentions import find_mentions
 from capscope.metrics.chair.vocabulary import word_list
 from capscope.metrics.claims.word_classes import COLOURS
@@ -66,8 +68,15 @@ def fit(images: Sequence[ImageEntry], photo_count: int, model: str, embeddings: 
     )
     threshold = -float(cuts[np.argmax(precisions[:-1] >= min(_PRECISION, precisions[:-1].max()))])
     figures = _figures(features[is_held], kinds[is_held], shares[is_held], weights, threshold)
+    fewest, most = np.percentile(
+        [len(words(one.text)) for image in usable for one in image.references], (1, 99)
+    )
     return replace(
-        bare, weights=weights[1:].round(5).tolist(), threshold=round(threshold, 5), held_out=figures
+        bare,
+        word_range=[math.ceil(fewest / 2), int(most * 1.5)],
+        weights=weights[1:].round(5).tolist(),
+        threshold=round(threshold, 5),
+        held_out=figures,
     )
 
 
@@ -111,8 +120,8 @@ def _altered(text: str, present: set[str], draws: random.Random) -> str | None:
     changes += [(*colour.span(), unnamed) for colour in _COLOUR.finditer(text) if unnamed]
     if not changes:
         return None
-    start, end, words = draws.choice(changes)
-    return text[:start] + draws.choice(words) + text[end:]
+    start, end, others = draws.choice(changes)
+    return text[:start] + draws.choice(others) + text[end:]
 
 
 def _features(
@@ -134,7 +143,10 @@ def _features(
     parses = dict(zip(every, parse_captions(every), strict=True))
     evidence = [Evidence(own[1:], parses, bare.rarity) for own in texts]
     return np.array(
-        [[photos[names[at], None] @ vectors[text], *evidence[at].measures(text)] for at, _, text in examples]
+        [
+            [(vectors[text] @ photos[names[at], None]).max(), *evidence[at].measures(text)]
+            for at, _, text in examples
+        ]
     )
 
 

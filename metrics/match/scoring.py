@@ -44,15 +44,11 @@ class Matcher:
         wanted = [(key, caption) for key, captions, _ in self._images for caption in captions if caption]
         regions = self._model.regions({(key, caption.box) for key, caption in wanted}, self._photos)
         sentences = {one.text: split_sentences(one.text) for key, one in wanted if (key, one.box) in regions}
-        too_long = self._model.too_long(text for text, own in sentences.items() if own[1:])
-        pieces = {text: own if text in too_long else [text] for text, own in sentences.items()}
         # A lone sentence has its caption's score, whatever marks stand around it.
-        sentences = {text: own if own[1:] else [text] * len(own) for text, own in sentences.items()}
+        pieces = {text: own if own[1:] else [text] for text, own in sentences.items()}
         references = {text for _, _, own in self._images for text in own}
         scored = {text for own in pieces.values() for text in own}
-        vectors = self._model.texts(
-            scored.union(*sentences.values(), references if self._model.is_clip else ())
-        )
+        vectors = self._model.texts(scored.union(*[pieces, references] if self._model.is_clip else []))
         parsed = list(scored | references) if references else []
         parses = dict(zip(parsed, self._parse(parsed), strict=True))
         for key, captions, own in self._images:
@@ -61,26 +57,28 @@ class Matcher:
                 if not caption or (region := regions.get((key, caption.box))) is None:
                     rows.append(dict[str, Any]())
                     continue
-                parts = pieces[caption.text]
-                vector = np.mean([vectors[text] for text in parts], axis=0)
-                row = self._judged(vector, region)
-                row["sentence_matches"] = [
-                    self._judged(vectors[text], region) for text in sentences[caption.text]
-                ]
+                cosines = [float((vectors[text] @ region).max()) for text in pieces[caption.text]]
+                row = self._judged(caption, cosines)
                 if own:
-                    measures = np.mean(list(map(evidence.measures, parts)), axis=0)
-                    row["ref_image_match"] = row["image_match"] + float(measures @ self._calibration.weights)
-                if self._model.is_clip:
-                    row |= _clip_scores(row["image_match"], [float(vector @ vectors[text]) for text in own])
+                    measures = np.array(list(map(evidence.measures, pieces[caption.text])))
+                    row["ref_image_match"] = float((measures @ self._calibration.weights + cosines).max())
+                if self._model.is_clip:  # as published, it sees only as much of a text as the model reads
+                    start = vectors[caption.text][0]
+                    row |= _clip_scores(
+                        float(start @ region), [float(start @ vectors[text][0]) for text in own]
+                    )
                 rows.append(row)
             yield rows
 
-    def _judged(self, text: np.ndarray, region: np.ndarray) -> dict[str, Any]:
-        cosine = float(text @ region)
-        return {
-            "image_match": cosine,
-            "is_probably_wrong": None if self._threshold is None else cosine < self._threshold,
-        }
+    def _judged(self, caption: Caption, cosines: list[float]) -> dict[str, Any]:
+        """A text is about its photo if any of its sentences is. True details match as badly as false ones,
+        so a mean would sink the text that says more.
+        """
+        is_wrong = None
+        if self._threshold is not None and self._calibration.covers(caption):
+            is_wrong = cosines[0] < self._threshold
+        sentences = [{"image_match": cosine, "is_probably_wrong": is_wrong} for cosine in cosines]
+        return {"image_match": max(cosines), "is_probably_wrong": is_wrong, "sentence_matches": sentences}
 
 
 def _clip_scores(cosine: float, with_references: list[float]) -> dict[str, float]:

@@ -10,6 +10,10 @@ if TYPE_CHECKING:
     from capscope.report.comparison import Comparison
 
 Mark = Literal["best", "tied", "differs"]
+NOT_RANKED = (
+    "The runs rest on different references, objects or settings, "
+    "or the measure was not checked on such texts."
+)
 
 
 class Line(NamedTuple):
@@ -77,6 +81,7 @@ def heading(column: Row) -> str:
 def legend(comparison: "Comparison", signs: dict[Mark, str], *, for_paper: bool) -> list[str]:
     """`signs` says how the format shows each mark."""
     scaled = [column["label"] for column in comparison.columns if for_paper and column["paper_scale"] != 1]
+    unranked = [column["label"] for column in comparison.columns if not column["is_ranked"]]
     tested = (
         f"{signs['tied']} cannot be told apart from it"
         if comparison.baseline is None
@@ -88,11 +93,14 @@ def legend(comparison: "Comparison", signs: dict[Mark, str], *, for_paper: bool)
         *([f"Multiplied by 100: {listed(scaled, most=len(scaled))}."] if scaled else []),
         f"{signs['best']} is the best of its column, and {tested} (paired tests at 5 %, corrected for "
         f"{counted(comparison.test_count, 'comparison')}).",
+        *([f"Not ranked: {listed(unranked, most=len(unranked))}. {NOT_RANKED}"] if unranked else []),
     ]
 
 
 def verdict(comparison: "Comparison", column: Row, *, with_value: bool = True) -> str:
     """On all the shared images: who is best in this column, and whether that is more than chance."""
+    if not column["is_ranked"]:
+        return f"No run is ranked on {column['label']}. {NOT_RANKED}"
     cells = [one for one in comparison.scores if (one["group"], one["metric"]) == (None, column["metric"])]
     cells.sort(key=lambda cell: cell["value"], reverse=column["better"] != "lower")
     top, tested = cells[0], [cell for cell in cells if cell["differs"] is not None]

@@ -1,6 +1,6 @@
 """The cells of a table of runs by metrics: values, intervals and corrected tests."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -52,6 +52,12 @@ class Table:
     findings: Sequence[Finding]
     groups: Sequence[Group]
     baseline: int | None
+    footings: Mapping[str, Sequence[Hashable]]
+
+    def is_ranked(self, name: str) -> bool:
+        """Whether all the runs that have the finding are on one footing."""
+        having = zip(self.footings[name], self.groups[0].values, strict=True)
+        return len({footing for footing, own in having if name in own}) < 2
 
     def test(self, swaps: int, seed: int, unlike: set[str]) -> None:
         """`unlike` names the findings that the runs define differently, whose captions cannot be swapped."""
@@ -87,13 +93,17 @@ class Table:
         return [[self.runs[first], self.runs[second]] for first, second in sorted(tested - apart)]
 
     def _pairs(self, finding: Finding) -> set[Pair]:
-        every = combinations(range(len(self.runs)), 2)
+        footings = self.footings[finding.name]
+        every = [(a, b) for a, b in combinations(range(len(self.runs)), 2) if footings[a] == footings[b]]
+        if self.baseline is None and not self.is_ranked(finding.name):
+            return set()
         if self.baseline is None and finding.better:
             return set(every)
         return {pair for pair in every if (self.baseline or 0) in pair}
 
     def _cell(self, group: Group, run: int, finding: Finding) -> Row:
-        name, best = finding.name, group.best(finding)
+        name, footings = finding.name, self.footings[finding.name]
+        best = group.best(finding) if self.is_ranked(name) else None
         low, high = interval(group.drawn[run].get(name))
         cell = {"group": group.name, "run": self.runs[run], "metric": name, "value": group.values[run][name]}
         cell |= {
@@ -105,7 +115,8 @@ class Table:
         test: Row = dict.fromkeys(
             ("against", "difference", "difference_low", "difference_high", "p_value", "differs")
         )
-        if against != run and name in group.values[against]:
+        is_alike = self.is_ranked(name) or (self.baseline is not None and footings[against] == footings[run])
+        if against != run and name in group.values[against] and is_alike:
             difference, drawn = group.difference(name, against, run)
             p_value = self.p_values.get((group.name, name, (min(run, against), max(run, against))))
             found = self.runs[against], difference, *interval(drawn), p_value, p_value and p_value <= LEVEL

@@ -14,9 +14,13 @@ from capscope.warehouse.work import connect_run, query_in_batches
 _SCORES = dict.fromkeys(
     ("cider", "spice", "bleu_4", "meteor", "meteor_no_paraphrase", "rouge_l"), "image_scores"
 )
-_IMAGES = (
-    "select image_id, references_hash, best_caption, caption_count, file_name, path from staging.stg_images"
-)
+# The order of an image's references changes no score.
+_IMAGES = """
+select image_id, best_caption, caption_count, file_name, path, may_have_paragraph, objects_hash as objects,
+    if(references_hash is null, null, md5(list_sort(reference_list)::varchar)) as "references"
+from staging.stg_images
+"""
+_MOSTLY = 0.9
 _REFERENCES = "select image_id, list_transform(reference_list, lambda one: one.caption) from parts.manifest"
 _STORED = "select finding, value from parts.figures"
 
@@ -33,6 +37,11 @@ class Side:
     @cached_property
     def findings(self) -> dict[str, Finding]:
         return {one.name: one for declared in self.snapshot.declarations() for one in declared.findings}
+
+    @cached_property
+    def has_paragraphs(self) -> bool:
+        single = sum(not image["may_have_paragraph"] for image in self.images.values())
+        return self.kind == "paragraph" or single < _MOSTLY * len(self.images)
 
     @cached_property
     def added(self) -> list[str]:

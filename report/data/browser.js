@@ -54,7 +54,7 @@
     for (const image of images) {
       const isNamed = has(image.name) || has(image.id);
       const passes = (one) =>
-        flags.every((flag) => one[flag]) && (isNamed || has(one.text)) && (!object || one.invented?.includes(object));
+        flags.every((flag) => one[flag]) && (isNamed || has(one.text)) && (!object || one[setup.absent]?.includes(object));
       image.passing = image.runs.map((run) => run.captions.filter(passes));
       image.count = image.passing.flat().length;
       image.tile.hidden = !image.count && !(isNamed && !flags.length && !object);
@@ -80,8 +80,8 @@
     const [, count = 0, ids = []] = setup.invented.find(([name]) => name === object) ?? [];
     const part = (selector) => byId("object").querySelector(selector);
     byId("object").hidden = !object;
-    const here = images.filter((image) => image.runs.some((run) => run.captions.some((one) => one.invented?.includes(object))));
-    part("span").textContent = `“${object}” is invented in ${counted(count || here.length, "image")}; this page holds ${here.length}.`;
+    const here = images.filter((image) => image.runs.some((run) => run.captions.some((one) => one[setup.absent]?.includes(object))));
+    part("span").textContent = `“${object}” is ${setup.absent === "invented" ? "invented" : "not in the references"} in ${counted(count || here.length, "image")}; this page holds ${here.length}.`;
     part("summary").textContent = ids.length < count ? `The ids of the first ${ids.length}` : "The ids of all";
     part("p").textContent = ids.join(", ");
     part("details").hidden = here.length >= count;

@@ -1,5 +1,10 @@
 // A caption's text with its marks, and the notes under it.
-const MARK_TITLES = { invented: "Invented: ", unsupported: "No reference says: ", mismatch: "Disagrees with the pixels" };
+const MARK_TITLES = {
+  invented: "Invented: ",
+  unreferenced: "Not in the references: ",
+  unsupported: "No reference says: ",
+  mismatch: "Probably not about this photo",
+};
 
 // Marks may overlap, so the text is cut wherever one starts or ends. Their places count code points.
 function addMarkedText(parent, { text, marks = [] }) {
@@ -14,9 +19,9 @@ function addMarkedText(parent, { text, marks = [] }) {
   });
 }
 
-function addNote(parent, kind, text = "") {
+function addNote(parent, kind, text = "", title = kind) {
   const line = add(parent, "span", `remark ${kind}`);
-  add(line, "i", "", kind);
+  add(line, "i", "", title);
   return add(line, "span", "", text);
 }
 
@@ -30,13 +35,14 @@ function addEdits(parent, [distance, steps]) {
 
 // A paragraph has too many to show at once.
 function addNotes(parent, caption, isListed) {
-  const { invented, unsupported = [], edits = [] } = caption;
+  const { invented, unreferenced, unsupported = [], edits = [] } = caption;
   const folded = (title) => {
     const details = add(parent, "details", "remarks");
     add(details, "summary", "", title);
     return details;
   };
   if (invented && !isListed) addNote(parent, "invented", invented.join(", "));
+  if (unreferenced && !isListed) addNote(parent, "unreferenced", unreferenced.join(", "), "not in the references");
   if (unsupported.length > 8 && !isListed) add(folded(counted(unsupported.length, "unsupported claim")), "p", "", unsupported.join(", "));
   else if (unsupported.length && !isListed) addNote(parent, "unsupported", unsupported.join(", "));
   if (edits.length > 1 && !isListed) {

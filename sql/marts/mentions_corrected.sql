@@ -1,4 +1,4 @@
--- A COCO object that a caption claims to be there, for runs with the analysis chair_corrected.
+-- A COCO object that a caption claims to be there. Denials and colours are none.
 
 with unnested as (
     select
@@ -20,7 +20,8 @@ select
     one.char_start,
     one.char_end,
     one.char_start / length(kept.caption) as position,
-    truth
+    truth,
+    case when truth = 'objects' then one.is_hallucinated end as is_invented
 from unnested
 inner join staging.stg_captions as kept
     on unnested.run = kept.run and unnested.image_id = kept.image_id and one.rank = kept.rank

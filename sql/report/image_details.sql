@@ -10,8 +10,13 @@ with wanted as (
 invented as (
     select
         caption_id,
-        list({'object': object, 'start': char_start, 'end': char_end} order by char_start) as mentions
-    from mentions
+        list({
+            'object': object,
+            'start': char_start,
+            'end': char_end,
+            'kind': if(is_invented, 'invented', 'unreferenced')
+        } order by char_start) as mentions
+    from mentions_corrected
     where is_hallucinated
     group by caption_id
 ),
@@ -33,8 +38,7 @@ listed_sentences as (
             'start': char_start,
             'end': char_end,
             'distance': levenshtein,
-            'training': nearest_training_caption,
-            'mismatch': is_probably_wrong
+            'training': nearest_training_caption
         } order by sentence_number) as sentences
     from sentences
     group by caption_id

@@ -1,8 +1,8 @@
--- Each object whose mentions could be judged, with the images in which it was invented.
+-- Each object whose mentions could be judged by $1, objects or references, with the images that lack it.
 
 select
     object,
     list(distinct image_id) filter (is_hallucinated) as image_ids
-from mentions
-where is_hallucinated is not null
+from mentions_corrected
+where truth = $1
 group by object

@@ -71,12 +71,14 @@ def test_a_box_is_scored_on_its_crop_and_only_the_best_boxes_are(matched, vector
     assert [row["image_match"] for row in rows] == [pytest.approx(expected, abs=1e-5)] * 10 + [None]
 
 
-def test_a_long_text_is_scored_by_sentence_and_its_end_counts(matched):
-    text = "A wall stands here. " * 8
-    [one], [other] = (matched({"red": text + end}) for end in ("It is red.", "Zzz."))
-    assert one["image_match"] != other["image_match"]
-    sentences = [row["image_match"] for row in matched({"red": f"{text}Zzz."}, view="sentences")]
-    assert other["image_match"] == pytest.approx(sum(sentences) / 9, abs=1e-5)
+def test_a_text_of_any_length_scores_as_its_best_sentence(matched):
+    sentences = ["A wall stands here.", "It is red.", "Zzz.", "A dog sits on a blue door."]
+    alone = {text: matched({"red": text})[0]["image_match"] for text in sentences}
+    worst, *_, best = sorted(alone, key=alone.get)
+    for text in (f"{worst} {best}", f"{worst} " * 20 + best, f"{best} " + f"{worst} " * 20):
+        assert matched({"red": text})[0]["image_match"] == pytest.approx(alone[best], abs=1e-5)
+    rows = matched({"red": " ".join(sentences)}, view="sentences")
+    assert {row["sentence"]: row["image_match"] for row in rows} == pytest.approx(alone, abs=1e-5)
 
 
 def test_another_models_run_encodes_no_photo_again(matched, monkeypatch):

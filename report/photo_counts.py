@@ -1,0 +1,50 @@
+"""What became of a run's photos."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from capscope.formats.datasets import NO_FILE
+from capscope.formats.naming.ids import is_image_name
+from capscope.report.wording import counted
+from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.own_parts import run_snapshot
+
+_COUNTS = "select (select count(*) from parts.manifest), (select count(*) from staging.stg_images)"
+_LEFT_OUT = """
+select source, record, reason, record in (select image_id from parts.manifest),
+    record in (select image_id from staging.stg_images)
+from rejected order by all
+"""
+
+
+class PhotoCounts(NamedTuple):
+    """`reasons` has the rejected photos' ids by reason, and `other_records` counts the rest of `rejected`."""
+
+    captioned: int
+    rejected: int
+    failed: int
+    reasons: dict[str, list[str]]
+    other_records: Counter[str]
+
+    def phrase(self) -> str:
+        return f"{self.captioned:,} captioned, {self.rejected:,} rejected, {self.failed:,} failed"
+
+    def sentence(self) -> str:
+        return f"Of {counted(self.captioned + self.rejected + self.failed, 'photo')}: {self.phrase()}."
+
+
+def count_photos(warehouse: Warehouse, run: str) -> PhotoCounts:
+    """A photo has failed if it has neither captions nor a verdict, so that a rerun will try it."""
+    with run_snapshot(warehouse, run).connect(["rejected", "staging.stg_images"]) as connection:
+        [(listed, captioned)] = connection.sql(_COUNTS).fetchall()
+        left_out = connection.sql(_LEFT_OUT).fetchall()
+    reasons: dict[str, list[str]] = {}
+    others, failed = Counter[str](), listed - captioned
+    for source, record, reason, is_listed, is_captioned in left_out:
+        is_photo = is_listed or reason.startswith(NO_FILE) or is_image_name(source) or is_image_name(record)
+        if is_captioned or not is_photo:
+            others[reason] += 1
+        else:
+            reasons.setdefault(reason, []).append(record)
+            failed -= is_listed
+    return PhotoCounts(captioned, sum(map(len, reasons.values())), failed, reasons, others)
