@@ -7,8 +7,15 @@ import typer
 
 from capscope.cli.flow_display import listening
 from capscope.cli.left_out import say_understood
-from capscope.cli.summary import print_summary, warehouse_flag
-from capscope.cli.terminal import FAILED, SummaryFormat, interrupt_on_stop_signals, say_aside, say_error
+from capscope.cli.summary import print_summary
+from capscope.cli.terminal import (
+    FAILED,
+    SummaryFormat,
+    interrupt_on_stop_signals,
+    say_aside,
+    say_error,
+    warehouse_flag,
+)
 from capscope.flows.jobs import Job
 from capscope.flows.requests import AnyRequest, ExecutorName
 from capscope.report.wording import counted
@@ -33,15 +40,16 @@ def run_job(
         with listening() as listener:
             outcome = job.run(executor, listener.progress)
     except KeyboardInterrupt:
-        say_aside("Interrupted. Finished shards are kept: the same command goes on from them.")
+        again = f"capscope rerun {shlex.quote(name)}" if request.replace else "the same command"
+        say_aside(f"Interrupted. Finished shards are kept: {again} goes on from them.")
         raise
     record = find_run(warehouse, name)
-    has_failed_shards = record is not None and record.started_at >= started_at and record.failed_shards()
+    has_ended = record is not None and record.started_at >= started_at and record.files is not None
     if outcome.status == "done" and report:
         from capscope.report.html import write_report
 
         write_report(warehouse, name, report)
-    if outcome.status == "done" or has_failed_shards:
+    if outcome.status == "done" or has_ended:
         print_summary(
             warehouse,
             name,

@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import shlex
 import signal
 import sys
 from collections.abc import Iterable, Sequence
@@ -11,6 +12,7 @@ from enum import StrEnum
 from typing import Any
 
 from capscope.formats.spreadsheet import protect
+from capscope.warehouse.layout import DEFAULT_FOLDER, Warehouse
 
 FAILED, BAD_INPUT = 1, 2
 _CONTROL_CODES = {code: repr(chr(code))[1:-1] for code in [*range(0x20), *range(0x7F, 0xA0)]}
@@ -107,3 +109,9 @@ def _as_json(value: object) -> object:
     if isinstance(value, dict):
         return {str(key): _as_json(member) for key, member in value.items()}
     return [_as_json(member) for member in value] if isinstance(value, list | tuple) else value
+
+
+def warehouse_flag(warehouse: Warehouse) -> str:
+    """For a command that the user is told to type."""
+    is_default = warehouse.root == warehouse.root.cwd() / DEFAULT_FOLDER
+    return "" if is_default else f" --warehouse {shlex.quote(str(warehouse.root))}"

@@ -1,6 +1,7 @@
 """A request's analyses, with their options set and their SQL checked."""
 
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import duckdb
@@ -9,8 +10,9 @@ from capscope.analyses.base import Analysis
 from capscope.analyses.registry import Found, chosen_analyses
 from capscope.flows.requests import AnyRequest
 from capscope.formats.errors import InputError, UnavailableError
-from capscope.formats.options import as_json, from_options, options_of
+from capscope.formats.options import from_options, options_of
 from capscope.warehouse.connection import Snapshot, one_line
+from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.runs import RunRecord
 
 
@@ -23,7 +25,8 @@ class Chosen(NamedTuple):
 
 
 def prepared(found: Found, values: dict[str, Any], device: Any) -> Chosen:
-    analysis = from_options(found.kind, values) if options_of(found.kind) else found.kind()
+    own = {name: values[name] for name in options_of(found.kind) if name in values}
+    analysis = found.kind.configured(own, from_options, finds_files=bool(found.code))
     analysis.planned_device = device
     try:
         analysis.prepare()
@@ -42,7 +45,7 @@ def configure_analyses(request: AnyRequest) -> tuple[AnyRequest, list[Chosen]]:
         keys = {one: key for one in declared for key in (one, f"{name}.{one}") if key in given}
         values = ({} if found.code else vars(request.analysis)) | {one: given[keys[one]] for one in keys}
         chosen.append(prepared(found, values, request.cluster.device))
-        used |= {key: as_json(chosen[-1].analysis)[one] for one, key in keys.items()}
+        used |= {key: chosen[-1].analysis.stored_options()[one] for one, key in keys.items()}
     if unknown := given.keys() - used.keys():
         known = (
             ", ".join(one for found, *_ in chosen if found.code for one in options_of(found.kind)) or "none"
@@ -58,7 +61,9 @@ def _check_sql(added: list[Found]) -> None:
 
     for count, found in enumerate(added, 1):
         stored = [asdict(one.declaration) for one in added[:count]]
-        empty = Snapshot([RunRecord("", "", "", {}, {}, "", analyses=stored)], {"": {}}, {})
+        empty = Snapshot.of_records(
+            Warehouse(Path()), [RunRecord("", "", "", {}, {}, "", analyses=stored, files={})]
+        )
         try:
             empty.connect().close()
             Figures(empty, [found.declaration]).check()

@@ -9,6 +9,7 @@ import dask.config
 from distributed import LocalCluster, SpecCluster
 from prefect_dask import DaskTaskRunner
 
+from capscope.flows.access import dask_security
 from capscope.flows.cluster_options import Cluster
 from capscope.flows.worker_shapes import LocalShape, free_memory, machine_shape, usable_gpus
 from capscope.formats.errors import InputError
@@ -36,13 +37,18 @@ class Workers:
         shape = None if self._options.dask_address else self._wanted_shape()
         if self._runner is None or shape != self._shape:
             self.close()
-            address = self._start_local(shape).scheduler_address if shape else self._options.dask_address
-            runner = DaskTaskRunner(address=address, client_kwargs={"timeout": _CONNECT_SECONDS})
+            local = self._start_local(shape) if shape else None
+            address = local.scheduler_address if local else self._options.dask_address or ""
+            security = local.security if local else dask_security(address)
+            runner = DaskTaskRunner(
+                address=address, client_kwargs={"timeout": _CONNECT_SECONDS, "security": security}
+            )
             self._stack.enter_context(runner)
             try:
                 runner.client  # noqa: B018 (connects)
             except (OSError, ValueError) as error:
-                raise InputError(f"no Dask scheduler answers at {address}") from error
+                keys = ", or it has other keys than this CAPSCOPE_CACHE" * bool(security)
+                raise InputError(f"no Dask scheduler answers at {address}{keys}") from error
             self._runner, self._shape = runner, shape
         return self._runner
 
@@ -73,6 +79,7 @@ class Workers:
             n_workers=0,
             threads_per_worker=1,
             host="127.0.0.1",
+            security=True,  # TLS, with a key for this cluster alone
             dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
             memory_limit=0,

@@ -53,4 +53,6 @@ def _from_file(
     # The rest may be 700 MB, and is read once, when it is indexed.
     if next(iter(corpus), None) is None:
         raise InputError(f"{path} holds no captions")
-    return TrainingCaptions(hash_value([hash_input(path), columns, split, *where.items()]), corpus)
+    return TrainingCaptions(
+        hash_value([hash_input(path), columns, split or "training splits", *where.items()]), corpus
+    )

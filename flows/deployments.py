@@ -1,6 +1,6 @@
 """Registering the deployments of `prefect.yaml`, and running a flow through its deployment."""
 
-import os
+import json
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,25 +10,44 @@ from typing import Any
 from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.actions import DeploymentScheduleCreate, WorkPoolCreate
+from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 from prefect.states import Cancelled, Cancelling
 from prefect.workers.process import ProcessWorker
 
+from capscope.flows.flow_runs import SETTLED
+from capscope.flows.form import as_options, as_parameters, chosen_values, form_schema
 from capscope.flows.launcher import Outcome
-from capscope.flows.served import POOL, deployment_specs
+from capscope.flows.runs import REQUEST_OF_FLOW
+from capscope.flows.served import POOL, deployment_specs, prefect_home
 from capscope.formats.errors import InputError
+from capscope.formats.options import validated
+from capscope.formats.secrets import concealed
+from capscope.formats.storage import replacing
 
 _FLAG_SCHEDULE = "capscope-serve"
 _POLL_SECONDS = 0.5
 _REFUSAL = f"{InputError.__name__}: "
-# What changes a run's results or its hardware must reach the worker as the command had it.
-_FORWARDED_PREFIXES = ("CAPSCOPE_", "CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS")
 
 
-def register(parameters: Mapping[str, Mapping[str, Any]], schedules: Mapping[str, CronSchedule]) -> None:
-    """Create or update every deployment. Parameters and schedules that were set in the UI stay."""
+def request_kinds() -> dict[str, Any]:
+    """By deployment."""
+    return {
+        name: REQUEST_OF_FLOW[resolve_name(one["entrypoint"]).name]
+        for name, one in deployment_specs().items()
+    }
+
+
+def register(options: Mapping[str, Mapping[str, Any]], schedules: Mapping[str, CronSchedule]) -> None:
+    """Create or update every deployment. What an earlier start's flags set goes; what the UI set stays.
+
+    Args:
+        options: by deployment and name. None stands for a flag that could have been given, and was not.
+    """
+    noted = prefect_home() / "capscope-serve.flags.json"
+    earlier = json.loads(noted.read_bytes()) if noted.exists() else {}
     with get_client(sync_client=True) as client:
         try:
             template = ProcessWorker.get_default_base_job_template()
@@ -36,47 +55,87 @@ def register(parameters: Mapping[str, Mapping[str, Any]], schedules: Mapping[str
         except ObjectAlreadyExists:
             pass
         for name, spec in deployment_specs().items():
-            flow = resolve_name(spec["entrypoint"])
+            flow, kind = resolve_name(spec["entrypoint"]), request_kinds()[name]
             old = _find(client, f"{flow.name}/{name}")
-            kept = [
-                DeploymentScheduleCreate(
-                    **schedule.model_dump(include=set(DeploymentScheduleCreate.model_fields))
-                )
-                for schedule in (old.schedules if old else [])
-                if schedule.slug != _FLAG_SCHEDULE
-            ]
-            if name in schedules:
-                kept.append(DeploymentScheduleCreate(schedule=schedules[name], slug=_FLAG_SCHEDULE))
+            had = as_options(kind, _without_secrets(old.parameters)) if old else {}
+            # Without a note, any value that a flag could have set is taken for a flag's.
+            of_flags = earlier.get(name, {key: had.get(key) for key in options[name]})
+            from_ui = {key: value for key, value in had.items() if value != of_flags.get(key)}
+            given = {key: value for key, value in options[name].items() if value is not None}
+            parameters = as_parameters(kind, {**spec.get("parameters", {}), **from_ui, **given})
+            if old and (parameters != old.parameters or schedules.get(name) != _flag_schedule(old)):
+                _drop_missed_runs(client, old)
             client.create_deployment(
                 client.create_flow(flow),
                 name,
                 description=spec["description"],
                 entrypoint=spec["entrypoint"],
                 work_pool_name=POOL,
-                parameters={
-                    **spec.get("parameters", {}),
-                    **(old.parameters if old else {}),
-                    **parameters[name],
-                },
-                parameter_openapi_schema=flow.parameters.model_dump_for_openapi(),
+                parameters=parameters,
+                parameter_openapi_schema=form_schema(kind),
                 enforce_parameter_schema=True,
-                schedules=kept,
+                schedules=_schedules(old, schedules.get(name)),
                 paused=old.paused if old else None,
                 pull_steps=[
                     {"prefect.deployments.steps.set_working_directory": {"directory": str(Path.cwd())}}
                 ],
             )
+    with replacing(noted) as temporary:
+        kinds = request_kinds()
+        temporary.write_text(
+            json.dumps({name: as_options(kinds[name], own) for name, own in options.items()})
+        )
 
 
-def run_deployed(deployment: str, parameters: dict[str, Any]) -> Outcome:
+def _schedules(
+    old: DeploymentResponse | None, of_flag: CronSchedule | None
+) -> list[DeploymentScheduleCreate]:
+    kept = [
+        one.model_dump(include=set(DeploymentScheduleCreate.model_fields))
+        | {"parameters": _without_secrets(one.parameters or {})}
+        for one in (old.schedules if old else [])
+        if one.slug != _FLAG_SCHEDULE
+    ]
+    kept += [{"schedule": of_flag, "slug": _FLAG_SCHEDULE}] if of_flag else []
+    return list(map(DeploymentScheduleCreate.model_validate, kept))
+
+
+def _flag_schedule(deployment: DeploymentResponse) -> object:
+    return next((one.schedule for one in deployment.schedules if one.slug == _FLAG_SCHEDULE), None)
+
+
+def _without_secrets(parameters: dict[str, Any]) -> dict[str, Any]:
+    """An earlier release may have stored some."""
+    cleaned = dict(parameters)
+    for group, owner in (("captioning", "model"), ("analysis", "analysis")):
+        if (name := f"{owner}_options") in (cleaned.get(group) or {}):
+            cleaned[group] = cleaned[group] | {name: concealed(cleaned[group][name], owner, is_for_use=False)}
+    return cleaned
+
+
+def _drop_missed_runs(client: SyncPrefectClient, deployment: DeploymentResponse) -> None:
+    """Those that came due while the server was down hold the parameters of then."""
+    for one in client.read_flow_runs(
+        deployment_filter=DeploymentFilter.model_validate({"id": {"any_": [deployment.id]}}),
+        flow_run_filter=FlowRunFilter.model_validate({"state": {"type": {"any_": ["SCHEDULED"]}}}),
+    ):
+        if one.auto_scheduled and not one.run_count:
+            client.delete_flow_run(one.id)
+
+
+def run_deployed(deployment: str, parameters: dict[str, Any], variables: Mapping[str, str]) -> Outcome:
     """Have the worker run a deployment and wait for it. Interrupting the wait cancels the run."""
-    environment = {name: value for name, value in os.environ.items() if name.startswith(_FORWARDED_PREFIXES)}
+    kind = REQUEST_OF_FLOW[deployment.partition("/")[0]]
+    request = validated(kind, parameters)
     with get_client(sync_client=True) as client:
+        found = client.read_deployment_by_name(deployment)
         flow_run = client.create_flow_run_from_deployment(
-            client.read_deployment_by_name(deployment).id,
-            parameters=parameters,
-            name=parameters.get("name"),
-            job_variables={"env": environment},
+            found.id,
+            # Prefect fills in whatever a flow run leaves out with the deployment's.
+            parameters=dict.fromkeys(found.parameters) | as_parameters(kind, chosen_values(request)),
+            name=request.run,
+            job_variables={"env": dict(variables)},
+            labels=dict(SETTLED),
         )
         state = flow_run.state
         try:

@@ -8,6 +8,7 @@ from typing import Any
 
 from capscope.flows.analysis_choice import Chosen, configure_analyses
 from capscope.flows.corpus_choice import TrainingCaptions, choose_training_captions
+from capscope.flows.earlier_attempt import kept_note, refuse_damaged_inputs, with_kept_inputs
 from capscope.flows.requests import AnyRequest, ImportRequest, Request, RunRequest
 from capscope.formats.answers.cleaning import CLEANING_SIGNATURE
 from capscope.formats.datasets import dataset_of
@@ -15,18 +16,20 @@ from capscope.formats.downloads import presets
 from capscope.formats.downloads.fetching import Listener
 from capscope.formats.errors import InputError
 from capscope.formats.objects import Objects, read_objects
-from capscope.formats.options import as_json, chosen_options
+from capscope.formats.options import as_json, chosen_options, flat_options
 from capscope.formats.predictions import Predictions, open_predictions
 from capscope.formats.readers.layouts import DENSECAP
 from capscope.formats.records import Dataset, ImageEntry, Rejection
+from capscope.formats.scrubbing import scrubbing
 from capscope.formats.storage import hash_input
+from capscope.formats.typed_paths import where_typed
 from capscope.metrics.chair.vocabulary import word_list
 from capscope.models.backends.base import Backend
 from capscope.models.backends.checkpoint import AUTHORS_MODEL, Checkpoint
 from capscope.models.backends.registry import find_backend
 from capscope.models.backends.writer import Writer
 from capscope.warehouse.layout import FORMAT_VERSION, Warehouse
-from capscope.warehouse.runs import RunRecord, find_run
+from capscope.warehouse.runs import RunRecord
 
 
 @dataclass
@@ -90,42 +93,30 @@ class Inputs:
 
 
 def read_inputs(request: AnyRequest, listener: Listener, *, needs_images: bool = True) -> Inputs:
+    with scrubbing(), where_typed(as_json(request)):
+        return _read_inputs(request, listener, needs_images)
+
+
+def _read_inputs(request: AnyRequest, listener: Listener, needs_images: bool) -> Inputs:
+    request, kept = with_kept_inputs(request)
+    refuse_damaged_inputs(request)
     request, analyses = configure_analyses(request)
-    if not (request.exif or request.replace) and (old := find_run(Warehouse(request.warehouse), request.run)):
-        request = replace(request, exif=old.exif)
-    if isinstance(request, ImportRequest):
-        return _import_inputs(request, analyses, listener)
-    if needs_images and request.images is None and request.preset is None:
+    if needs_images and isinstance(request, RunRequest) and not (request.images or request.preset):
         raise InputError("name a folder of images with --images, or a preset such as pascal50s")
-    return _run_inputs(replace(request, exif=request.exif or "apply"), analyses, listener)
-
-
-def refuse_other_settings(warehouse: Warehouse, new: RunRecord) -> None:
-    """A name stands for one model and its settings. An imported file may grow and stay the same model."""
-    old = find_run(warehouse, new.run)
-    if old is None:
-        return
-    is_same_import = "predictions" in old.request and old.model == new.model
-    if old.model_hash != new.model_hash and not is_same_import:
-        difference = (
-            "an earlier version of that model" if old.model == new.model else f"the model {old.model}"
-        )
-    elif (
-        not new.request["name"]
-        and not new.request.get("preset")
-        and old.request["images"] != new.request["images"]
-        and not is_same_import
-    ):
-        difference = f"the images of {old.request['images']}"  # two folders of one name are not one run
-    elif old.exif != new.exif:
-        difference = f"--exif {old.exif}, not {new.exif}"
-    elif differing := [
-        key for key in old.settings | new.settings if old.settings.get(key) != new.settings.get(key)
-    ]:
-        difference = f"{differing[0]} {old.settings.get(differing[0])}, not {new.settings.get(differing[0])}"
-    else:
-        return
-    raise InputError(f"run {new.run!r} was made with {difference}: choose another --name, or pass --replace")
+    try:
+        if isinstance(request, ImportRequest):
+            inputs = _import_inputs(request, analyses, listener)
+        else:
+            inputs = _run_inputs(replace(request, exif=request.exif or "apply"), analyses, listener)
+        inputs.available()  # reads the objects
+    except (InputError, FileNotFoundError) as error:
+        named = flat_options(type(request), as_json(request))
+        if not (blamed := [name for name in kept if named[name] in str(error)]):
+            raise
+        raise InputError(f"{error}; {kept_note(request.run, blamed)}") from error
+    if kept:
+        listener.say(f"Note: {kept_note(request.run, kept)}.")
+    return inputs
 
 
 def _run_inputs(request: RunRequest, analyses: list[Chosen], listener: Listener) -> Inputs:
@@ -138,22 +129,27 @@ def _run_inputs(request: RunRequest, analyses: list[Chosen], listener: Listener)
     if request.model != AUTHORS_MODEL:  # what is at hand is checked before anything large is downloaded
         backend.prepare(listener)
     dataset = _run_dataset(request, listener)
-    if request.preset and not request.references and not request.analysis.objects:
+    if (
+        request.preset
+        and not request.references
+        and not request.analysis.objects
+        and "objects" not in request.without
+    ):
         objects = presets.preset_objects(request.preset, listener)
         request = replace(request, analysis=replace(request.analysis, objects=objects))
     if request.model == AUTHORS_MODEL:
         backend.prepare(listener)
     if given := request.captioning.model_options:  # with their paths made absolute
-        prepared = as_json(backend)
+        prepared = backend.stored_options()
         given = prepared.get("model_options") or {name: prepared.get(name, given[name]) for name in given}
         request = replace(request, captioning=replace(request.captioning, model_options=given))
-    settings = backend.settings()
+    settings = backend.outward(backend.settings())
     if on_reference_boxes:
         _check_reference_boxes(request, backend, dataset)
         settings |= {"reference_boxes": True}
     is_original = isinstance(backend, Checkpoint) and backend.is_original
     training = choose_training_captions(request, backend, listener, is_original_densecap=is_original)
-    record = _record(request, request.model, backend.identity(), settings)
+    record = _record(request, request.model, backend.outward(backend.identity()), settings)
     return Inputs(request, analyses, record, dataset, training, backend)
 
 

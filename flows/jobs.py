@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import duckdb
 
+from capscope.flows.earlier_attempt import refuse_other_settings
 from capscope.flows.inline import Inline
-from capscope.flows.inputs import Inputs, read_inputs, refuse_other_settings
+from capscope.flows.inputs import Inputs, read_inputs
 from capscope.flows.launcher import OnProgress, Outcome, launch
-from capscope.flows.pipeline import bring_up_to_date, refuse_failed_shards
+from capscope.flows.pipeline import bring_up_to_date, refuse_failures
 from capscope.flows.planning import plan_run
 from capscope.flows.requests import AnyRequest, ExecutorName
 from capscope.flows.served import IMPORT_FLOW, RUN_FLOW, is_server_in_use, server_notice
@@ -59,6 +60,7 @@ class Job:
             log=warehouse.log_file(name),
             progress_file=warehouse.progress_file(name),
             on_progress=on_progress,
+            secrets=self.inputs.request.secrets(),
         )
         if outcome.status == "refused":
             raise InputError(outcome.message)
@@ -67,8 +69,8 @@ class Job:
     def _run_inline(self, on_progress: OnProgress) -> Outcome:
         inline = Inline(on_progress, self.plan.warehouse.log_file(self.plan.run))
         try:
-            inline.step("the run", lambda: bring_up_to_date(self.plan, self.inputs, inline))
-            refuse_failed_shards(self.inputs.record)
+            inline.step("the run", lambda: bring_up_to_date(self.inputs, inline))
+            refuse_failures(self.plan.warehouse, self.inputs.record)
         except InputError:
             raise
         except Exception as error:

@@ -1,18 +1,41 @@
-"""Workers for a scheduler on another machine."""
+"""A cluster of several machines: its scheduler, and each machine's workers."""
 
 import asyncio
 import os
 from collections.abc import Callable
+from typing import Any
 
 import dask.config
-from distributed import Nanny
+from distributed import Nanny, Scheduler
 
+from capscope.flows.access import dask_security
 from capscope.flows.cluster_options import Cluster
 from capscope.flows.server import NO_TELEMETRY
-from capscope.flows.worker_shapes import LocalShape, free_memory, machine_shape, usable_gpus
+from capscope.flows.worker_shapes import DASK_SETTINGS, LocalShape, free_memory, machine_shape, usable_gpus
 from capscope.formats.errors import InputError
 
 _PATIENCE_SECONDS = 120
+
+
+def schedule(host: str, port: int, say: Callable[[str], object]) -> None:
+    """A scheduler that admits only those who have its key. It runs until it is interrupted."""
+
+    async def work() -> None:
+        listening: dict[str, Any] = {
+            "host": host,
+            "port": port,
+            "protocol": "tls",
+            "security": dask_security("tls://"),
+        }
+        async with Scheduler(**listening, dashboard=False, dashboard_address="127.0.0.1:0") as scheduler:
+            say(f"The scheduler is at {scheduler.address}. Ctrl-C stops it.")
+            await scheduler.finished()
+
+    with dask.config.set(DASK_SETTINGS):
+        try:
+            asyncio.run(work())
+        except (OSError, ValueError, RuntimeError) as error:
+            raise InputError(f"cannot listen on {host}:{port}: {error.__cause__ or error}") from error
 
 
 def join(address: str, options: Cluster, say: Callable[[str], object]) -> None:
@@ -34,6 +57,7 @@ async def _work(address: str, shape: LocalShape) -> None:
     async def watch(number: int) -> None:
         async with Nanny(
             address,
+            security=dask_security(address),
             nthreads=1,
             memory_limit=0,
             env=shape.environment_of(number),

@@ -13,11 +13,21 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from capscope.flows.access import new_password
 from capscope.flows.launcher import GRACE_SECONDS, Outcome
-from capscope.flows.served import AUTH_VARIABLE, named_server, served_deployment, without_password
+from capscope.flows.served import (
+    AUTH_VARIABLE,
+    DEPLOYMENT_OF_FLOW,
+    find_served,
+    named_server,
+    without_password,
+)
 from capscope.flows.server import PRIVATE_VARIABLE, private_server, quick_client_settings
 from capscope.formats.errors import InputError
+from capscope.formats.secrets import SECRET_PREFIX, masked
 from capscope.tasks.garbage import collect_rarely
+
+_FORWARDED = ("CAPSCOPE_", "CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS")
 
 
 def main(job_file: Path) -> None:
@@ -28,7 +38,7 @@ def main(job_file: Path) -> None:
     if secret := os.environ.get(AUTH_VARIABLE):  # the server is then the user's own, or about to be
         os.environ.setdefault("PREFECT_API_AUTH_STRING", secret)
     try:
-        outcome = _run(job["flow"], job["parameters"])
+        outcome = _run(job["flow"], job["parameters"], job["secrets"])
     except InputError as error:
         outcome = Outcome("refused", str(error))
     except Exception as error:
@@ -37,28 +47,41 @@ def main(job_file: Path) -> None:
     Path(job["outcome"]).write_text(json.dumps(asdict(outcome)))
 
 
-def _run(flow: str, parameters: dict[str, Any]) -> Outcome:
-    from prefect.settings import PREFECT_API_SSL_CERT_FILE, PREFECT_API_URL, temporary_settings
+def _run(flow: str, parameters: dict[str, Any], secrets: list[str]) -> Outcome:
+    import prefect.settings
 
-    named = named_server()
+    named, url = named_server(), prefect.settings.PREFECT_API_URL.value()
+    served = find_served(url) if url or flow in DEPLOYMENT_OF_FLOW else None
     with ExitStack() as stack:
-        url, deployment = served_deployment(flow, PREFECT_API_URL.value()) or (PREFECT_API_URL.value(), None)
-        if not url:  # left to itself, Prefect would start a server in every Dask worker
-            url = stack.enter_context(private_server(lambda: resolve_name(flow)))
-            os.environ.update(quick_client_settings() | {PRIVATE_VARIABLE: "1"})
-            stack.enter_context(
-                temporary_settings({PREFECT_API_SSL_CERT_FILE: os.environ["PREFECT_API_SSL_CERT_FILE"]})
-            )
-        os.environ["PREFECT_API_URL"] = url
-        stack.enter_context(temporary_settings({PREFECT_API_URL: url}))
-        _check_server(url, named)
-        if deployment:
+        settings = served.client_settings() if served else {"PREFECT_API_URL": url}
+        if not url and not served:  # left to itself, Prefect would start a server in every Dask worker
+            password = new_password()
+            url = stack.enter_context(private_server(lambda: resolve_name(flow), password))
+            settings = quick_client_settings() | {"PREFECT_API_URL": url, "PREFECT_API_AUTH_STRING": password}
+            os.environ[PRIVATE_VARIABLE] = "1"
+        os.environ.update(settings)  # for Dask's workers
+        present = {getattr(prefect.settings, name): value for name, value in settings.items()}
+        stack.enter_context(prefect.settings.temporary_settings(present))
+        _check_server(settings["PREFECT_API_URL"], named)
+        variables = _forwarded_variables(secrets)
+        hidden = [name for name, value in variables.items() if masked({name: value}) != {name: value}]
+        if served and flow in DEPLOYMENT_OF_FLOW and served.has_variables([*secrets, *hidden]):
             from capscope.flows.deployments import run_deployed
 
-            return run_deployed(deployment, parameters)
+            plain = {name: value for name, value in variables.items() if name not in hidden}
+            return run_deployed(DEPLOYMENT_OF_FLOW[flow], parameters, plain)
         result = resolve_name(flow)(**parameters)
         _flush_to_server()
     return Outcome("done", result=result)
+
+
+def _forwarded_variables(secrets: list[str]) -> dict[str, str]:
+    """What changes a run's results or its hardware must reach the worker as the command had it."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name.startswith(_FORWARDED) and name not in secrets and not name.startswith(SECRET_PREFIX)
+    }
 
 
 def _check_server(url: str, named: tuple[str, str] | None) -> None:

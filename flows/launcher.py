@@ -34,19 +34,24 @@ class Outcome:
 
 
 def launch(
-    flow: str, parameters: Mapping[str, Any], *, log: Path, progress_file: Path, on_progress: OnProgress
+    flow: str,
+    parameters: Mapping[str, Any],
+    *,
+    log: Path,
+    progress_file: Path,
+    on_progress: OnProgress,
+    secrets: Mapping[str, str] = {},
 ) -> Outcome:
     """Run `flow`, given as `module:function`, and report its progress until it ends."""
     log.parent.mkdir(parents=True, exist_ok=True)
     stale = read_progress(progress_file)
     with tempfile.TemporaryDirectory(prefix="capscope-") as folder, log.open("ab") as output:
         job, outcome = Path(folder) / "job.json", Path(folder) / "outcome.json"
-        job.write_text(
-            json.dumps({"flow": flow, "parameters": parameters, "outcome": str(outcome)}, default=str)
-        )
+        asked = {"flow": flow, "parameters": parameters, "outcome": str(outcome), "secrets": list(secrets)}
+        job.write_text(json.dumps(asked, default=str))
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "capscope.flows.launched", str(job)],
-            env=os.environ | NO_TELEMETRY | {"TMPDIR": folder},
+            env=os.environ | NO_TELEMETRY | {"TMPDIR": folder, **secrets},
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,

@@ -1,12 +1,16 @@
 """The executor inside a Prefect flow: steps are its tasks, and shards are tasks on a Dask cluster."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from distributed import KilledWorker, wait
 from prefect import task
 from prefect.cache_policies import NO_CACHE
+from prefect.context import FlowRunContext
+from prefect.settings import get_current_settings
 
 from capscope.flows.cluster import Workers
 from capscope.flows.executor import OnShardProgress, Result
@@ -15,6 +19,7 @@ from capscope.flows.probing import Probe
 from capscope.flows.progress import Progress
 from capscope.tasks import outcomes
 from capscope.tasks.plan import KILLS_WORKER, Plan, Shard, Stage
+from capscope.tasks.release import release
 from capscope.tasks.shard import progress_topic, shard_task
 from capscope.tasks.sharding import shard_rows, single_items
 from capscope.warehouse.connection import connect
@@ -28,12 +33,13 @@ select count_if(reason is null) > 0, list(item) filter (reason = ?) from parts.o
 
 
 class OnDask:
-    def __init__(self, inputs: Inputs, progress: Progress, probe: Probe | None) -> None:
-        """`probe` is for a cluster of the user's."""
+    def __init__(self, inputs: Inputs, progress: Progress) -> None:
         self._workers = Workers(inputs.request.cluster, inputs.record.warnings.append)
-        self._backend, self._progress, self._probe = inputs.backend, progress, probe
+        self._inputs, self._backend, self._progress = inputs, inputs.backend, progress
+        self._probe: Probe | None = None
 
     def show(self, stage: str, done: int, total: int) -> None:
+        _heed_pause()
         self._progress.update(stage, done, total)
 
     def step(self, name: str, work: Callable[[], Result]) -> Result:
@@ -52,15 +58,19 @@ class OnDask:
     ) -> Iterator[tuple[Shard, BaseException | None]]:
         self._suit(plan.stages[shards[0].work])
         client = self._workers.runner.client
-        if self._probe:
+        if self._inputs.request.cluster.dask_address:
+            plan, self._probe = replace(plan, release=release()), self._probe or self._probe_for(plan)
             if not client.nthreads():
                 self.show("wait for a Dask worker", 0, 0)
-                client.wait_for_workers(1)
+                while not client.nthreads():
+                    time.sleep(_POLL_SECONDS)
+                    _heed_pause()
             self._probe.check(client)
         events: list[Any] = []  # the handler runs in another thread
         client.subscribe_topic(progress_topic(plan), events.append)
         running, killers = {shard: self._submit(plan, shard) for shard in shards}, []
         while running:
+            _heed_pause()
             with suppress(TimeoutError), client.as_current():
                 wait([one.wrapped_future for one in running.values()], _POLL_SECONDS, "FIRST_COMPLETED")
             if self._probe:  # for those that have joined since
@@ -78,6 +88,14 @@ class OnDask:
 
     def release(self) -> None:
         self._workers.close()
+
+    def _probe_for(self, plan: Plan) -> Probe:
+        reads_photos = self._backend or any("images" in stage.needs for stage in plan.stages.values())
+        photo = next(
+            (one.path for one in self._inputs.dataset.images if one.path), self._inputs.request.images
+        )
+        api = get_current_settings().api
+        return Probe(plan, api.url or "", photo if reads_photos else None, api.ssl_cert_file)
 
     def _suit(self, stage: Stage) -> None:
         self._workers.suit(uses_gpu=stage.uses_gpu, backend=self._backend if stage.runs_model else None)
@@ -97,6 +115,12 @@ class OnDask:
             return errors[fatal[0]]
         commit(plan.warehouse, OUTCOMES, basis, [outcomes.rejected(item, KILLS_WORKER) for item in fatal])
         return next((error for item, error in errors.items() if error and item not in fatal), None)
+
+
+def _heed_pause() -> None:
+    """Prefect looks only when a task starts, and a stage's shards all start at once."""
+    if context := FlowRunContext.get():
+        context.flow_run_suspension_request.raise_if_requested()
 
 
 def _error_of(future: Any) -> Exception | None:

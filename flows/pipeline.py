@@ -2,24 +2,29 @@
 
 import shutil
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import pyarrow.parquet as pq
 
+from capscope.flows.earlier_attempt import refuse_other_settings
 from capscope.flows.executor import Executor
-from capscope.flows.inputs import Inputs, refuse_other_settings
+from capscope.flows.inputs import Inputs
 from capscope.flows.landing import keeping_replaced_captions, land_inputs
-from capscope.flows.planning import adopt_first_format
+from capscope.flows.planning import adopt_first_format, plan_run
 from capscope.formats.errors import InputError
-from capscope.formats.storage import hash_file, hash_value
+from capscope.formats.secrets import scrubbed
+from capscope.formats.storage import TEMPORARY_SUFFIX, hash_file, hash_value
 from capscope.models.backends.writer import Writer
+from capscope.report.photo_counts import count_photos
 from capscope.report.wording import counted
 from capscope.tasks.findings import store_findings, stored_findings
 from capscope.tasks.plan import Plan, Stage
 from capscope.tasks.sharding import has_items, plan_shards, shard_rows
+from capscope.warehouse.holdings import discard_damaged_tables, find_holdings, restore_others
 from capscope.warehouse.layout import Warehouse
-from capscope.warehouse.maintenance import discard_damaged_parts
+from capscope.warehouse.migrations import upgrade
 from capscope.warehouse.own_parts import run_snapshot
 from capscope.warehouse.publish import publish
 from capscope.warehouse.run_tables import drop_results
@@ -34,28 +39,27 @@ _RECOMPUTED = (
 
 
 class ShardsFailedError(RuntimeError):
-    """Some shards failed. The rest of the run is in the warehouse."""
+    """Some shards failed, or no photo could be captioned. The rest of the run is in the warehouse."""
 
 
-def bring_up_to_date(plan: Plan, inputs: Inputs, executor: Executor) -> None:
-    warehouse, record = Warehouse.create(plan.warehouse.root), inputs.record
+def bring_up_to_date(inputs: Inputs, executor: Executor) -> None:
+    warehouse, record = Warehouse.create(inputs.request.warehouse), inputs.record
+    upgrade(warehouse)
     with holding(warehouse, record.run):
+        # Only now, since another process may have worked on the run while this one waited.
+        plan = replace(plan_run(inputs), warehouse=Warehouse(warehouse.root, discarded=[]))
         if not inputs.request.replace:
             refuse_other_settings(warehouse, record)
-        warehouse.mark_format()
         adopt_first_format(plan, inputs)
-        if damaged := discard_damaged_parts(warehouse):
-            record.warnings.append(
-                f"discarded {counted(len(damaged), 'damaged part')}, such as {damaged[0].name}"
-            )
         scratch = warehouse.scratch_folder(record.run)
         shutil.rmtree(scratch, ignore_errors=True)
         try:
             _compute(plan, inputs, executor)
             executor.show("publish the database", 0, 0)
-            publish(warehouse)
+            restore_others(warehouse)
+            publish(warehouse, record)
         except BaseException:
-            record.status, record.finished_at = "partial", now()
+            record.status, record.finished_at, record.files = "partial", now(), None
             with suppress(OSError):  # a record left at "running" also reads as partial
                 record.save(warehouse)
             raise
@@ -64,16 +68,24 @@ def bring_up_to_date(plan: Plan, inputs: Inputs, executor: Executor) -> None:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
-def refuse_failed_shards(record: RunRecord) -> None:
+def refuse_failures(warehouse: Warehouse, record: RunRecord) -> None:
     if failed := record.failed_shards():
         raise ShardsFailedError(
             f"{counted(len(failed), 'shard')} of {len(record.shards)} failed; the first, "
             f"{failed[0]['shard']}, with {failed[0]['error']}"
         )
+    if record.status != "complete":
+        reasons = count_photos(warehouse, record.run).reasons
+        raise ShardsFailedError(f"no photo could be captioned: {next(iter(reasons), 'there is none')}")
 
 
 def _compute(plan: Plan, inputs: Inputs, executor: Executor) -> None:
     warehouse, record = plan.warehouse, inputs.record
+    folder, discarded = warehouse.run_folder(record.run), warehouse.discarded
+    assert discarded is not None
+    for left in folder.glob(f".*{TEMPORARY_SUFFIX}"):  # by a killed process
+        left.unlink()
+    discarded += discard_damaged_tables(warehouse, folder)
     previous, listed_before = find_run(warehouse, record.run), _listed_count(plan)
     record.warnings += [_RECOMPUTED] if previous and previous.format == 1 else []
     try:
@@ -109,11 +121,21 @@ def _compute(plan: Plan, inputs: Inputs, executor: Executor) -> None:
         if found.declaration.table in plan.stages:
             record.warnings += found.declaration.warnings(figures)
             record.warnings += analysis.warnings(list(sizes), max(sizes.values(), default=None))
-    record.status, record.results_hash = (
-        ("partial", None) if record.failed_shards() else ("complete", results_hash)
-    )
-    record.finished_at = now()
-    record.save(warehouse)
+    _conclude(plan, record, results_hash if sizes else None)
+
+
+def _conclude(plan: Plan, record: RunRecord, results_hash: str | None) -> None:
+    """The record is saved when the run has been published."""
+    record.files, lacking = find_holdings(plan.warehouse, record)
+    if discarded := plan.warehouse.discarded:
+        record.warnings.append(
+            f"discarded {counted(len(discarded), 'damaged part')}, such as {discarded[0].name}"
+        )
+    if lacking and not record.failed_shards():
+        raise OSError(f"rows of {lacking[0]} were lost while the run was under way")
+    record.results_hash = None if record.failed_shards() else results_hash
+    record.status, record.finished_at = "complete" if record.results_hash else "partial", now()
+    record.warnings = list(dict.fromkeys(record.warnings))
 
 
 def _fan_out(plan: Plan, inputs: Inputs, executor: Executor) -> None:
@@ -143,21 +165,23 @@ def _run_stage(plan: Plan, stage: Stage, size: int | None, record: RunRecord, ex
     record.shards += entries.values()
     record.save(plan.warehouse)
     done, total = dict.fromkeys((shard.name for shard in shards), 0), sum(shard.size for shard in shards)
+    ended: dict[str, int] = {}
 
     def on_progress(name: str, count: int) -> None:
         if name in done:
             done[name] = max(count, done[name])
-        executor.show(stage.activity, sum(done.values()), total)
+        executor.show(stage.activity, sum((done | ended).values()), total)
 
     on_progress("", 0)
     for shard, error in executor.run_shards(plan, shards, on_progress):
-        if isinstance(error, InputError) and stage.runs_model:
-            raise error  # the model cannot be used, so every shard would fail alike
         entries[shard] |= _outcome(error)
         if error and "image_id" in (rows := shard_rows(shard)).column_names:
             entries[shard]["image_ids"] = rows["image_id"].to_pylist()
         record.save(plan.warehouse)
-        on_progress(shard.name, shard.size)
+        if isinstance(error, InputError) and stage.runs_model:
+            raise error  # the model cannot be used, so every shard would fail alike
+        ended[shard.name] = 0 if error else shard.size
+        on_progress("", 0)
     return all(entry["status"] == "done" for entry in entries.values())
 
 
@@ -177,7 +201,7 @@ def _outcome(error: BaseException | None) -> dict[str, Any]:
         return {"status": "done"}
     return {
         "status": "failed",
-        "error": " ".join(f"{type(error).__name__}: {error}".split())[:_MAX_ERROR_LENGTH],
+        "error": " ".join(scrubbed(f"{type(error).__name__}: {error}").split())[:_MAX_ERROR_LENGTH],
     }
 
 

@@ -1,18 +1,26 @@
 """Deciding which work a run does, and the hashes that identify it."""
 
+import uuid
 from dataclasses import asdict
 
 from capscope.analyses.base import INPUTS
 from capscope.analyses.registry import built_in
 from capscope.flows.analysis_choice import Chosen
+from capscope.flows.earlier_attempt import FILES_MARK
 from capscope.flows.inputs import Inputs
+from capscope.formats.configurable import Configurable
 from capscope.formats.options import as_json, options_of
+from capscope.formats.secrets import values_of
 from capscope.formats.storage import hash_value, replacing
+from capscope.formats.typed_paths import where_typed
+from capscope.formats.user_code import Loaded
 from capscope.models.backends.checkpoint import Checkpoint
 from capscope.models.backends.registry import signature_of
 from capscope.models.backends.writer import Writer
 from capscope.tasks.plan import Plan, Stage
+from capscope.warehouse.files_read import current_basis
 from capscope.warehouse.layout import REPLIES, Warehouse
+from capscope.warehouse.runs import find_run
 from capscope.warehouse.tables import MIRRORED, OUTCOMES
 
 _CURE = {
@@ -32,7 +40,13 @@ _SKIPPED_BY_DEFAULT = {
 
 def plan_run(inputs: Inputs, *, with_model: bool = True) -> Plan:
     """Fill in the record's signatures, bases and skipped analyses, and return the workers' plan."""
+    with where_typed(as_json(inputs.request)):
+        return _planned(inputs, with_model)
+
+
+def _planned(inputs: Inputs, with_model: bool) -> Plan:
     request, record = inputs.request, inputs.record
+    record.bases, record.skipped, record.analyses = {}, {}, []
     plan = Plan(
         Warehouse(request.warehouse),
         record.run,
@@ -70,6 +84,7 @@ def plan_run(inputs: Inputs, *, with_model: bool = True) -> Plan:
             and {*found.declaration.required} & {*INPUTS} <= available
         ):
             record.skipped[name] = f"add --analysis {name} to {found.kind.offer}"
+    plan.secrets.update(values_of([stage.options for stage in plan.stages.values()]))
     return plan
 
 
@@ -94,20 +109,42 @@ def adopt_first_format(plan: Plan, inputs: Inputs) -> None:
 def _plan_captioning(plan: Plan, inputs: Inputs, *, is_mirrored: bool) -> None:
     assert inputs.backend is not None
     model, uses_gpu = inputs.record.model, inputs.backend.uses_gpu
-    loaded = model, as_json(inputs.backend), signature_of(inputs.backend, model), "image"
-    basis = plan.bases[OUTCOMES.name] = hash_value([loaded[2], plan.on_reference_boxes])
+    loaded = model, inputs.backend.stored_options(), signature_of(inputs.backend, model), "image"
+    owner = inputs.record.answers_owner = (
+        "" if inputs.backend.shares_answers else _answers_owner(plan, inputs)
+    )
+    first = hash_value([loaded[2], plan.on_reference_boxes, *filter(None, [owner])])
+    basis, version = _for_files(plan, OUTCOMES.name, first, inputs.backend, inputs.backend.users_code())
+    plan.bases[OUTCOMES.name] = basis
+    inputs.record.model_hash = loaded[2]["model"] + (f"{FILES_MARK}{version}" if version else "")
     plan.stages[OUTCOMES.name] = Stage(
         OUTCOMES.name, *loaded, "caption", "caption images", inputs.backend.shard_size, uses_gpu=uses_gpu
     )
     if isinstance(inputs.backend, Writer):
         inputs.record.signatures["cleaning"] = inputs.backend.cleaning()
         if key := inputs.backend.journal_key():
-            plan.bases[REPLIES] = key
+            plan.bases[REPLIES] = hash_value([key, owner]) if owner else key
     if is_mirrored:
         plan.bases[MIRRORED] = hash_value([basis, "mirrored"])
         plan.stages[MIRRORED] = Stage(
             MIRRORED, *loaded, "mirror", "caption mirror images", inputs.backend.shard_size, uses_gpu=uses_gpu
         )
+
+
+def _answers_owner(plan: Plan, inputs: Inputs) -> str:
+    """The weights behind an endpoint may change at any time, so a new or replaced run asks again."""
+    previous = None if inputs.request.replace else find_run(plan.warehouse, plan.run)
+    return previous.answers_owner if previous else uuid.uuid4().hex
+
+
+def _for_files(
+    plan: Plan, table: str, first: str, made: Configurable, code: Loaded | None
+) -> tuple[str, int]:
+    """The basis for the files that a user's code depends on, as they are now, and their version."""
+    if code is None:
+        return first, 0
+    named = code.named | code.files.names_given(made.given_paths())
+    return current_basis(plan.warehouse, table, first, code.files, named)
 
 
 def _plan_analysis(plan: Plan, inputs: Inputs, chosen: Chosen, absent: list[str]) -> None:
@@ -122,13 +159,15 @@ def _plan_analysis(plan: Plan, inputs: Inputs, chosen: Chosen, absent: list[str]
         marks.append(f"corpus:{inputs.training.identity[:12]}")
     sources += absent
     shape = [declared.table, declared.stored(per_caption=False), declared.stored(per_caption=True)]
-    plan.bases[declared.table] = hash_value([signature, shape, sources])
+    first = hash_value([signature, shape, sources])
+    plan.bases[declared.table], version = _for_files(plan, declared.table, first, analysis, found.loaded)
+    marks += [f"files:{version}"] if version else []
     record.signatures |= {name: "|".join([text, *marks]) for name, text in signature["signature"].items()}
     record.analyses += [asdict(declared)] if found.code else []
     plan.stages[declared.table] = Stage(
         declared.table,
         declared.name,
-        as_json(analysis) if options_of(analysis) else {},
+        analysis.stored_options() if options_of(analysis) else {},
         signature,
         declared.level,
         analysis.shard_name or declared.name,
@@ -137,4 +176,5 @@ def _plan_analysis(plan: Plan, inputs: Inputs, chosen: Chosen, absent: list[str]
         tuple(need for need in declared.needs if need not in absent),
         declared.only,
         uses_gpu=analysis.uses_gpu or (bool(found.code) and "images" in declared.needs),
+        absent=tuple(absent),
     )

@@ -1,7 +1,7 @@
 """Asking the workers of a user's cluster whether they could do a run's shards."""
 
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,6 +10,7 @@ from distributed import Client
 
 from capscope.flows.served import is_loopback, without_password
 from capscope.formats.errors import InputError
+from capscope.formats.options import texts_in
 from capscope.tasks.plan import Plan
 from capscope.tasks.release import release
 
@@ -20,8 +21,8 @@ _WORKERS_NAMED = 3
 class Probe:
     """Each worker is asked once, when it is first seen."""
 
-    def __init__(self, plan: Plan, api_url: str, photo: Path | None) -> None:
-        self._plan, self._api_url, self._photo = plan, api_url, photo
+    def __init__(self, plan: Plan, api_url: str, photo: Path | None, certificate: str | None = None) -> None:
+        self._plan, self._api_url, self._photo, self._certificate = plan, api_url, photo, certificate
         self._passed: set[str] = set()
 
     def check(self, client: Client) -> None:
@@ -31,7 +32,13 @@ class Probe:
         token.parent.mkdir(parents=True, exist_ok=True)
         token.touch()
         answers = client.run(
-            _examination(), self._api_url, str(token), self._paths(), workers=new, on_error="ignore"
+            _examination(),
+            self._api_url,
+            self._certificate,
+            str(token),
+            self._paths(),
+            workers=new,
+            on_error="ignore",
         )
         faulty = [
             f"{found['name']} on {found['host']} {', and '.join(faults)}"
@@ -44,8 +51,12 @@ class Probe:
         self._passed |= answers.keys()
 
     def _paths(self) -> list[str]:
-        plan = self._plan
-        named = [*plan.analyses, *(one for stage in plan.stages.values() for one in _texts(stage.options))]
+        plan, keys = self._plan, [self._certificate or ""] * self._api_url.startswith("https")
+        named = [
+            *keys,
+            *plan.analyses,
+            *(one for stage in plan.stages.values() for one in texts_in(stage.options)),
+        ]
         # A function's file comes with the function's name.
         files = {Path(text) for one in named for text in (one, one.rpartition(":")[0])} | {self._photo}
         return sorted(str(file) for file in files if file and file.is_absolute() and _exists(file))
@@ -72,10 +83,13 @@ class Probe:
 def _examination() -> Callable[..., Any]:
     """A nested function travels as code, so a worker needs no capscope to answer."""
 
-    async def examine(api_url: str, token: str, paths: list[str], dask_worker: Any) -> dict[str, Any]:
+    async def examine(
+        api_url: str, certificate: str | None, token: str, paths: list[str], dask_worker: Any
+    ) -> dict[str, Any]:
         import asyncio
         import os
         import socket
+        import ssl
         from pkgutil import resolve_name
         from urllib.error import HTTPError
         from urllib.request import urlopen
@@ -83,7 +97,10 @@ def _examination() -> Callable[..., Any]:
         def ask() -> dict[str, Any]:
             found: dict[str, Any] = {"release": None, "api_error": None}
             try:
-                urlopen(f"{api_url.rstrip('/')}/health", timeout=_API_SECONDS).close()
+                trust = (
+                    ssl.create_default_context(cafile=certificate) if api_url.startswith("https") else None
+                )
+                urlopen(f"{api_url.rstrip('/')}/health", timeout=_API_SECONDS, context=trust).close()
             except HTTPError:  # it answered
                 pass
             except OSError as error:
@@ -102,14 +119,6 @@ def _examination() -> Callable[..., Any]:
         return await asyncio.to_thread(ask)
 
     return examine
-
-
-def _texts(value: Any) -> Iterable[str]:
-    if isinstance(value, dict | list):
-        return [
-            text for one in (value.values() if isinstance(value, dict) else value) for text in _texts(one)
-        ]
-    return [value] if isinstance(value, str) else []
 
 
 def _exists(path: Path) -> bool:

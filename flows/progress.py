@@ -34,19 +34,19 @@ class Progress:
             if is_edge or now - self._written_at > _FILE_SECONDS:
                 self._written_at = now
                 self._write()
-            if is_new:
-                self._artifact = None
-            if total and has_ui() and (is_edge or now - self._shown_at > _ARTIFACT_SECONDS):
+            if has_ui() and (is_edge or now - self._shown_at > _ARTIFACT_SECONDS):
                 self._shown_at = now
-                self._show(100 * done / total)
+                self._show()
 
     def _write(self) -> None:
         with suppress(OSError):  # a full disk should be reported by the commit that it stops
             self._file.parent.mkdir(parents=True, exist_ok=True)
             self._file.write_text(json.dumps([self._stage, self._done, self._total]))
 
-    def _show(self, percent: float) -> None:
-        description = f"{self._stage}: {self._done:,} of {self._total:,}"
+    def _show(self) -> None:
+        """On one card, whatever the stage."""
+        description = self._stage + (f": {self._done:,} of {self._total:,}" if self._total else "")
+        percent = round(100 * self._done / (self._total or 1), 1)
         if self._artifact is None:
             self._artifact = create_progress_artifact(percent, description=description)  # type: ignore[assignment]
         else:

@@ -7,18 +7,27 @@ from typing import Any, Literal, TypeVar, get_args
 
 from capscope.analyses.registry import built_in
 from capscope.flows.cluster_options import Cluster
+from capscope.formats.errors import InputError
 from capscope.formats.options import Options, as_json, local_path, option, options_of, validated
 from capscope.formats.readers.options import PredictionOptions, ReferenceOptions
 from capscope.formats.records import Exif
+from capscope.formats.secrets import concealed, values_of, with_texts
 from capscope.models.backends.registry import BUILT_IN, full_name
 from capscope.models.settings import CaptionSettings
-from capscope.warehouse.layout import DEFAULT_FOLDER, FOLDER_VARIABLE
-from capscope.warehouse.runs import RunRecord
+from capscope.warehouse.layout import DEFAULT_FOLDER, FOLDER_VARIABLE, STORED_INPUT, Warehouse
+from capscope.warehouse.runs import RunRecord, load_run
 
 VISUAL_GENOME = "visual-genome"
 Preset = Literal["pascal50s", "coco-val2014", "coco-val2017"]
 PRESETS = get_args(Preset)
 ExecutorName = Literal["auto", "prefect", "inline"]
+# What a run keeps when a later call leaves it out, each with the options that say how it is read.
+KEPT_INPUTS = {
+    "references": ("max_references", *options_of(ReferenceOptions)),
+    "objects": (),
+    "training_captions": ("training_split", "training_columns", "training_where"),
+    "images": (),
+}
 _Group = TypeVar("_Group", bound=type)
 
 
@@ -40,8 +49,15 @@ class ModelOptions(CaptionSettings):
 
     reference_boxes: bool = option(False, "Caption the references' boxes, not the model's own.")
     model_options: dict[str, Any] = option(
-        {}, "An option of a model of your own. Repeatable.", flag="--model-option", metavar="NAME=VALUE"
+        {},
+        "An option of a model of your own. A value env:NAME is that environment variable's. Repeatable.",
+        flag="--model-option",
+        metavar="NAME=VALUE",
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "model_options", concealed(self.model_options, "model"))
 
 
 @dataclass(frozen=True)
@@ -55,7 +71,9 @@ class AnalysisOptions(ReferenceOptions):
         metavar="FILE",
     )
     max_references: int | None = option(None, "Use a seeded sample of each image's references.", ge=1)
-    training_split: str | None = option(None, "The split of the training captions to use.")
+    training_split: str | None = option(
+        None, "The splits of the training captions, joined by commas. By default train and restval."
+    )
     training_columns: dict[str, str] = option(
         {}, "A column of the training captions.", flag="--training-column", metavar="ROLE=NAME"
     )
@@ -64,10 +82,14 @@ class AnalysisOptions(ReferenceOptions):
     )
     analysis_options: dict[str, Any] = option(
         {},
-        "An option of an analysis of your own. Repeatable.",
+        "An option of an analysis of your own. A value env:NAME is that environment variable's. Repeatable.",
         flag="--analysis-option",
         metavar="NAME=VALUE",
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "analysis_options", concealed(self.analysis_options, "analysis"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,14 +100,25 @@ class Request(Options):
         None, "The model's training captions, for novelty, or visual-genome.", metavar="FILE"
     )
     name: str | None = option(
-        None, "The run's name. By default its input's.", metavar="RUN", min_length=1, max_length=200
+        None,
+        "The run's name in the warehouse. By default its input's.",
+        metavar="RUN",
+        min_length=1,
+        max_length=200,
     )
     warehouse: Path = option(
         Path(DEFAULT_FOLDER), "The warehouse folder.", metavar="DIR", envvar=FOLDER_VARIABLE
     )
     limit: int | None = option(None, "Take only the first so many images.", ge=1)
     shard_size: int | None = option(None, "Images to a shard of the slowest stage.", ge=1)
-    replace: bool = option(False, "Replace a run of this name that has another model or other settings.")
+    replace: bool = option(
+        False, "Make the run anew, also with another model or other settings. A served model is asked again."
+    )
+    without: list[str] = option(
+        [],
+        "Drop an input that the run has kept: references, objects, training-captions or images. Repeatable.",
+        metavar="INPUT",
+    )
     labels: dict[str, str | int | float] = option(
         {}, "A label of the run, such as step=2000. Repeatable.", flag="--label", metavar="NAME=VALUE"
     )
@@ -109,7 +142,15 @@ class Request(Options):
             for one in map(_as_text, self.analyses)
         ]
         object.__setattr__(self, "analyses", files)
+        dropped = [one.strip().lower().replace("-", "_") for text in self.without for one in text.split(",")]
+        if unknown := [one for one in dropped if one not in KEPT_INPUTS]:
+            raise InputError(f"--without {unknown[0]}: name references, objects, training-captions or images")
+        object.__setattr__(self, "without", dropped)
         object.__setattr__(self, "labels", {name: str(value) for name, value in self.labels.items()})
+
+    def secrets(self) -> dict[str, str]:
+        """The values of the environment variables that its options name."""
+        return values_of(self.analysis.analysis_options)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,7 +170,10 @@ class RunRequest(Request):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "model", full_name(_as_text(self.model)))
+        object.__setattr__(self, "model", concealed(full_name(_as_text(self.model)), "model"))
+
+    def secrets(self) -> dict[str, str]:
+        return super().secrets() | values_of([self.model, self.captioning.model_options])
 
     @property
     def run(self) -> str:
@@ -146,6 +190,24 @@ class ImportRequest(Request):
         return self.name or self.predictions.name.removesuffix(".gz").rsplit(".", 1)[0] or "import"
 
 
+@dataclass(frozen=True, kw_only=True)
+class RerunRequest(Options):
+    name: str = option(..., "The run's name in the warehouse.")
+    warehouse: Path = option(Path(DEFAULT_FOLDER), "The warehouse folder.")
+    cluster: Cluster = Cluster()
+    retry_rejected: bool = option(False, "Try again the images that were rejected before.")
+
+    @property
+    def run(self) -> str:
+        return self.name
+
+    def stored(self) -> "AnyRequest":
+        """By default the work is done where it was done before."""
+        record = load_run(Warehouse.open(self.warehouse), self.name)
+        cluster = None if self.cluster == Cluster() else self.cluster
+        return stored_request(record, self.warehouse, cluster, self.retry_rejected)
+
+
 AnyRequest = RunRequest | ImportRequest
 
 
@@ -154,11 +216,25 @@ def _as_text(name_or_file: str | Path) -> str:
     return str(local_path(name_or_file)) if isinstance(name_or_file, Path) else name_or_file
 
 
+def with_inputs_in(warehouse: Warehouse, request: dict[str, Any]) -> dict[str, Any]:
+    """Records that were given in memory lie in the warehouse, which may have moved."""
+
+    def moved(text: str) -> str:
+        here = warehouse.inputs_folder / Path(text).name
+        return str(here) if STORED_INPUT.search(text) and here.exists() else text
+
+    return dict(with_texts(request, moved))
+
+
 def stored_request(
     record: RunRecord, warehouse: Path, cluster: Cluster | None, retry_rejected: bool
 ) -> AnyRequest:
     """A run's latest request again, for the warehouse where it is now."""
-    values = record.request | {"name": record.run, "warehouse": warehouse, "replace": False}
+    values = with_inputs_in(Warehouse(local_path(warehouse)), record.request) | {
+        "name": record.run,
+        "warehouse": warehouse,
+        "replace": False,
+    }
     values |= {"cluster": as_json(cluster)} if cluster else {}
     if "predictions" not in values:
         return validated(RunRequest, values | {"retry_rejected": retry_rejected})

@@ -1,39 +1,36 @@
 """The flows that fill the warehouse."""
 
 from collections.abc import Callable
-from dataclasses import MISSING, fields, is_dataclass, replace
+from dataclasses import MISSING, fields, is_dataclass
 from inspect import Parameter, Signature
-from pathlib import Path
 from typing import Any
 
-from prefect import flow, get_run_logger
-from prefect.context import FlowRunContext
-from prefect.settings import PREFECT_API_URL
+from prefect import Flow, flow, get_run_logger
+from prefect.client.schemas.objects import FlowRun
+from prefect.context import get_run_context
 
 from capscope.flows import artifacts
-from capscope.flows.cluster_options import Cluster
+from capscope.flows.flow_runs import request_of, resumed, settle
+from capscope.flows.form import MORE
 from capscope.flows.inputs import read_inputs
 from capscope.flows.on_dask import OnDask
-from capscope.flows.pipeline import bring_up_to_date, refuse_failed_shards
-from capscope.flows.planning import plan_run
-from capscope.flows.probing import Probe
+from capscope.flows.pipeline import bring_up_to_date, refuse_failures
 from capscope.flows.progress import Progress
-from capscope.flows.requests import AnyRequest, ImportRequest, RunRequest, stored_request
-from capscope.flows.server import has_ui
+from capscope.flows.requests import AnyRequest, ImportRequest, RerunRequest, RunRequest
 from capscope.formats.downloads.fetching import Listener
-from capscope.formats.options import validated
-from capscope.tasks.release import release
-from capscope.warehouse.layout import DEFAULT_FOLDER, Warehouse, slug
-from capscope.warehouse.runs import is_held, load_run
+from capscope.warehouse.layout import Warehouse, slug
+from capscope.warehouse.runs import is_held
+
+REQUEST_OF_FLOW: dict[str, Any] = {}
 
 
-def _with_parameters_of(kind: Any) -> Callable[[Callable[[Any], None]], Callable[..., None]]:
-    """Prefect makes a flow's form from its signature and docstring, so these follow from the request."""
-    ordered = sorted(
-        fields(kind), key=lambda one: (is_dataclass(one.type), one.name not in kind.__annotations__)
-    )
+def _flow_of(kind: Any, name: str) -> Callable[[Callable[[Any], AnyRequest]], Flow[..., None]]:
+    """Prefect lists a flow's parameters from its signature and docstring, so these are the request's."""
+    REQUEST_OF_FLOW[name] = kind
     parameters, notes = [], []
-    for one in ordered:
+    for one in sorted(
+        fields(kind), key=lambda one: (is_dataclass(one.type), one.name not in kind.__annotations__)
+    ):
         default = one.default if one.default_factory is MISSING else one.default_factory()
         default = Parameter.empty if default is MISSING else default
         parameters.append(
@@ -42,75 +39,50 @@ def _with_parameters_of(kind: Any) -> Callable[[Callable[[Any], None]], Callable
         # Pydantic drops a description that only repeats the group's own.
         note = one.metadata.get("description") or f"A group of options. {one.type.__doc__}"
         notes.append(f"    {one.name}: {note}")
-    signature = Signature(parameters, return_annotation=None)
+    parameters.append(Parameter(MORE, Parameter.KEYWORD_ONLY, default=None, annotation=dict[str, Any] | None))
+    notes.append(f"    {MORE}: Any of the options above, by name.")
 
-    def decorate(job: Callable[[Any], None]) -> Callable[..., None]:
+    def decorate(job: Callable[[Any], AnyRequest]) -> Flow[..., None]:
         def run(*values: Any, **named: Any) -> None:
-            job(validated(kind, signature.bind(*values, **named).arguments))
+            """The arguments have defaults filled in, so only the flow run says what was asked for."""
+            flow_run = getattr(get_run_context(), "flow_run")  # noqa: B009 (a task's context has none)
+            with artifacts.showing_failure(kind, flow_run):
+                settle(flow_run, request := request_of(kind, flow_run))
+                _on_dask(resumed(job(request), flow_run), flow_run)
 
         run.__name__ = run.__qualname__ = job.__name__
         run.__doc__ = "\n".join([f"{job.__doc__}\n\nArgs:", *notes])
         run.__annotations__ = {one.name: one.annotation for one in parameters}
-        run.__signature__ = signature  # type: ignore[attr-defined]
-        return run
+        run.__signature__ = Signature(parameters, return_annotation=None)  # type: ignore[attr-defined]
+        return flow(name=name, log_prints=True, validate_parameters=False)(run)
 
     return decorate
 
 
-@flow(name="capscope-run", log_prints=True)
-@_with_parameters_of(RunRequest)
-def caption_and_analyse(request: RunRequest) -> None:
+@_flow_of(RunRequest, "capscope-run")
+def caption_and_analyse(request: RunRequest) -> AnyRequest:
     """Caption a data set's new and changed images, and analyse the captions."""
-    _on_dask(request)
+    return request
 
 
-@flow(name="capscope-import", log_prints=True)
-@_with_parameters_of(ImportRequest)
-def import_and_analyse(request: ImportRequest) -> None:
+@_flow_of(ImportRequest, "capscope-import")
+def import_and_analyse(request: ImportRequest) -> AnyRequest:
     """Land another model's output and analyse it."""
-    _on_dask(request)
+    return request
 
 
-@flow(name="capscope-rerun", log_prints=True)
-def rerun(
-    name: str,
-    warehouse: Path = Path(DEFAULT_FOLDER),
-    cluster: Cluster | None = None,
-    retry_rejected: bool = False,
-) -> None:
-    """Do a run's failed shards, and whatever else it lacks, with the parameters that it had.
-
-    Args:
-        name: The run's name in the warehouse.
-        warehouse: The warehouse folder.
-        cluster: Where the work is done. By default where it was done before.
-        retry_rejected: Try again the images that were rejected before.
-    """
-    _on_dask(stored_request(load_run(Warehouse.open(warehouse), name), warehouse, cluster, retry_rejected))
+@_flow_of(RerunRequest, "capscope-rerun")
+def rerun(request: RerunRequest) -> AnyRequest:
+    """Do a run's failed shards, and whatever else it lacks, with the parameters that it had."""
+    return request.stored()
 
 
-def _on_dask(request: AnyRequest) -> None:
-    inputs = read_inputs(request, Listener())
-    plan, record = plan_run(inputs), inputs.record
-    context = FlowRunContext.get()
-    if (
-        context
-        and context.flow_run
-        and context.flow_run.auto_scheduled
-        and is_held(plan.warehouse, slug(plan.run))
-    ):
+def _on_dask(request: AnyRequest, flow_run: FlowRun) -> None:
+    warehouse = Warehouse(request.warehouse)
+    if flow_run.auto_scheduled and flow_run.run_count == 1 and is_held(warehouse, slug(request.run)):
         get_run_logger().info("An earlier run is still at work; the next scheduled one takes up the rest")
         return
-    progress = Progress(plan.warehouse.progress_file(plan.run))
-    probe = None
-    if request.cluster.dask_address:
-        plan = replace(plan, release=release())
-        reads_photos = inputs.backend or any("images" in stage.needs for stage in plan.stages.values())
-        photo = next((one.path for one in inputs.dataset.images if one.path), request.images)
-        probe = Probe(plan, PREFECT_API_URL.value(), photo if reads_photos else None)
-    bring_up_to_date(plan, inputs, OnDask(inputs, progress, probe))
-    if has_ui():
-        artifacts.show_findings(plan.warehouse, record)
-    if record.failed_shards():
-        artifacts.show_failed_shards(record)
-    refuse_failed_shards(record)
+    inputs = read_inputs(request, Listener(get_run_logger().info))
+    bring_up_to_date(inputs, OnDask(inputs, Progress(warehouse.progress_file(request.run))))
+    artifacts.show_outcome(warehouse, inputs.record, type(request), flow_run)
+    refuse_failures(warehouse, inputs.record)

@@ -5,7 +5,6 @@ import shutil
 import socket
 import sqlite3
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -14,6 +13,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import IO
 
+from capscope.flows import lifeline
+from capscope.flows.served import AUTH_VARIABLE
 from capscope.formats.storage import cache_folder, replacing
 from capscope.tasks.garbage import collect_rarely
 
@@ -42,6 +43,7 @@ def running_server(
     settings: Mapping[str, str],
     meanwhile: Callable[[], object],
     log: IO[bytes] | None = None,
+    certificate: Path | None = None,
 ) -> Iterator[subprocess.Popen[bytes]]:
     """A server that is answering. `meanwhile` is called during the seconds that it takes to start."""
     # Pages of other sites may not call it from the user's browser.
@@ -53,10 +55,11 @@ def running_server(
         **NO_TELEMETRY,
         **settings,
     }
-    command = [sys.executable, "-P", "-m", "uvicorn", "--factory", f"{__name__}:create_app"]
+    command = [*lifeline.command("uvicorn"), "--factory", f"{__name__}:create_app"]
     options = ["--host", host, "--port", str(port), "--log-level", "warning", "--timeout-keep-alive", "60"]
+    options += ["--ssl-certfile", str(certificate)] if certificate else []
     process = subprocess.Popen(
-        [*command, *options], env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+        [*command, *options], env=environment, stdin=subprocess.PIPE, stdout=log, stderr=log
     )
     try:
         meanwhile()
@@ -67,7 +70,7 @@ def running_server(
 
 
 @contextmanager
-def private_server(meanwhile: Callable[[], object]) -> Iterator[str]:
+def private_server(meanwhile: Callable[[], object], password: str | None = None) -> Iterator[str]:
     """The API address of a server for one command. Its database is thrown away afterwards."""
     template = cache_folder("prefect") / f"empty-{version('prefect')}.db"
     with tempfile.TemporaryDirectory(prefix="capscope-prefect-", ignore_cleanup_errors=True) as home:
@@ -81,7 +84,7 @@ def private_server(meanwhile: Callable[[], object]) -> Iterator[str]:
             "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
             "PREFECT_SERVER_UI_ENABLED": "false",
             "PREFECT__SERVER_EPHEMERAL": "1",  # no scheduler or other polling services
-        }
+        } | ({AUTH_VARIABLE: password} if password else {})
         with running_server(LOOPBACK, port, settings, meanwhile) as process:
             if not template.is_file():
                 _save_database(database, template)
@@ -95,8 +98,14 @@ def create_app() -> object:
     """Prefect's application, for uvicorn to call in the server's process."""
     collect_rarely()
     from prefect.server.api import server
+    from prefect.server.database.dependencies import set_database_config
+    from prefect.settings import PREFECT_API_DATABASE_CONNECTION_URL
 
-    return server.create_app()
+    from capscope.flows.gate import Gate, PatientSqlite
+
+    if (url := PREFECT_API_DATABASE_CONNECTION_URL.value()).startswith("sqlite"):
+        set_database_config(PatientSqlite(connection_url=url))
+    return Gate(server.create_app())
 
 
 def quick_client_settings() -> dict[str, str]:
@@ -132,6 +141,8 @@ def stop(process: subprocess.Popen[bytes]) -> None:
     except subprocess.TimeoutExpired:
         process.kill()
         process.wait()
+    if process.stdin:
+        process.stdin.close()
 
 
 def _wait_until_listening(process: subprocess.Popen[bytes], host: str, port: int) -> None:

@@ -1,13 +1,13 @@
 """A lasting Prefect server with its UI and a worker."""
 
 import ipaddress
+import json
 import os
 import socket
 import subprocess
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from importlib import import_module
 from typing import IO, TYPE_CHECKING, Any
@@ -15,7 +15,17 @@ from typing import IO, TYPE_CHECKING, Any
 import psutil
 from filelock import Timeout
 
-from capscope.flows.served import AUTH_VARIABLE, POOL, address_file, serve_lock
+from capscope.flows import lifeline
+from capscope.flows.access import certificate_for, kept_private, new_password, write_private
+from capscope.flows.served import (
+    AUTH_VARIABLE,
+    POOL,
+    Served,
+    address_file,
+    password_file,
+    prefect_home,
+    serve_lock,
+)
 from capscope.flows.server import NO_TELEMETRY, reachable_host, running_server, stop
 from capscope.formats.errors import InputError
 from capscope.formats.storage import cache_folder
@@ -29,7 +39,10 @@ _MAX_CONCURRENT_RUNS = 4
 
 @dataclass(frozen=True)
 class Service:
+    """`password` is None where the user has set their own."""
+
     ui_url: str
+    password: str | None
     processes: dict[str, subprocess.Popen[bytes]]
 
 
@@ -41,17 +54,20 @@ def serving(
     crons: Mapping[str, str],
     timezone: str | None,
     log: IO[bytes],
+    secrets: Mapping[str, str],
 ) -> Iterator[Service]:
     """Start the server, register the deployments with `parameters` and `crons`, and start the worker."""
-    _check_address(host, port)
-    address = reachable_host(host)
-    ui_url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
-    # Prefect reads its settings when it is first imported.
-    os.environ.update(NO_TELEMETRY, PREFECT_API_URL=f"{ui_url}/api")
-    if secret := os.environ.get(AUTH_VARIABLE):
-        os.environ["PREFECT_API_AUTH_STRING"] = secret
+    certificate = None if _checked_address(host, port).is_loopback else certificate_for(host)
+    address, own = reachable_host(host), os.environ.get(AUTH_VARIABLE)
+    ui_url = f"http{'s' if certificate else ''}://{f'[{address}]' if ':' in address else address}:{port}"
+    password = own or kept_private(password_file(), new_password).read_text().strip()
+    served = Served(f"{ui_url}/api", 0, str(certificate) if certificate else None, bool(own))
+    os.environ.update(
+        NO_TELEMETRY | served.client_settings()
+    )  # Prefect reads these when it is first imported
     schedules = {name: _schedule(cron, timezone) for name, cron in crons.items()}
     settings = {
+        AUTH_VARIABLE: password,
         "PREFECT_SERVER_UI_API_URL": "/api",
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(cache_folder("prefect") / "ui"),
         "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "10",
@@ -64,25 +80,33 @@ def serving(
                 "`capscope serve` is already running; another needs its own PREFECT_HOME"
             ) from None
         address_file().unlink(missing_ok=True)
+        prefect_home().chmod(0o700)  # whoever can write to its database can schedule any command
         load_flows = partial(import_module, "capscope.flows.runs")
-        server = stack.enter_context(running_server(host, port, settings, load_flows, log))
+        server = stack.enter_context(running_server(host, port, settings, load_flows, log, certificate))
         from capscope.flows.deployments import register
+        from capscope.flows.flow_runs import crash_abandoned
 
         register(parameters, schedules)
-        worker = stack.enter_context(_running_worker(log))
-        address_file().write_text(f"{ui_url}/api")
+        crash_abandoned()
+        worker = stack.enter_context(_running_worker(log, secrets))
+        write_private(address_file(), json.dumps(asdict(replace(served, worker_pid=worker.pid))))
         stack.callback(address_file().unlink, missing_ok=True)
-        yield Service(ui_url, {"server": server, "worker": worker})
+        yield Service(ui_url, None if own else password, {"server": server, "worker": worker})
 
 
 @contextmanager
-def _running_worker(log: IO[bytes]) -> Iterator[subprocess.Popen[bytes]]:
-    command = [sys.executable, "-P", "-m", "prefect", "--no-prompt", "worker", "start", "--pool", POOL]
+def _running_worker(log: IO[bytes], secrets: Mapping[str, str]) -> Iterator[subprocess.Popen[bytes]]:
+    command = [*lifeline.command("prefect"), "--no-prompt", "worker", "start", "--pool", POOL]
     options = ["--type", "process", "--limit", str(_MAX_CONCURRENT_RUNS), "--install-policy", "never"]
     worker = subprocess.Popen(
         [*command, *options],
-        env={"PREFECT_WORKER_QUERY_SECONDS": "2", "PREFECT_WORKER_PREFETCH_SECONDS": "2", **os.environ},
-        stdin=subprocess.DEVNULL,
+        env={
+            "PREFECT_WORKER_QUERY_SECONDS": "2",
+            "PREFECT_WORKER_PREFETCH_SECONDS": "2",
+            **os.environ,
+            **secrets,
+        },
+        stdin=subprocess.PIPE,
         stdout=log,
         stderr=log,
     )
@@ -98,15 +122,15 @@ def _running_worker(log: IO[bytes]) -> Iterator[subprocess.Popen[bytes]]:
                 process.kill()
 
 
-def _check_address(host: str, port: int) -> None:
+def _checked_address(host: str, port: int) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
     try:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
     except OSError as error:
         raise InputError(f"--host {host}: {error.strerror}") from None
-    if not ipaddress.ip_address(address[0]).is_loopback and not os.environ.get(AUTH_VARIABLE):
+    if (found := ipaddress.ip_address(address[0])).is_unspecified and not os.environ.get(AUTH_VARIABLE):
         raise InputError(
-            f"whoever reaches {host}:{port} could run code on this machine: "
-            f"set {AUTH_VARIABLE}=user:password to listen beyond loopback"
+            f"--host {host} would listen on every network: give the name by which workers reach this "
+            f"machine, or set {AUTH_VARIABLE}=user:password"
         )
     try:
         socket.create_server((host, port), family=family).close()
@@ -114,6 +138,7 @@ def _check_address(host: str, port: int) -> None:
         raise InputError(
             f"cannot listen on {host}:{port} ({os.strerror(error.errno or 0)}): pass --port"
         ) from None
+    return found
 
 
 def _schedule(cron: str, timezone: str | None) -> "CronSchedule":

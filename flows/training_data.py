@@ -18,7 +18,7 @@ class TrainingData(ReferenceOptions):
     def load(self) -> Dataset:
         from capscope.formats.datasets import dataset_of
 
-        dataset = dataset_of(self.images, self.references, self)
+        dataset = dataset_of(self.images, self.references, self, use="training")
         return replace(dataset, images=dataset.images[: self.limit])
 
 

@@ -18,7 +18,10 @@ from capscope.formats.hardware import has_gpu_driver
 _BYTES_PER_WORKER = 2 * 2**30
 # Single-threaded workers make the best use of a few cores; past this, models' copies crowd the caches.
 _MAX_CPU_WORKERS = 16
-_DASK_SETTINGS = {
+DASK_SETTINGS = {
+    # These pages of HTTP would show anybody the names of tasks and the logs.
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
     # By default a worker that takes over 15 s to restart is dropped for good, and the flow hangs.
     "distributed.deploy.lost-worker-timeout": "10m",
     "distributed.scheduler.allowed-failures": 1,
@@ -43,7 +46,7 @@ class LocalShape:
         environment = {f"{library}_NUM_THREADS": threads for library in ("OMP", "MKL", "OPENBLAS")}
         # Dask's own setting makes malloc hand every large tensor back to the system, and fault it in again.
         environment |= {"MALLOC_TRIM_THRESHOLD_": 2**28, "MALLOC_MMAP_THRESHOLD_": 2**25, "PYTHONHASHSEED": 0}
-        return _DASK_SETTINGS | {"distributed.nanny.pre-spawn-environ": environment}
+        return DASK_SETTINGS | {"distributed.nanny.pre-spawn-environ": environment}
 
     def environment_of(self, worker: int) -> dict[str, str]:
         """A worker that was given no GPU sees none, or all of them would pick the first."""

@@ -1,6 +1,8 @@
 """`capscope serve`."""
 
+import sys
 import time
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import typer
@@ -9,17 +11,17 @@ from typer import Option
 from capscope.cli import options
 from capscope.cli.derived_flags import flags_of
 from capscope.cli.terminal import FAILED, interrupt_on_stop_signals, say, say_aside, say_error
-from capscope.flows.requests import RunRequest
+from capscope.flows.cluster_options import Cluster
+from capscope.flows.requests import ModelOptions, RunRequest
 from capscope.formats.errors import InputError
-from capscope.formats.options import as_json, chosen_options, from_options
+from capscope.formats.options import chosen_options, from_options, options_of
 from capscope.models.backends.registry import find_backend
 from capscope.warehouse.layout import Warehouse
 
 _ANY_DATA_SET = "dataset"
 _PRESET_DEPLOYMENTS = ("pascal50s", "coco")
-_DATA_SET_PARAMETERS = {"images", "references", "model", "training_captions", "name", "shard_size"}
-_OF_ANY_DATA_SET = {"captioning", "analyses"}
-_POLL_SECONDS = 1
+_OF_ANY_DATA_SET = ("model", "analyses", "analysis_options")
+_POLL_SECONDS = 5
 
 
 @flags_of(RunRequest, but="preset replace retry_rejected", unset=True)
@@ -34,7 +36,9 @@ def serve(
         ),
     ] = None,
     timezone: Annotated[str | None, Option(help="The schedules' time zone. By default UTC.")] = None,
-    host: Annotated[str, Option(help="Beyond loopback, Prefect's authentication must be set.")] = "127.0.0.1",
+    host: Annotated[
+        str, Option(help="The name that it listens on. Beyond loopback it speaks HTTPS.")
+    ] = "127.0.0.1",
     port: Annotated[int, Option(min=1, max=65535, help="The port of the UI and the API.")] = 4200,
     warehouse: options.WarehouseFolder = options.DEFAULT_WAREHOUSE,
     **flags: Any,
@@ -54,32 +58,34 @@ def serve(
     if flags["model"] and not request.images:  # what is refused must not reach Prefect's records
         chosen = chosen_options(request.captioning)
         find_backend(request.model, {name: chosen[name] for name in chosen.keys() - {"reference_boxes"}})
-    values = as_json(checked(request).inputs.request if request.images else request)
-    opened, defaults = Warehouse.create(warehouse), as_json(RunRequest())
-    # These hold for this start alone. Other parameters keep what the UI or an earlier start gave them.
-    parameters = {
-        one: {name: values[name] for name in ("warehouse", "cluster")} for one in deployment_specs()
-    }
-    given = {name: value for name, value in values.items() if value != defaults[name]}
-    for preset in _PRESET_DEPLOYMENTS:
-        parameters[preset] |= {name: given[name] for name in given.keys() & _OF_ANY_DATA_SET}
-        parameters[preset] |= {"model": request.model} if flags["model"] else {}
     if request.images:
-        parameters[_ANY_DATA_SET] |= {name: values[name] for name in _DATA_SET_PARAMETERS} | given
-
+        checked_request = checked(request).inputs.request
+        assert isinstance(checked_request, RunRequest)
+        request = checked_request
+    opened, parameters = Warehouse.create(warehouse), _deployments_options(request, flags)
+    secrets = request.secrets()
     log_file = opened.root / "logs" / "serve.log"
     log_file.parent.mkdir(exist_ok=True)
     interrupt_on_stop_signals()
     say_aside("Starting Prefect")
     try:
-        with log_file.open("ab") as log, serving(host, port, parameters, crons, timezone, log) as service:
+        with (
+            log_file.open("ab") as log,
+            serving(host, port, parameters, crons, timezone, log, secrets) as service,
+        ):
             say(f"The Prefect UI is at {service.ui_url}, and the warehouse is {opened.root}.")
+            say(_signing_in(service.password))
             listed = (f"{one} ({crons[one]})" if one in crons else one for one in parameters)
             say(f"Deployments: {', '.join(listed)}.")
             say("Ctrl-C stops the server.")
+            from capscope.flows.deployments import request_kinds
+            from capscope.flows.flow_runs import name_waiting
+
+            kinds = request_kinds()
             while not (
                 ended := [part for part, process in service.processes.items() if process.poll() is not None]
             ):
+                name_waiting(kinds)
                 time.sleep(_POLL_SECONDS)
             raise ServerError(f"the Prefect {ended[0]} stopped")
     except KeyboardInterrupt:
@@ -87,6 +93,35 @@ def serve(
     except ServerError as error:
         say_error(f"{error}; the log is {log_file}")
         raise typer.Exit(FAILED) from None
+
+
+def _deployments_options(request: RunRequest, flags: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """For each, the options that this start's flags govern. One that was not given is None."""
+    from capscope.flows.form import chosen_values
+    from capscope.flows.served import deployment_specs
+
+    # What reading the inputs has filled in, such as the references that the run keeps, is no flag.
+    typed = {"warehouse", *(name for name, value in flags.items() if value not in (None, {}, []))}
+    given = {name: value for name, value in chosen_values(request).items() if name in typed}
+    governed: dict[str, Iterable[str]] = {
+        one: (*_OF_ANY_DATA_SET, *options_of(ModelOptions)) for one in _PRESET_DEPLOYMENTS
+    }
+    governed[_ANY_DATA_SET] = flags if request.images else ()
+    return {
+        one: {name: given.get(name) for name in ("warehouse", *options_of(Cluster), *governed.get(one, ()))}
+        for one in deployment_specs()
+    }
+
+
+def _signing_in(password: str | None) -> str:
+    """The password itself is shown only on a terminal, so that it reaches no log."""
+    from capscope.flows.served import AUTH_VARIABLE, password_file
+
+    if password is None:
+        return f"Sign in with the value of {AUTH_VARIABLE}."
+    if sys.stdout.isatty():
+        return f"Sign in with {password} (it is kept in {password_file()})."
+    return f"Sign in with the password in {password_file()}"
 
 
 def _crons(schedules: list[str], deployments: list[str], *, has_images: bool) -> dict[str, str]:

@@ -12,7 +12,7 @@ from capscope.formats.options import from_options
 
 @flags_of(Cluster, "workers device")
 def worker(
-    address: Annotated[str, Argument(metavar="ADDRESS", help="A Dask scheduler, such as tcp://head:8786.")],
+    address: Annotated[str, Argument(metavar="ADDRESS", help="A Dask scheduler, such as tls://head:8786.")],
     **flags: Any,
 ) -> None:
     """Join a Dask scheduler with this machine's workers, sized and set up as a local cluster's are."""

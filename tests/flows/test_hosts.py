@@ -1,5 +1,6 @@
 """Workers that are not the command's own: in other folders, environments and network namespaces."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -130,3 +131,26 @@ def test_workers_on_another_host(machines, scenes, undisturbed, tmp_path):
     node.start(*joining, PREFECT_HOME=node.folder)
     command.finish(process)
     assert command.results() == undisturbed.results()
+
+
+def test_the_manuals_recipe_speaks_tls_and_admits_no_stranger(machines, scenes, undisturbed, tmp_path):
+    head, node = machines
+    address, shared = f"tls://{HEAD}:8786", {"PREFECT_HOME": head.folder / "prefect"}
+    head.start(BIN / "capscope", "serve", "--host", HEAD, "--warehouse", tmp_path / "warehouse", **shared)
+    head.start(BIN / "capscope", "scheduler", "--host", HEAD)
+    node.start(BIN / "capscope", "worker", address, "--workers", 1, PREFECT_HOME=node.folder)
+    head.has_said(f"The Prefect UI is at https://{HEAD}:4200")
+    command = Capscope(tmp_path / "warehouse", **shared)
+    command("run", *scenes.flags(), "--dask-address", address, within=head.entry)
+    assert command.results() == undisturbed.results()
+
+    stranger = Capscope(tmp_path / "other", CAPSCOPE_CACHE=tmp_path / "other-cache")
+    for given in (address, f"tcp://{HEAD}:8786"):
+        refusal = stranger("run", *scenes.flags(), "--dask-address", given, within=node.entry, status=2)
+        assert "no Dask scheduler answers" in refusal.stderr
+    asking = (
+        f"import httpx; print(httpx.post('https://{HEAD}:4200/api/flows/filter', verify=False).status_code)"
+    )
+    assert subprocess.check_output([*node.entry, sys.executable, "-c", asking], text=True).strip() == "401"
+    keys = list(Path(os.environ["CAPSCOPE_CACHE"]).glob("keys-*/*.pem"))
+    assert len(keys) == 2 and not any(one.stat().st_mode & 0o077 for one in keys)
