@@ -13,7 +13,12 @@ from capscope.cli.main import app
 from capscope.flows.requests import ModelOptions
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "examples" / "README.md",
+    *sorted(ROOT.glob("docs/*.md")),
+]
 JOBS = ["score-a-file", "compare-models", "find-inventions", "run-a-model", "extending"]
 COMMAND = re.compile(r"^(?:\w+=\S+ )*capscope ((?:[^\n\"\\]|\\\n|\"[^\"]*\")+)", re.MULTILINE)
 
