@@ -164,15 +164,16 @@ def test_the_form_takes_no_secret(served, pages):
     assert not [one for one in served.home.glob("prefect.db*") if b"hunter2" in one.read_bytes()]
 
 
-def test_pause_stops_the_work_and_resume_goes_on(served, pages, scenes):
-    for number in range(12):
+def test_pause_stops_the_work_and_resume_goes_on(served, pages, random_model, tmp_path):
+    scenes = Scenes(tmp_path, random_model).add(numbers := range(30, 42))  # that no other run has captioned
+    for number in numbers:
         scenes.fault(number).write_text("hang")
     given = {"images": str(scenes.images), "references": str(scenes.references), "name": "paused"}
     flow_run = served.submit(**given, more={"shard_size": 1})
     wait_for(scenes.opened, "the workers to be at work")
     pages.choose(flow_run, "Pause")
     wait_for(lambda: [one["key"] for one in served.cards(flow_run)] == ["paused"], "the pause")
-    for number in range(12):
+    for number in numbers:
         scenes.fault(number).unlink()
     with Client(served.deployment()["parameters"]["cluster"]["dask_address"]) as client:
         wait_for(lambda: not any(client.processing().values()), "the workers to rest")

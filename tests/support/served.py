@@ -119,5 +119,4 @@ class Pages:
         """The text of its only card."""
         [card] = self.served.cards(flow_run)
         self.page.goto(f"{self.served.url}/v2/artifacts/artifact/{card['id']}")
-        self.page.get_by_role("tabpanel").get_by_role("heading").first.wait_for()
-        return self.page.get_by_role("tabpanel").inner_text()
+        return wait_for(self.page.get_by_test_id("markdown-display").inner_text, "the card to be drawn")
