@@ -143,7 +143,9 @@ def _for_files(
     """The basis for the files that a user's code depends on, as they are now, and their version."""
     if code is None:
         return first, 0
-    named = code.named | code.files.names_given(made.given_paths())
+    # What its source names elsewhere may be a cache or a log, so only a change counts there, and no new file.
+    beside = {name for name in code.named if not name.startswith("/")}
+    named = beside | code.files.names_given(made.given_paths())
     return current_basis(plan.warehouse, table, first, code.files, named)
 
 

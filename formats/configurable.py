@@ -9,7 +9,7 @@ from typing import Any, Self, dataclass_transform
 from capscope.formats import secrets
 from capscope.formats.options import Options, as_json, option, options_of, texts_in, validated
 from capscope.formats.storage import hash_input
-from capscope.formats.typed_paths import ANCHOR, anchored, as_typed, exists
+from capscope.formats.typed_paths import ANCHOR, anchored, as_typed, named_paths
 
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(option,))
@@ -57,7 +57,7 @@ class Configurable(Options):
     def given_paths(self) -> list[Path]:
         """The files and folders that its options name."""
         texts = texts_in(secrets.revealed(self._free(self.stored_options())))
-        return [Path(text) for text in texts if text.startswith("/") and text.strip("/") and exists(text)]
+        return [path for text in texts if text.startswith(("/", "~")) for path in named_paths(text)]
 
     def described_options(self) -> list[str]:
         """A file stands for its content, and a secret for nothing."""

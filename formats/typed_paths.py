@@ -2,6 +2,9 @@
 with its folder, and the user's code runs in that folder.
 """
 
+import glob
+import os
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager, suppress
@@ -11,6 +14,7 @@ from typing import Any
 from capscope.formats.options import texts_in
 
 ANCHOR = "/././"  # between the folder and the text, which together are still a path
+_LISTING = re.compile(r"""[,;="'\n]""")
 _moving = threading.RLock()  # a process has one folder for all its threads
 
 
@@ -20,9 +24,29 @@ def exists(text: str) -> bool:
     return False
 
 
+def named_paths(text: str) -> list[Path]:
+    """What a text names: as a whole, or as a list of names, patterns and stems such as `ck/model`."""
+    folder, _, typed = text.rpartition(ANCHOR)
+    base = Path(folder).absolute()
+    if typed.strip("/ ") and exists(str(base / typed)):
+        return [base / typed]
+    pieces = (one.strip() for one in _LISTING.split(typed) if any(map(str.isalnum, one)))
+    return [path for piece in pieces for path in _matches(os.path.expanduser(piece), base)]  # noqa: PTH111
+
+
+def _matches(piece: str, base: Path) -> list[Path]:
+    if exists(str(base / piece)):
+        return [base / piece]
+    with suppress(OSError, ValueError):
+        for pattern in [piece] * ("*" in piece) + [f"{glob.escape(piece)}.*"] * ("/" in piece):
+            if names := glob.glob(pattern, root_dir=base, recursive=True):  # noqa: PTH207 (it may be absolute)
+                return [base / name for name in sorted(names)]
+    return []
+
+
 def anchored(text: str) -> str:
-    is_relative = text.strip() and not text.startswith("/")
-    return f"{Path.cwd()}{ANCHOR}{text}" if is_relative and exists(text) else text
+    is_relative = ANCHOR not in text and not text.startswith(("/", "~"))
+    return f"{Path.cwd()}{ANCHOR}{text}" if is_relative and named_paths(text) else text
 
 
 def as_typed(text: str) -> str:

@@ -29,7 +29,7 @@ class Loaded(NamedTuple):
     def serves(self, code: str, is_for_new_work: bool) -> bool:
         """What other work has read may linger in the module, so new work gets a new one."""
         is_used = is_for_new_work and self.files.hashes.keys() != self.named
-        return self.code == code and not is_used and not self.files.changed()
+        return self.code == code and not (is_used or self.files.changed() or self.files.has_new_file())
 
 
 _loading = threading.RLock()
@@ -46,7 +46,8 @@ def load_file(path: Path, *, is_for_new_work: bool = False) -> Loaded:
         code = hash_value([source.hex() for source in sources.values()])
         if path not in _loaded or not _loaded[path].serves(code, is_for_new_work):
             files = FilesBeside(Path(os.path.normpath(path.parent)), sources, _texts_of(sources.values()))
-            unimported = [str(path.parent / name) for name in files.hashes if name.endswith(".py")]
+            known = [*files.hashes, *(_loaded[path].files.hashes if path in _loaded else ())]
+            unimported = [str(path.parent / name) for name in known if name.endswith(".py")]
             _forget([*sources, *unimported], path.parent)
             module = ModuleType(f"capscope_user_{hash_value(str(path))[:12]}")
             module.__file__, sys.modules[module.__name__] = str(path), module

@@ -34,7 +34,10 @@ def current_basis(
 def note_files(warehouse: Warehouse, basis: str, files: FilesBeside, source: str) -> None:
     """Before rows are committed. They are refused if a file is not the one that the other rows had."""
     with warehouse.lock(f"files-{basis}"):
-        own, noted = dict(files.hashes), _noted(warehouse, basis)
+        noted = _noted(warehouse, basis)
+        for hashes in (files.hashes, noted or {}):
+            files.settle_outputs(hashes)
+        own = dict(files.hashes)
         outputs = {name: None for one in (own, noted or {}) for name in one if one[name] is None}
         if changed := files.changed(own | outputs) or files.changed((noted or {}) | outputs):
             raise InputError(
