@@ -4,8 +4,10 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any
+from urllib.parse import quote, quote_plus, unquote
 
 from capscope.formats.errors import InputError
 from capscope.formats.options import texts_in
@@ -31,9 +33,13 @@ _HARMLESS = re.compile(
     r"|first|second|single|multi|use)_(?:keys?|token|pass|auth)$"
 )
 _PLAIN = re.compile(r"[a-z_ ]{1,12}|<.{1,30}>|\[\w+\]|[\d.]{1,3}|")
+_WORDS = re.compile(r"[A-Za-z]?[a-z -]*")
 _SWITCH = ("", "true", "false", "none", "null")
 _MEMBER = re.compile(r"""(["'])(?P<name>[\w -]+)\1\s*:\s*(["'])(?P<value>(?:(?!\3)[^\\]|\\.)*)\3""")
-_QUERY = re.compile(r"[?&;](?P<name>[\w-]+)=(?P<value>[^&;#\s\"']+)")
+_QUERY = re.compile(r"(?<![^?&;,\s])(?P<name>[\w-]+)=(?P<value>[^&;#\s\"']+)")
+_FLAG = re.compile(r"""(?<!\S)--(?P<name>[\w-]+)[ =]+["']?(?P<value>[^-\s"'][^\s"']*)""")
+_PAIR = re.compile(r"""[\[(]\s*(["'])(?P<name>[\w -]+)\1\s*,\s*(["'])(?P<value>[^"'\s]+)\3\s*[\])]""")
+_SCHEME = re.compile(r"\A(?:bearer|basic|token) +", re.IGNORECASE)
 _SHAPES = re.compile(
     r"(?<=://)(?:[^/\s:@]*:)?(?P<password>[^/\s@]+)(?=@)"
     r"|(?<![\w/.-])(?P<key>sk-[\w-]{16,}|hf_[A-Za-z0-9]{24,}|gh[pousr]_\w{24,}|AIza[\w-]{30,}|AKIA[A-Z0-9]{16})"
@@ -96,7 +102,7 @@ def names_variable(text: object) -> bool:
 
 def learn(secrets: Mapping[str, str]) -> None:
     _given.update(secrets)
-    _traced.update(one for one in secrets.values() if len(one) >= _SHORTEST_TRACED)
+    _traced.update(form for one in secrets.values() for form in _forms(one))
 
 
 def scrubbed(text: str, masks: Mapping[str, str] | None = None) -> str:
@@ -122,20 +128,34 @@ def _value(variable: str) -> str:
                 f"secrets are not stored: give that option again, or set {variable} to its value"
             )
         raise InputError(f"an option names the environment variable {variable}, which is not set")
-    _traced.update([value] if len(value) >= _SHORTEST_TRACED else [])
+    _traced.update(_forms(value))
     return value
+
+
+def _forms(secret: str) -> set[str]:
+    """As an error may quote it: from a header, an address or a `repr`."""
+    bare = _SCHEME.sub("", secret)
+    forms = {secret, bare, unquote(bare), repr(bare)[1:-1]}
+    with suppress(UnicodeError):
+        forms |= {quote(bare), quote(bare, safe=""), quote_plus(bare)}
+    return {one for one in forms if len(one) >= _SHORTEST_TRACED}
 
 
 def _rewritten(value: Any, name: str, replace: _Replace, declared: Collection[str]) -> Any:
     plain = _plain_name(name)
     is_credential = name in declared or bool(_CREDENTIAL.search(plain) and not _HARMLESS.search(plain))
     if isinstance(value, dict):
+        names = {"value": _label(value.get("name", value.get("key")), value.get("value"))}
         return {
-            key: _rewritten(one, name if is_credential else str(key), replace, declared)
+            key: _rewritten(one, name if is_credential else names.get(key) or str(key), replace, declared)
             for key, one in value.items()
         }
     if type(value) in (list, tuple):
-        return type(value)(_rewritten(one, name, replace, declared) for one in value)
+        labels = [before if len(value) == 2 or str(before).startswith("-") else None for before in value]
+        return type(value)(
+            _rewritten(one, name if is_credential else _label(label, one) or name, replace, declared)
+            for label, one in zip([None, *labels], value, strict=False)
+        )
     if type(value) is int and is_credential and len(str(value)) > 3:
         value = str(value)
     if not isinstance(value, str) or names_variable(value) or _MASKS.search(value):
@@ -153,10 +173,18 @@ def _rewritten(value: Any, name: str, replace: _Replace, declared: Collection[st
     return "".join(_pieces(value, name, replace))
 
 
+def _label(before: Any, value: Any) -> str | None:
+    """The name that a pair or a flag gives a value. Plain words, as in [cookie, cake], are no pair."""
+    is_named = isinstance(before, str) and isinstance(value, str) and _CREDENTIAL.search(_plain_name(before))
+    return before if is_named and (before[0] == "-" or not _WORDS.fullmatch(value)) else None
+
+
 def _pieces(text: str, name: str, replace: _Replace) -> Iterator[str]:
     """A secret inside JSON or an address is cut out of it, so that the rest still counts in a key."""
     spans = {one.span(one.lastgroup or 0): None for one in _SHAPES.finditer(text)}
-    members = {one.span("value"): one["name"] for kind in (_MEMBER, _QUERY) for one in kind.finditer(text)}
+    named = [one for kind in (_MEMBER, _QUERY, _FLAG) for one in kind.finditer(text)]
+    named += [one for one in _PAIR.finditer(text) if _label(one["name"], one["value"])]
+    members = {one.span("value"): one["name"] for one in named}
     done = 0
     for (start, end), member in sorted((spans | members).items(), key=lambda pair: (pair[0][0], -pair[0][1])):
         if start >= done:

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capscope.formats.secrets import concealed, masked, revealed
+from capscope.formats.secrets import concealed, masked, revealed, scrubbed
 from support.chat_server import failure, write_photos
 from support.command import INLINE, Capscope
 
@@ -59,12 +59,23 @@ def holders(folder, *said):
         {"url": f"https://me:{KEY}@host/path"},
         {"url": f"https://host/path?size=3&key={KEY}"},
         {"anything": f"sk-{KEY}"},
+        {"arguments": f"--size 3 --api-key {KEY}"},
+        {"arguments": ["--size", "3", "--api-key", KEY]},
+        {"settings": f"size=3 password={KEY}"},
+        {"pairs": [["size", 3], ["api_key", KEY]]},
+        {"pairs": json.dumps([["size", "3"], ["api_key", KEY]])},
+        {"providers": [{"name": "api_key", "value": KEY}]},
     ],
 )
 def test_secrets_are_told_by_name_or_by_shape(options):
     stored = concealed(options, "model")
     assert KEY not in repr([stored, masked(options)]) and revealed(stored) == options
     assert concealed(stored, "model") == stored
+
+
+def test_a_secret_is_struck_however_an_error_quotes_it():
+    concealed({"Authorization": "Bearer Zq81-bare", "api_key": "Zq81+a/b=", "url": "x://me:Zq81%40c@h"}, "m")
+    assert "Zq81" not in scrubbed("token Zq81-bare for ?k=Zq81%2Ba%2Fb%3D, password Zq81@c")
 
 
 def test_other_options_are_left_alone_and_a_doubtful_one_still_counts_in_a_key():
@@ -74,6 +85,8 @@ def test_other_options_are_left_alone_and_a_doubtful_one_still_counts_in_a_key()
         "tokenizer": "gpt2",
         "url": "https://host/path?size=3",
         "keywords": "a,b",
+        "foods": ["cookie", "cake"],
+        "arguments": "--max-tokens 9 --use-auth --size 3",
     }
     assert concealed(plain, "model") == masked(plain) == plain
     assert masked({"my_key": "Column-1"}) != masked({"my_key": "Column-2"})
