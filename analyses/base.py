@@ -50,6 +50,13 @@ class Results(Row):
         raise InputError(f"an item has no result {column!r}: add the analysis that gives it to `needs`")
 
 
+class AllResults(Results):
+    """Of an analysis that needs no other optionally, so that a default could only hide a slip."""
+
+    def get(self, column: str, default: Any = None, /) -> Any:
+        return self[column]
+
+
 def _needed(need: str, default: Any) -> Any:
     return field(default=_Needed(need, default), repr=False, compare=False)
 

@@ -134,6 +134,14 @@ class Declaration:
             if one.warning and values.get(one.name)
         ]
 
+    def without_value(self, values: Mapping[str, float | None]) -> list[str]:
+        """A finding with a warning counts faults, and rightly has none."""
+        return [
+            f"the finding {one.name} has no value: its formula gives null, NaN or infinity"
+            for one in self.findings
+            if one.name not in values and not one.warning
+        ]
+
     @property
     def is_added(self) -> bool:
         """A user's table is named after its shape too."""

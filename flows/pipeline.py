@@ -36,6 +36,7 @@ _RECOMPUTED = (
     "an earlier release made this run, and its keys did not cover all that decides a result: "
     "its analyses are recomputed, and its captions are kept"
 )
+_RECORD_LOST = "the run's record was damaged or missing, so it now has only the inputs that this call names"
 
 
 class ShardsFailedError(RuntimeError):
@@ -88,6 +89,7 @@ def _compute(plan: Plan, inputs: Inputs, executor: Executor) -> None:
     discarded += discard_damaged_tables(warehouse, folder)
     previous, listed_before = find_run(warehouse, record.run), _listed_count(plan)
     record.warnings += [_RECOMPUTED] if previous and previous.format == 1 else []
+    record.warnings += [_RECORD_LOST] if listed_before and not previous else []
     try:
         with keeping_replaced_captions(warehouse, previous, inputs):
             record.save(warehouse)
@@ -120,6 +122,8 @@ def _compute(plan: Plan, inputs: Inputs, executor: Executor) -> None:
     for found, analysis, _ in inputs.analyses:
         if found.declaration.table in plan.stages:
             record.warnings += found.declaration.warnings(figures)
+            if found.code and found.declaration.table not in record.idle and not record.failed_shards():
+                record.warnings += found.declaration.without_value(figures)
             record.warnings += analysis.warnings(list(sizes), max(sizes.values(), default=None))
     _conclude(plan, record, results_hash if sizes else None)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from capscope.analyses.base import UNDECLARED, Analysis, CaptionItem, ImageItem, Results
+from capscope.analyses.base import INPUTS, UNDECLARED, AllResults, Analysis, CaptionItem, ImageItem, Results
 from capscope.analyses.declaration import CAPTION_LIST, NOT_FINITE, Declaration
 from capscope.analyses.registry import Found, built_in, chosen_analyses
 from capscope.formats.errors import InputError
@@ -41,7 +41,7 @@ _PLAIN_TYPES: dict[str, type] = {"double": float, "boolean": bool, "varchar": st
 def analyse_shard(plan: Plan, stage: Stage, rows: list[Row], advance: Advance) -> None:
     with _verified(plan, stage) as (found, analysis):
         declared, context = found.declaration, RunContext(plan, stage)
-        images = [] if declared.level == "phrase" else list(map(_image, rows))
+        images = [] if declared.level == "phrase" else [_image(row, declared) for row in rows]
         items: list[Any] = images or [row["item"] for row in rows]
         if declared.level == "caption":
             items = [item for image, row in zip(images, rows, strict=True) for item in _captions(image, row)]
@@ -125,10 +125,11 @@ class RunContext:
         self.skipped[part] = reason
 
     def images(self) -> Iterator[ImageItem]:
+        declared = chosen_analyses(self._plan.analyses)[self._stage.source].declaration
         query = f"{inputs_query(self._snapshot, self._stage.work)} order by image_id"
         with self.connect(query) as connection:
             for batch in connection.sql(query).to_arrow_reader(_ROWS_PER_FETCH):
-                yield from (_image(row, row["image_id"]) for row in batch.to_pylist())
+                yield from (_image(row, declared, row["image_id"]) for row in batch.to_pylist())
 
     @cached_property
     def _snapshot(self) -> Snapshot:
@@ -172,14 +173,15 @@ def _verifying(plan: Plan, stage: Stage) -> Iterator[tuple[Found, Analysis]]:
     _kept[stage.work] = kept
 
 
-def _image(row: Row, image_id: str | None = None) -> ImageItem:
+def _image(row: Row, declared: Declaration, image_id: str | None = None) -> ImageItem:
+    kind = AllResults if {*declared.optional} <= {*INPUTS} else Results
     return ImageItem(
         list(map(stored_caption, row["captions"]) if "captions" in row else map(Caption, row["texts"])),
         list(map(stored_caption, row["reference_list"] or ())) if "reference_list" in row else UNDECLARED,
         row.get("width"),
         row.get("height"),
         row.get("box_frame"),
-        results=Results(row.get("results") or {}),
+        results=kind(row.get("results") or {}),
         image_id=image_id,
         objects=row.get("objects", UNDECLARED),
         _file=(row["path"], row["image_hash"])
@@ -191,7 +193,7 @@ def _image(row: Row, image_id: str | None = None) -> ImageItem:
 def _captions(image: ImageItem, row: Row) -> Iterator[CaptionItem]:
     results = row.get("caption_results") or [{}] * len(image.captions)
     for rank, (caption, found) in enumerate(zip(image.captions, results, strict=True), 1):
-        yield CaptionItem(*caption, rank, image, Results(found))
+        yield CaptionItem(*caption, rank, image, type(image.results)(found))
 
 
 def _answers(found: Found, answers: Iterable[Row | None] | None, expected: int | None) -> Iterator[Row]:

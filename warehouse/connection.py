@@ -20,7 +20,7 @@ from capscope.formats.errors import InputError
 from capscope.sql import literal
 from capscope.warehouse.catalogue import Catalogue, catalogue_of
 from capscope.warehouse.layout import DamagedError, Warehouse
-from capscope.warehouse.runs import OWN_TABLES, RunRecord, find_run, load_run, load_runs
+from capscope.warehouse.runs import OWN_TABLES, RunRecord, find_run, load_run, load_runs, survey_runs
 from capscope.warehouse.scope import runs_asked_for
 from capscope.warehouse.tables import MANIFEST, OUTCOMES, RUN_RECORDS, Table, table_of
 
@@ -167,8 +167,12 @@ def connect_for(warehouse: Warehouse, query: str) -> Connection:
 
 def snapshot_for(warehouse: Warehouse, query: str) -> Snapshot:
     """A run that the query cannot see is left without files, so that none of them is read."""
-    records = load_runs(warehouse)
-    if (wanted := runs_asked_for(query, catalogue_of(records))) is not None:
+    records, lost = survey_runs(warehouse)
+    wanted = runs_asked_for(query, catalogue_of(records))
+    for error in lost:
+        if wanted is None or error.folder in map(warehouse.run_folder, wanted):
+            raise error
+    if wanted is not None:
         records = [one if one.run in wanted else replace(one, files={}) for one in records]
     return Snapshot.of_records(warehouse, records).whole()
 

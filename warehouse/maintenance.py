@@ -35,12 +35,16 @@ def discard_damaged_parts(warehouse: Warehouse) -> list[Path]:
 def delete_run(warehouse: Warehouse, run: str) -> int | None:
     """Forget a run, and clear what only it used. Returns as `clear_orphans` does."""
     load_run(warehouse, run)
+    load_runs(warehouse)  # a run whose record is lost may share its rows
     if is_held(warehouse, slug(run)):
         raise InputError(f"run {run!r} is running: stop it before deleting it")
     upgrade(warehouse)
     with holding(warehouse, run), warehouse.lock("publish"):
         _forget_replies(warehouse, load_run(warehouse, run))
-        shutil.rmtree(warehouse.run_folder(run))
+        # In one step, since tables without their record would look like damage.
+        shutil.rmtree(leaving := warehouse.scratch_folder(run), ignore_errors=True)
+        leaving.parent.mkdir(exist_ok=True)
+        shutil.rmtree(shutil.move(warehouse.run_folder(run), leaving))
         warehouse.log_file(run).unlink(missing_ok=True)
     if (freed := clear_orphans(warehouse)) is None:
         publish(warehouse, anew=True)

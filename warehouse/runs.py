@@ -17,6 +17,20 @@ RECORD_FILE = "run.json"
 OWN_TABLES = "run"  # their key in a record's `files`
 
 
+class LostRecordError(InputError):
+    """Nothing else says what the run was made of, so only its user can make it again."""
+
+    def __init__(self, folder: Path, fault: str) -> None:
+        super().__init__(folder, fault)
+        self.folder, self.fault = folder, fault
+
+    def __str__(self) -> str:
+        return (
+            f"{self.folder / RECORD_FILE} {self.fault}: run its job again with all its flags, "
+            "or remove that folder to give the run up"
+        )
+
+
 def now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S")
 
@@ -68,23 +82,34 @@ class RunRecord:
 
 
 def find_run(warehouse: Warehouse, run: str) -> RunRecord | None:
-    path = warehouse.run_folder(run) / RECORD_FILE
-    return _read(warehouse, path) if path.is_file() else None
+    """None also where its record is lost, so that its job can make it again."""
+    with suppress(LostRecordError):
+        return _read(warehouse, warehouse.run_folder(run))
+    return None
 
 
 def load_run(warehouse: Warehouse, run: str) -> RunRecord:
-    if record := find_run(warehouse, run):
+    if record := _read(warehouse, warehouse.run_folder(run)):
         return record
-    known = ", ".join(repr(record.run) for record in load_runs(warehouse)) or "none"
+    known = ", ".join(repr(record.run) for record in survey_runs(warehouse)[0]) or "none"
     raise InputError(f"{warehouse.root} has no run named {run!r}; its runs: {known}")
 
 
 def load_runs(warehouse: Warehouse, *, only_readable: bool = False) -> list[RunRecord]:
-    records = []
-    for path in sorted(warehouse.root.glob(f"runs/*/{RECORD_FILE}")):
-        with suppress(FileNotFoundError, *[InputError] * only_readable):  # a run may be deleted meanwhile
-            records.append(_read(warehouse, path))
+    records, lost = survey_runs(warehouse)
+    if lost and not only_readable:
+        raise lost[0]
     return records
+
+
+def survey_runs(warehouse: Warehouse) -> tuple[list[RunRecord], list[LostRecordError]]:
+    records, lost = list[RunRecord](), list[LostRecordError]()
+    for folder in sorted(warehouse.root.glob("runs/*/")):
+        try:
+            records += filter(None, [_read(warehouse, folder)])
+        except LostRecordError as error:
+            lost.append(error)
+    return records, lost
 
 
 @contextmanager
@@ -122,25 +147,30 @@ def is_held(warehouse: Warehouse, run_slug: str) -> bool:
         return False
 
 
-def _read(warehouse: Warehouse, path: Path) -> RunRecord:
-    record = _parse(path)
-    if record.status == "running" and not is_held(warehouse, slug(record.run)):
-        if (latest := _parse(path)) != record:  # it has just ended
+def _read(warehouse: Warehouse, folder: Path) -> RunRecord | None:
+    record = _parse(folder)
+    if record and record.status == "running" and not is_held(warehouse, slug(record.run)):
+        if (latest := _parse(folder)) != record:  # it has just ended
             return latest
         record.status = "partial"  # its process died before it could say so
     return record
 
 
-def _parse(path: Path) -> RunRecord:
+def _parse(folder: Path) -> RunRecord | None:
     try:
-        stored = dict(json.loads(path.read_bytes()))
+        stored = dict(json.loads((folder / RECORD_FILE).read_bytes()))
         if "checksum" in stored or stored.get("format", 1) >= SEALED_SINCE:
             checksum = stored.pop("checksum", None)
             if checksum != hash_value(stored):
                 raise ValueError("its checksum differs")
         return _without_secrets(RunRecord(**stored))
     except (ValueError, TypeError) as error:
-        raise InputError(f"{path} is damaged: remove it, and run the job again with all its flags") from error
+        raise LostRecordError(folder, "is damaged") from error
+    except FileNotFoundError:
+        # A record is written before its tables, and leaves with them.
+        if any(folder.glob("*.parquet")) and not (folder / RECORD_FILE).exists():
+            raise LostRecordError(folder, "is missing") from None
+        return None
 
 
 def _without_secrets(record: RunRecord) -> RunRecord:

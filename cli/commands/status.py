@@ -37,10 +37,10 @@ def status(
 ) -> None:
     """Show the runs and their shards, and check their files."""
     from capscope.warehouse.connection import Snapshot, damage_of, fetch, reading
-    from capscope.warehouse.runs import load_run, load_runs
+    from capscope.warehouse.runs import load_run, survey_runs
 
     opened = Warehouse.open(warehouse)
-    records = [load_run(opened, run)] if run else load_runs(opened)
+    records, lost = ([load_run(opened, run)], []) if run else survey_runs(opened)
     damage = {one.run: error for one in records if (error := damage_of(opened, one.run))}
     records = [replace(one, status="damaged", files={}) if one.run in damage else one for one in records]
     with reading(), Snapshot.of_records(opened, records).connect(["runs", "shards"]) as connection:
@@ -56,7 +56,9 @@ def status(
     for name, error in damage.items():
         cure = f"capscope rerun {shlex.quote(name)}{warehouse_flag(opened)}"
         say_error(f"{error.file} {error.fault}. To restore run {name!r}: {cure}")
-    if damage:
+    for record in lost:
+        say_error(str(record))
+    if damage or lost:
         raise Exit(FAILED)
 
 

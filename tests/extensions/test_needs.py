@@ -24,6 +24,7 @@ class Mine(Analysis):
         ("image", "context.has('references')", "references, so it must have that among its needs"),
         ("phrase", "len(context.vocabulary or ())", "model, so it must have that among its needs"),
         ("caption", "item.results['spice']", "add the analysis that gives it to `needs`"),
+        ("image", "item.results.get('spice', 0)", "add the analysis that gives it to `needs`"),
     ],
 )
 def test_an_input_that_needs_lacks_is_an_error(study, level, value, cure):
@@ -43,6 +44,13 @@ def test_nan_is_counted_and_shown(study, level, text, count):
     assert (result.findings["n_mean"], result.findings["n_nan_count"]) == (3, count)
     warning = f"values of n that are NaN or infinite, and count in no figure: {count}"
     assert warning in result.warnings and warning in api.compare(result, result).warnings
+
+
+def test_a_finding_that_is_no_number_is_named(study):
+    finding = "    findings = [Finding('ratio', 'Ratio', 'A ratio.', 'sum(n) / sum(n)')]\n"
+    source = "from capscope.api import Finding" + ANALYSIS % ("caption", "n", "{'n': 0}") + finding
+    result = study.imported(analysis=study.write("mine.py", source))
+    assert "the finding ratio has no value: its formula gives null, NaN or infinity" in result.warnings
 
 
 @pytest.mark.parametrize("name", ["median_length", "distinct", "max_words"])

@@ -205,12 +205,23 @@ def test_other_damaged_files_are_made_again(copy, pattern):
         assert published.sql("from image_analysis order by all").fetchall() == right[1]
 
 
-def test_a_damaged_record_or_format_file_names_a_cure_that_works(copy):
+@pytest.mark.parametrize("fault", ["is damaged", "is missing"])
+def test_a_run_whose_record_is_lost_keeps_its_rows_and_its_job_restores_it(copy, fault):
     command, right, record = Capscope(copy), rows_of(copy), next(copy.glob("runs/*/run.json"))
     record.write_text(record.read_text().replace('"training_size": 1', '"training_size": 3'))
-    assert "remove it, and run the job again" in command("sql", "from runs", status=2).stderr
-    record.unlink()
+    if fault == "is missing":
+        record.unlink()
+    parts, cure = {*copy.glob("parts/*/*/*.parquet")}, f"{fault}: run its job again"
+    for words, status in [(["sql", "from runs"], 2), (["status"], 1), (["clean"], 2)]:
+        assert cure in command(*words, status=status).stderr
+    assert command.column("select count(*) from captions where run = 'another'") == [0]
+    assert {*copy.glob("parts/*/*/*.parquet")} == parts
     imported(copy)
+    assert rows_of(copy) == right
+
+
+def test_a_cut_format_file_names_a_cure_that_works(copy):
+    command, right = Capscope(copy), rows_of(copy)
     (copy / "format.json").write_text('{"format_v')
     assert "delete that file" in command("status", status=2).stderr
     (copy / "format.json").unlink()
