@@ -1,8 +1,9 @@
 """What a user asks for. Flags, the API's arguments and the Prefect UI's form all follow from these."""
 
+import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, Literal, TypeVar, get_args
 
 from capscope.analyses.registry import built_in
@@ -26,8 +27,10 @@ KEPT_INPUTS = {
     "references": ("max_references", *options_of(ReferenceOptions)),
     "objects": (),
     "training_captions": ("training_split", "training_columns", "training_where"),
+    "cider_corpus": (),
     "images": (),
 }
+_DROPPABLE = "references, objects, training-captions, cider-corpus or images"
 _Group = TypeVar("_Group", bound=type)
 
 
@@ -40,6 +43,17 @@ def _with_options_of(kinds: Iterable[type]) -> Callable[[_Group], _Group]:
         return group
 
     return add
+
+
+def _as_stored(options: dict[str, Any]) -> dict[str, Any]:
+    """A model gets the same values here as on a worker and in a rerun."""
+
+    def as_text(value: object) -> str:
+        if isinstance(value, PurePath):
+            return str(local_path(str(value)))
+        raise InputError(f"a model's option must be a path or what JSON can hold, not {type(value).__name__}")
+
+    return dict(json.loads(json.dumps(options, default=as_text)))
 
 
 @dataclass(frozen=True)
@@ -57,7 +71,7 @@ class ModelOptions(CaptionSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "model_options", concealed(self.model_options, "model"))
+        object.__setattr__(self, "model_options", concealed(_as_stored(self.model_options), "model"))
 
 
 @dataclass(frozen=True)
@@ -116,7 +130,7 @@ class Request(Options):
     )
     without: list[str] = option(
         [],
-        "Drop an input that the run has kept: references, objects, training-captions or images. Repeatable.",
+        f"Drop an input that the run has kept: {_DROPPABLE}. Repeatable.",
         metavar="INPUT",
     )
     labels: dict[str, str | int | float] = option(
@@ -144,7 +158,7 @@ class Request(Options):
         object.__setattr__(self, "analyses", files)
         dropped = [one.strip().lower().replace("-", "_") for text in self.without for one in text.split(",")]
         if unknown := [one for one in dropped if one not in KEPT_INPUTS]:
-            raise InputError(f"--without {unknown[0]}: name references, objects, training-captions or images")
+            raise InputError(f"--without {unknown[0]}: name {_DROPPABLE}")
         object.__setattr__(self, "without", dropped)
         object.__setattr__(self, "labels", {name: str(value) for name, value in self.labels.items()})
 

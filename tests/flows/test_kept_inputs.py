@@ -42,6 +42,16 @@ def test_inputs_stay_until_they_are_dropped(offline, files):
     assert "spice" not in figures(offline.json("import", said, "--replace"))
 
 
+def test_ciders_corpus_stays_too(offline, files):
+    said, inputs = files
+    said.with_name("cider.json").write_text(json.dumps({"7": ["a dog"], "8": ["one dog"], "9": ["a car"]}))
+    first, again, own = (
+        figures(offline.json("import", said, inputs[0], *flags))["cider"]
+        for flags in (["--cider-corpus", said.with_name("cider.json")], [], ["--without", "cider-corpus"])
+    )
+    assert first == again != own
+
+
 def test_a_kept_file_that_is_gone_names_a_cure_that_works(offline, files):
     said, inputs = files
     offline("import", said, inputs[0])
