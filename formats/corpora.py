@@ -45,7 +45,7 @@ class Corpus:
         found = with_captions | apart
         if self._split is not None:
             reading.check_split(found, self._split, self.path)
-        elif others := left_out(found, self.path, "--training-split"):
+        elif others := left_out(found, self.path, "--training-split", has_unnamed=None in with_captions):
             self.warnings.append(
                 f"{self.path}: the splits {', '.join(others)} are no training captions, and were left out"
             )

@@ -1,8 +1,9 @@
 """Reads any caption file, folder or archive as a stream of image records, telling layouts by content."""
 
+import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from capscope.formats.errors import InputError
 from capscope.formats.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION
@@ -19,6 +20,7 @@ from capscope.formats.readers.reading import BadRecordError, ImageRecord, Item, 
 from capscope.formats.readers.sources import Source, open_sources
 from capscope.formats.readers.token_files import is_token_file, token_items
 from capscope.formats.readers.workbooks import WORKBOOK_SUFFIXES, workbook_items
+from capscope.formats.splits import splits_of_files
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _TEXT_SUFFIXES = (".txt", ".caption", ".token")
@@ -48,6 +50,7 @@ def read_records(path: Path, reading: Reading) -> Iterator[ImageRecord]:
                 reading.reject(item.position, error)
                 continue
             if record:
+                record = record._replace(split=item.split) if item.split and not record.split else record
                 has_records = True
                 has_captions = has_captions or bool(record.captions)
                 yield record
@@ -86,9 +89,12 @@ def _items_of_all(path: Path, sources: list[Source], reading: Reading) -> Iterat
     if reading.is_file_per_image and reading.purpose != "corpus":
         texts = [source for source in readable if source.suffix in (*_TEXT_SUFFIXES, ".md")]
         reading.has_descriptions = descriptions.holds_descriptions(texts, reading)
-    for source in readable:
+    has_splits = is_folder and reading.purpose != "predictions"
+    names = [PurePath(os.path.relpath(str(source), path) if has_splits else "") for source in readable]
+    for source, split in zip(readable, splits_of_files(names), strict=True):
         try:
-            yield from _items(source, reading)
+            items = _items(source, reading)
+            yield from (item._replace(split=split) for item in items) if split else items
         except InputError as error:
             if is_single:
                 raise

@@ -23,6 +23,7 @@ from capscope.formats.readers.reading import (
     shown,
 )
 from capscope.formats.readers.tools.registry import READERS, tool_of
+from capscope.formats.splits import split_among, usual_split
 from capscope.formats.text import plain_text
 
 _COCO_KEYS = {"image_id", "id", "caption"}
@@ -48,13 +49,17 @@ def interpret(item: Item, reading: Reading) -> ImageRecord | None:
     if reading.caption_column is None and captions.found:
         _note_columns(columns, item, is_list, reading)
     split = record.get(columns.roles.get("split", ""))
+    if split is None and reading.purpose != "predictions":
+        split = split_among(record, columns.extras)
+    if split is None and is_corpus and item.layout == "json-mapping":
+        split = usual_split(item.key)
     return ImageRecord(
         name,
         captions.found,
         layout,
         captions.box_format or BOX_FORMAT_OF_LAYOUT.get(layout),
         _size(record, columns),
-        split if isinstance(split, str) else None,
+        split if isinstance(split, str) and split.strip() else None,
         is_list and bool(given),
         not reading.layout and layout.startswith("json") and "img_name" in record and "captions" in record,
         metadata_of(record, columns.extras) if columns.extras and not is_corpus else None,

@@ -14,6 +14,7 @@ from capscope.formats.readers.layouts import unwrap
 from capscope.formats.readers.reading import Item, Reading, shown
 from capscope.formats.readers.sources import Source
 from capscope.formats.readers.tools.registry import tool_of
+from capscope.formats.splits import usual_split
 
 _RECORD_LISTS = ("results", "annotations", "images")
 _LIKELY_RECORD_LISTS = ("data", "logs", "predictions", "samples", "outputs", "rows", "items")
@@ -70,11 +71,12 @@ def _line_items(source: Source, reading: Reading) -> Iterator[Item]:
 def _list_items(values: Iterable[Any], name: str, source: Source, reading: Reading) -> Iterator[Item]:
     key = source.stem if reading.is_file_per_image else None
     prefix, lists_images = f"{name} record".strip(), plain_name(name) == "images"
+    split = None if reading.purpose == "predictions" else usual_split(name)
     for number, value in enumerate(values, 1):
         if not (type(value) is dict and "image_id" in value) and _is_mapping(value, reading):
             yield from _mapping_items(list(value.items()))
         else:
-            yield Item(f"{prefix} {number}", value, "json", key, lists_images)
+            yield Item(f"{prefix} {number}", value, "json", key, lists_images, split=split)
 
 
 def _is_mapping(value: Any, reading: Reading) -> bool:
@@ -117,6 +119,8 @@ def _object_items(cursor: JsonCursor, source: Source, reading: Reading) -> Itera
     members = dict(held)
     if has_lists:
         _read_metadata(members, reading)
+    elif reading.purpose == "corpus" and len(members) > 1 and all(map(usual_split, members)):
+        yield from _mapping_items(held)  # although "test" can name a column of captions
     elif reading.columns.find(header := reading.columns.with_paths(tuple(unwrap(members)[0]))).captions or (
         tool_of(header, None)
     ):

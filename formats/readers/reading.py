@@ -27,6 +27,7 @@ class Item(NamedTuple):
     key: str | None = None
     may_lack_captions: bool = False
     roles: Roles | None = None
+    split: str | None = None  # that of its file or list
 
 
 class ImageRecord(NamedTuple):

@@ -97,6 +97,32 @@ def test_a_file_with_splits_means_its_training_splits(write, tmp_path):
         assert import_run(said, training_captions=path, **own).findings["distance_0_percent"] == 50
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"c.csv": "caption,subset\na dog,Train\na cat,Test"},
+        {"c.csv": "caption,split\na dog,\na cat,test"},
+        {"c.json": [{"text": "a dog", "meta": {"set": "train"}}, {"text": "a cat", "meta": {"set": "val"}}]},
+        {"c.json": {"train": ["a dog"], "test": ["a cat"]}},
+        {"c.json": {"train": [{"image": "a", "text": "a dog"}], "dev": [{"image": "b", "text": "a cat"}]}},
+        {"train-00000-of-00001.csv": "caption\na dog", "test-00000-of-00001.csv": "caption\na cat"},
+        {"captions_train2014.json": ["a dog"], "captions_val2014.json": ["a cat"]},
+        {"train/1.txt": "a dog", "validation/2.txt": "a cat"},
+    ],
+)
+def test_splits_are_told_by_columns_keys_and_file_names(write, tmp_path, files):
+    paths = [write(f"corpus/{name}", content) for name, content in files.items()]
+    corpus = read_corpus(paths[0] if len(paths) == 1 else tmp_path / "corpus")
+    assert list(corpus) == ["a dog"] and "are no training captions" in corpus.warnings[-1]
+
+
+def test_a_name_that_only_looks_like_a_split_leaves_nothing_out(write, tmp_path):
+    for name in ("train_station.txt", "test_tube.txt", "test_1.txt"):
+        write(f"corpus/{name}", "a dog")
+    assert len(list(read_corpus(tmp_path / "corpus"))) == 3
+    assert len(list(read_corpus(write("c.csv", "caption,subset\na dog,pets\na car,traffic")))) == 2
+
+
 def test_splits_of_unknown_meaning_are_asked_about(write):
     assert list(read_corpus(write("one.json", karpathy("fold1")))) == ["a fold1"]
     with pytest.raises(InputError, match="fold1, fold2; name those for training"):
