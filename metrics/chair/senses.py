@@ -12,14 +12,16 @@ if TYPE_CHECKING:
 
 _CONTEXT = 40
 _COLOURS = "|".join(sorted(word_classes.COLOURS))
+_SHADES = r"bright|dark|light|deep|pale|vibrant|vivid|intense|warm|soft|rich|burnt|fiery|\w+ly"
 _COLOUR_BEFORE = re.compile(
     rf"\b(?:is|are|in|appears?|looks?|turn\w*|glow\w*|becom\w+|dyed|tinted|painted|colou?red"
-    r"|(?:shade|hue|tone|colou?r|splash|pop)\w* of"
-    rf"|(?:{_COLOURS})(?:,|,? and|,? or)?)(?: (?:an? )?(?:bright|dark|light|deep|pale|vibrant|mostly))? $"
+    r"|(?:shade|hue|tone|colou?r|splash|pop|hint|touch|tinge|streak|dash|patch|burst)\w* of"
+    rf"|(?:{_COLOURS})(?:,|,? and|,? or)?)(?: (?:an? )?(?:{_SHADES}))? $"
 )
 _COLOUR_AFTER = re.compile(
     rf"(?:,|,? and|,? or|/)? ?(?:{_COLOURS})\b| in colou?r| (?:being|is|as) (?:[\w-]+ ){{1,3}}colou?r"
 )
+_NONE_LISTED = re.compile(r": (?:none|no|0)(?: visible| present)? *(?:[.,;\n]|$)", re.IGNORECASE)
 _NEXT_WORD = re.compile(r",? [\"“]?([a-z][\w-]*)")
 _OF_THE_FRUIT = re.compile(r"(?:slice|wedge|segment|hal(?:f|ve)|peel|piece|section|fruit)s?")
 
@@ -30,7 +32,9 @@ def asserted(text: str, mentions: "list[Mention]") -> "list[Mention]":
     return [
         one
         for one in mentions
-        if not bisect_right(edges, one.start) % 2 and (one.word.lower() != "orange" or _is_fruit(text, one))
+        if not bisect_right(edges, one.start) % 2
+        and not _NONE_LISTED.match(text, one.end)
+        and (one.word.lower() != "orange" or _is_fruit(text, one))
     ]
 
 

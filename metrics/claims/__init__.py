@@ -1,3 +1,3 @@
 """Claims: the scene-graph tuples that a text asserts of its scene."""
 
-CLAIMS_SIGNATURE = "claims:1"
+CLAIMS_SIGNATURE = "claims:2"

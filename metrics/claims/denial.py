@@ -15,7 +15,7 @@ from capscope.metrics.claims.word_classes import (
 )
 
 _THINGS = (
-    r"no(?! longer)|neither|nor|none of|without|(?:absence|devoid|empty|clear|instead|lack|free) of"
+    r"no(?! longer)|zero|neither|nor|none of|without|(?:absence|devoid|empty|clear|instead|lack|free) of"
     r"|free from|lack(?:s|ing)?|rather than"
 )
 _DEEDS = r"not|never|cannot|no longer|nobody|nothing|(?<=is )far from|(?<=are )far from|\w+n['’]t"
@@ -29,7 +29,7 @@ _SEEN = (
 )
 _UNSEEN = (
     rf"(?:(?:is|are|can|could) ?(?:not|n['’]?t)(?: be)? {_SEEN}"
-    r"|(?:is|are) (?:absent|missing)(?! (?:an?|its|one)\b))"
+    r"|(?:is|are) (?:nowhere|(?:absent|missing)(?! (?:an?|its|one)\b)))"
 )
 _CUE = re.compile(
     rf"(?<![\w-])(?:(?P<nothing>{_DENIES_NOTHING})|(?P<subject>{_UNSEEN})|(?P<thing>{_THINGS})|{_DEEDS})(?![\w-])",
@@ -38,6 +38,7 @@ _CUE = re.compile(
 _TOKEN = re.compile(r"[^\W_]+(?:['’-][^\W_]+)*|\S|\n")
 _ENDS_CLAUSE = CONJUNCTIONS - {"and", "or", "nor", "that"} | {"except", "only", "just", "instead", "besides"}
 _JUDGEMENTS = ("safe", "easy", "hard", "wise", "allowed", "afraid")  # what follows is not denied to be there
+_EXAMPLES = (["such", "as"], ["like"], ["including"])
 _LONGEST_SCOPE = 400
 _LONGEST_LIST_ITEM = 3
 
@@ -82,12 +83,25 @@ def _thing(words: list[str]) -> Iterator[bool]:
         if word in AUXILIARIES:
             yield from _deed(words[place:])
             return
+        if length := _examples_begin(words[place : place + 3]):
+            yield from [True] * length
+            yield from _thing(words[place + length :])
+            return
         if _ends_scope(words, place) or (word in PREPOSITIONS and word != "of"):
             return
         if has_noun and is_verb_form(word) and words[place + 1 : place + 2] not in ([], ["."], [","], ["or"]):
             return
         has_noun = word not in FUNCTION_WORDS and word != "," and (has_noun or likeliest(word) in "nv")
         yield True
+
+
+def _examples_begin(words: list[str]) -> int:
+    """The number of words that lead to them, as in "no animals, such as dogs"."""
+    for lead in _EXAMPLES:
+        for start in (lead, [",", *lead], ["(", *lead]):
+            if words[: len(start)] == start:
+                return len(start)
+    return 0
 
 
 def _deed(words: list[str]) -> Iterator[bool]:

@@ -25,7 +25,7 @@ def as_mappings(
     if isinstance(candidates, Mapping):
         candidates = _cleaned(candidates, warn, is_raw=is_raw)
     if isinstance(candidates, Mapping) and isinstance(references, Mapping):
-        return candidates, {image: _each(own, plain_text) for image, own in references.items()}
+        return candidates, _without_empty(references, warn)
     with tempfile.TemporaryDirectory() as folder:
         roles: dict[str, str] = {}
 
@@ -78,6 +78,19 @@ def _cleaned(candidates: Mapping[Any, Any], warn: Callable[[str], object], *, is
     if changed:
         warn(cleaned_warning(len(changed), len(texts), changed[0]).replace("--raw", "raw=True"))
     return texts
+
+
+def _without_empty(references: Mapping[Any, Any], warn: Callable[[str], object]) -> dict[Any, Any]:
+    """An empty reference says nothing, and a file's are left out too."""
+    kept, count = {}, 0
+    for image, own in references.items():
+        kept[image] = texts = _each([own] if isinstance(own, str) else own, plain_text)
+        if isinstance(texts, list):
+            kept[image] = [one for one in texts if not isinstance(one, str) or one.strip()]
+            count += len(texts) - len(kept[image])
+    if count:
+        warn(f"{count:,} references were left out: the caption is empty")
+    return kept
 
 
 def _each(given: Any, change: Callable[[str], str]) -> Any:

@@ -29,3 +29,12 @@ def test_every_door_gives_the_clean_texts_score(offline, tmp_path):
     assert ciders == pytest.approx([ciders[0]] * 7)
     assert offline.column("select caption from captions order by image_id") == list(CLEAN.values())
     assert score(DIRTY, REFERENCES, metrics="cider", raw=True).scores["cider"] < ciders[0]
+
+
+def test_an_empty_reference_counts_at_no_door(tmp_path):
+    references = REFERENCES | {"1": [*REFERENCES["1"], " "]}
+    (path := tmp_path / "references.json").write_text(json.dumps(references))
+    right = score(CLEAN, REFERENCES, metrics="cider").scores
+    for given in (references, path):
+        with pytest.warns(UserWarning, match="were left out: the caption is empty"):
+            assert score(CLEAN, given, metrics="cider").scores == right
