@@ -22,7 +22,7 @@ def stored(offline):
     return offline
 
 
-@pytest.mark.parametrize("name", ["format_1", "format_2"])
+@pytest.mark.parametrize("name", ["format_1", "format_2", "format_3"])
 def test_every_view_keeps_its_columns_and_rows(offline, name):
     """Later releases may add columns, and rows to `findings`."""
     folder = FOLDER.with_name(name)
