@@ -11,7 +11,7 @@ from typing import Any
 from capscope.formats.errors import InputError
 from capscope.formats.records import Exif
 from capscope.formats.storage import hash_value, replacing
-from capscope.warehouse.layout import SEALED_SINCE, Warehouse, slug
+from capscope.warehouse.layout import HEX, SEALED_SINCE, Warehouse, slug
 
 RECORD_FILE = "run.json"
 OWN_TABLES = "run"  # their key in a record's `files`
@@ -168,7 +168,8 @@ def _parse(folder: Path) -> RunRecord | None:
         raise LostRecordError(folder, "is damaged") from error
     except FileNotFoundError:
         # A record is written before its tables, and leaves with them.
-        if any(folder.glob("*.parquet")) and not (folder / RECORD_FILE).exists():
+        has_tables = folder.match(f"*-{HEX * 10}") and any(folder.glob("*.[0-9]*.parquet"))
+        if has_tables and not (folder / RECORD_FILE).exists():
             raise LostRecordError(folder, "is missing") from None
         return None
 
