@@ -56,7 +56,8 @@ def test_a_schedule_that_is_saved_untouched_runs_the_main_job(data, tmp_path, pa
         assert (flow_run["name"], flow_run["state_type"]) == ("nightly", "COMPLETED")
         card = pages.card(flow_run)
         assert card.index("45 captioned, 5 rejected") < card.index("How copied") < card.index("Novelty")
-        assert page.get_by_role("img", name="four-panel").evaluate("image => image.naturalWidth") > 500
+        figure = page.get_by_role("img", name="four-panel")
+        assert wait_for(lambda: figure.evaluate("image => image.naturalWidth"), "the figure") > 500
         assert "base64" not in card and "--" not in card
         wait_for(lambda: {one["name"] for one in served.find("flow_runs")} == {"nightly"}, "the names")
     query = (
@@ -82,7 +83,7 @@ def test_retry_computes_only_the_failed_shards(served, pages, scenes, on_cluster
 
     flow_run = served.latest()
     card = pages.card(flow_run)
-    assert flow_run["name"] == name and page.get_by_role("heading", name=f"Failed shards of {name}").count()
+    assert flow_run["name"] == name and card.startswith(f"Failed shards of {name}")
     for said in ("8 captioned, 0 rejected, 4 failed", "Images: 04, 05", "Images: 10, 11", "Input/output"):
         assert said in card
 
@@ -97,7 +98,7 @@ def test_retry_computes_only_the_failed_shards(served, pages, scenes, on_cluster
     pages.open_run(flow_run)
     page.get_by_role("tab", name="Artifacts").click()
     page.get_by_text("12 captioned").wait_for()
-    assert page.get_by_role("tabpanel").get_by_role("link").count() == 1
+    assert wait_for(page.get_by_role("tabpanel").get_by_role("link").count, "the list of cards") == 1
     assert "12 captioned, 0 rejected, 0 failed" in card and "Failed shards" not in card
     assert all(url.startswith((served.url, "data:", "blob:")) for url in page.requested)
 
