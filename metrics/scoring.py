@@ -81,7 +81,8 @@ def score(
         cider_corpus: Images' captions to count CIDEr's document frequencies in, in place of the references.
         paraphrases: METEOR's table, by default as `find_paraphrases` finds it.
         tuples: Give each image SPICE's `matched`, `wrong` and `missed` tuples, as `tuples`.
-        raw: Keep the candidates as written. Otherwise they are cleaned, as the commands clean them.
+        raw: Keep the candidates as written, and a mapping's empty references, as pycocoevalcap does.
+            Otherwise both are cleaned, as the commands clean them.
     """
     names = metric_names(metrics) | ({"spice"} if tuples else set())
     candidates, references = as_mappings(candidates, references, _warn, is_raw=raw)

@@ -25,7 +25,8 @@ def as_mappings(
     if isinstance(candidates, Mapping):
         candidates = _cleaned(candidates, warn, is_raw=is_raw)
     if isinstance(candidates, Mapping) and isinstance(references, Mapping):
-        return candidates, _without_empty(references, warn)
+        references = {image: _each(own, plain_text) for image, own in references.items()}
+        return candidates, references if is_raw else _without_empty(references, warn)
     with tempfile.TemporaryDirectory() as folder:
         roles: dict[str, str] = {}
 
@@ -84,7 +85,7 @@ def _without_empty(references: Mapping[Any, Any], warn: Callable[[str], object])
     """An empty reference says nothing, and a file's are left out too."""
     kept, count = {}, 0
     for image, own in references.items():
-        kept[image] = texts = _each([own] if isinstance(own, str) else own, plain_text)
+        kept[image] = texts = [own] if isinstance(own, str) else own
         if isinstance(texts, list):
             kept[image] = [one for one in texts if not isinstance(one, str) or one.strip()]
             count += len(texts) - len(kept[image])

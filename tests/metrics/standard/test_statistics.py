@@ -36,7 +36,10 @@ def test_the_documented_formulas_give_the_corpus_scores(images):
         penalty = 0.6 * (total["meteor_chunks"] / total["meteor_matched_words"]) ** 0.2
         meteor = p * r / (0.85 * p + 0.15 * r) * (1 - penalty)
     result = score(
-        dict(enumerate(candidates)), dict(enumerate(references)), metrics="bleu4,meteor_no_paraphrase"
+        dict(enumerate(candidates)),
+        dict(enumerate(references)),
+        metrics="bleu4,meteor_no_paraphrase",
+        raw=True,
     )
     assert result.scores == pytest.approx({"bleu_4": bleu, "meteor_no_paraphrase": meteor})
 
