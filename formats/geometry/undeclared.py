@@ -11,6 +11,8 @@ _FORMATS = ("xywh", "xyxy", "cxcywh")
 # Read as corners, about half of real xywh boxes end before they begin. A model may invert a few of its own.
 _TELLING_SHARE = 0.2
 _TELLING_COUNT = 50
+# Read as centres, a fifth or more of real xywh boxes stick out at the left or the top.
+_COUNT_TO_DOUBT_CENTRES, _STRAY_SHARE = 10, 0.02
 
 
 class Evidence:
@@ -27,13 +29,15 @@ class Evidence:
         self._example = self._example or next(iter(boxes.tolist()), [])
         for name in _FORMATS:
             self._misfits[name] += count_misfits(to_xywh(boxes, name, size, 0), size, OVERHANG)
-        self._misfits["centres"] += int((boxes[:, :2] < boxes[:, 2:] / 2).any(axis=1).sum())
+        self._misfits["centres"] += int((boxes[:, :2] < boxes[:, 2:] * (0.5 - OVERHANG)).any(axis=1).sum())
 
     def settled(self) -> str | None:
         if self._largest <= 1 + OVERHANG:  # fractions, of any of the formats
             return None
         fits = {name: self._misfits[name] <= TOLERATED_SHARE * self._count for name in _FORMATS}
-        may_be_centres = self._count >= _TELLING_COUNT and not self._misfits["centres"]
+        may_be_centres = (
+            self._count >= _COUNT_TO_DOUBT_CENTRES and self._misfits["centres"] <= _STRAY_SHARE * self._count
+        )
         if fits["xywh"] and self._misfits["xyxy"] >= _TELLING_SHARE * self._count and not may_be_centres:
             return "xywh"
         is_in_order = self._count >= _TELLING_COUNT and not self._misfits["xyxy"]

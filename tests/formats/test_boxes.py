@@ -72,6 +72,14 @@ def test_an_undeclared_format_is_settled_by_evidence(read, box_format, size, see
     assert read(given, None, size)[0] == pytest.approx(boxes[0])
 
 
+@pytest.mark.parametrize("count", [12, 200])
+def test_undeclared_centres_are_asked_about_though_rounding_takes_some_past_the_edge(read, count):
+    at_the_edge = [[10, 50, 21, 30], [90, 12, 40, 25]]
+    boxes = [[60 + step % 100, 40 + step // 100, 30, 20] for step in range(count - 2)]
+    with pytest.raises(InputError, match="cxcywh for centre"):
+        read(at_the_edge + boxes, None)
+
+
 @pytest.mark.parametrize("box", [[10, 20, 60, 70], [0.1, 0.1, 0.5, 0.5]])
 def test_an_undeclared_format_without_evidence_is_asked_for(read, write, box):
     with pytest.raises(InputError, match=r"pass --box-format xywh.*xyxy"):
