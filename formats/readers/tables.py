@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from capscope.formats.errors import InputError
 from capscope.formats.limits import MAX_LINE_CHARACTERS
 from capscope.formats.readers import cells
-from capscope.formats.readers.columns import Columns, plain_name
+from capscope.formats.readers.columns import Columns, Standing, plain_name
 from capscope.formats.readers.reading import Item, Reading, shown
 from capscope.formats.readers.sources import Source
 from capscope.formats.readers.tools.registry import tool_of
@@ -42,13 +42,17 @@ def find_header(source: Source, reading: Reading) -> Header | None:
 
 
 def best_header(headers: Iterable[Header], reading: Reading, *, needs_image: bool) -> Header | None:
-    without_image = []
+    without_image, widest = [], dict[str, int]()
     for header in headers:
         columns = reading.columns.find(reading.columns.with_paths(header.names))
         names_image = columns.names_image or columns.bare_id or "questionid" in columns.plain_names
         if (columns.captions and names_image) or (len(header.names) > 1 and tool_of(header.names, None)):
             return header
-        if columns.captions and not needs_image:
+        # "test" may name the captions. Below a line that is as wide, it is more likely a row's value.
+        width, above = sum(map(bool, header.names)), widest.get(header.delimiter, 0)
+        is_row = width <= above and {*columns.candidates.values()} == {Standing.WEAK}
+        widest[header.delimiter] = max(width, above)
+        if columns.captions and not (needs_image or is_row):
             without_image.append(header)
     return min(without_image, key=lambda header: (header.line, -len(header.names)), default=None)
 

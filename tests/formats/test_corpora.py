@@ -31,6 +31,17 @@ def test_a_corpus_needs_no_ids(write, name, content):
     assert list(read_corpus(write(name, content))) == ["a, b", "c"]
 
 
+@pytest.mark.parametrize("header", ["image_id,split", "Our data,\n\nn;legend;split"])
+def test_a_row_is_not_taken_for_the_header_of_a_corpus(write, header):
+    rows = "1,test\n2,train" if "image_id" in header else "1;a dog;test\n2;a cat;train"
+    with pytest.raises(InputError, match="--training-column caption=NAME"):
+        list(read_corpus(write("a.csv", f"{header}\n{rows}")))
+
+
+def test_a_corpus_under_a_title_may_have_a_vague_name_for_its_captions(write):
+    assert list(read_corpus(write("a.csv", "Our data,\n,\nn,label\n1,a dog"))) == ["a dog"]
+
+
 def test_a_missing_file_is_refused_before_iteration(tmp_path):
     with pytest.raises(InputError, match="no such file"):
         read_corpus(tmp_path / "gone.txt")
