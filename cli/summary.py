@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from capscope.cli.terminal import SummaryFormat, print_json, say, warehouse_flag
-from capscope.report.answers import answers, doubts
-from capscope.report.relevance import KIND_QUERY, OF_PREDICTORS
+from capscope.report.answers import answers, doubts, skipped_notes
+from capscope.report.relevance import KIND_QUERY
 from capscope.report.wording import counted, format_value, listed
 from capscope.sql import literal
 from capscope.warehouse.connection import fetch
@@ -66,10 +66,8 @@ def print_summary(
 
 
 def say_skipped(skipped: dict[str, str], *, with_predictors: bool = True) -> None:
-    for analysis, reason in skipped.items():
-        if analysis in OF_PREDICTORS and not with_predictors:
-            continue
-        say(f"Skipped{'' if analysis in ('training', 'references') else f' {analysis}'}: {reason}.")
+    for note in skipped_notes(skipped, with_predictors=with_predictors):
+        say(f"{note[0].upper()}{note[1:]}.")
 
 
 def _counts(run: dict[str, Any], shards: list[dict[str, Any]]) -> str:

@@ -18,9 +18,9 @@ from capscope.flows.form import in_form_words
 from capscope.flows.pipeline import ShardsFailedError
 from capscope.flows.server import has_ui
 from capscope.formats.secrets import scrubbed
-from capscope.report.answers import answers, doubts
+from capscope.report.answers import answers, doubts, skipped_notes
 from capscope.report.photo_counts import PhotoCounts, count_photos
-from capscope.report.relevance import KIND_QUERY, OF_PREDICTORS, PLAIN_LABELS, Kind, means_something
+from capscope.report.relevance import KIND_QUERY, PLAIN_LABELS, Kind, means_something
 from capscope.report.wording import counted, format_interval, format_value, listed
 from capscope.warehouse.connection import fetch
 from capscope.warehouse.layout import Warehouse
@@ -119,11 +119,7 @@ def _findings(warehouse: Warehouse, record: RunRecord, request: Any, counts: Pho
         if answer.sentences:
             get_run_logger().info("%s: %s", answer.title, answer.sentences[0])
             yield f"**{answer.title}.** {in_form_words(request, ' '.join(answer.sentences))}"
-    skipped = [
-        f"skipped{'' if name in ('training', 'references') else f' {name}'}: {why}"
-        for name, why in record.skipped.items()
-        if kind == "dense" or name not in OF_PREDICTORS
-    ]
+    skipped = skipped_notes(record.skipped, with_predictors=kind == "dense")
     if notes := dict.fromkeys([*record.warnings, *doubts(kind, scored), *skipped]):
         yield "## To keep in mind"
         yield "\n".join(f"- {_escaped(in_form_words(request, note))}" for note in notes)

@@ -24,7 +24,7 @@ from capscope.flows.runs import REQUEST_OF_FLOW
 from capscope.flows.served import POOL, deployment_specs, prefect_home
 from capscope.formats.errors import InputError
 from capscope.formats.options import validated
-from capscope.formats.secrets import concealed
+from capscope.formats.secrets import concealed_request
 from capscope.formats.storage import replacing
 
 _FLAG_SCHEDULE = "capscope-serve"
@@ -47,7 +47,7 @@ def register(options: Mapping[str, Mapping[str, Any]], schedules: Mapping[str, C
         options: by deployment and name. None stands for a flag that could have been given, and was not.
     """
     noted = prefect_home() / "capscope-serve.flags.json"
-    earlier = json.loads(noted.read_bytes()) if noted.exists() else {}
+    earlier, kinds = json.loads(noted.read_bytes()) if noted.exists() else {}, request_kinds()
     with get_client(sync_client=True) as client:
         try:
             template = ProcessWorker.get_default_base_job_template()
@@ -55,9 +55,9 @@ def register(options: Mapping[str, Mapping[str, Any]], schedules: Mapping[str, C
         except ObjectAlreadyExists:
             pass
         for name, spec in deployment_specs().items():
-            flow, kind = resolve_name(spec["entrypoint"]), request_kinds()[name]
+            flow, kind = resolve_name(spec["entrypoint"]), kinds[name]
             old = _find(client, f"{flow.name}/{name}")
-            had = as_options(kind, _without_secrets(old.parameters)) if old else {}
+            had = as_options(kind, concealed_request(old.parameters)) if old else {}
             # Without a note, any value that a flag could have set is taken for a flag's.
             of_flags = earlier.get(name, {key: had.get(key) for key in options[name]})
             from_ui = {key: value for key, value in had.items() if value != of_flags.get(key)}
@@ -81,7 +81,6 @@ def register(options: Mapping[str, Mapping[str, Any]], schedules: Mapping[str, C
                 ],
             )
     with replacing(noted) as temporary:
-        kinds = request_kinds()
         temporary.write_text(
             json.dumps({name: as_options(kinds[name], own) for name, own in options.items()})
         )
@@ -92,7 +91,7 @@ def _schedules(
 ) -> list[DeploymentScheduleCreate]:
     kept = [
         one.model_dump(include=set(DeploymentScheduleCreate.model_fields))
-        | {"parameters": _without_secrets(one.parameters or {})}
+        | {"parameters": concealed_request(one.parameters or {})}
         for one in (old.schedules if old else [])
         if one.slug != _FLAG_SCHEDULE
     ]
@@ -102,15 +101,6 @@ def _schedules(
 
 def _flag_schedule(deployment: DeploymentResponse) -> object:
     return next((one.schedule for one in deployment.schedules if one.slug == _FLAG_SCHEDULE), None)
-
-
-def _without_secrets(parameters: dict[str, Any]) -> dict[str, Any]:
-    """An earlier release may have stored some."""
-    cleaned = dict(parameters)
-    for group, owner in (("captioning", "model"), ("analysis", "analysis")):
-        if (name := f"{owner}_options") in (cleaned.get(group) or {}):
-            cleaned[group] = cleaned[group] | {name: concealed(cleaned[group][name], owner, is_for_use=False)}
-    return cleaned
 
 
 def _drop_missed_runs(client: SyncPrefectClient, deployment: DeploymentResponse) -> None:

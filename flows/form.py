@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from capscope.flows.requests import KEPT_INPUTS
 from capscope.formats.errors import InputError
-from capscope.formats.options import as_json, flat_options, options_of
+from capscope.formats.options import as_json, default_of, flat_options, options_of
 
 MORE = "more"
 _FIRST = (
@@ -52,7 +52,7 @@ def form_schema(kind: Any) -> dict[str, Any]:
         "title": "Parameters",
         "type": "object",
         "properties": _in_order(properties),
-        "required": [name for name, one in options_of(kind).items() if _default(one) is MISSING],
+        "required": [name for name, one in options_of(kind).items() if default_of(one) is MISSING],
         "definitions": {
             name: {"title": "Change", "type": "object", "properties": _in_order(own)}
             for name, own in groups.items()
@@ -88,7 +88,7 @@ def chosen_values(request: Any) -> dict[str, Any]:
     """Those that differ from their defaults, by name. A warehouse's default depends on the folder."""
     declared = options_of(request)
     values = flat_options(type(request), as_json(request))
-    return {name: value for name, value in values.items() if value != _default(declared[name])}
+    return {name: value for name, value in values.items() if value != default_of(declared[name])}
 
 
 def overridden(kind: Any, deployed: Mapping[str, Any], asked: Mapping[str, Any]) -> dict[str, Any]:
@@ -125,7 +125,7 @@ def _field(kind: Any, one: Field[Any]) -> dict[str, Any]:
     [schema] = (choice for choice in schema.get("anyOf", [schema]) if choice["type"] != "null")
     schema |= {key: one.metadata[bound] for bound, key in _BOUNDS.items() if bound in one.metadata}
     description = in_form_words(kind, _OF_THE_COMMAND_LINE.sub("", one.metadata["description"]))
-    if (default := _default(one)) not in (MISSING, None, [], {}) and not isinstance(default, bool):
+    if (default := default_of(one)) not in (MISSING, None, [], {}) and not isinstance(default, bool):
         description += f" By default {default}."
     description += ' Write it as JSON: {"NAME": "VALUE"}.' * (schema["type"] == "object")
     description += " The flow run takes it too, in place of its Run Name." * (one.name == "name")
@@ -141,10 +141,6 @@ def _group_of(kind: Any, name: str) -> str | None:
 
 def _in_order(properties: dict[str, Any]) -> dict[str, Any]:
     return {name: one | {"position": place} for place, (name, one) in enumerate(properties.items())}
-
-
-def _default(one: Field[Any]) -> Any:
-    return one.default if one.default_factory is MISSING else one.default_factory()
 
 
 def _title(name: str) -> str:

@@ -1,7 +1,6 @@
 """What stands before Prefect's API: it keeps secrets out of its records, and waits out a locked database."""
 
 import json
-from collections.abc import Iterator
 from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any
@@ -11,13 +10,13 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from capscope.formats.secrets import masked
+from capscope.formats.options import dicts_in
+from capscope.formats.secrets import FREE_OPTIONS, masked
 
 # SQLite fails a transaction at once if another has written since it first read. Prefect answers 503, on
 # which its Python client asks again, and its UI gives up.
 _BUSY = 503
 _is_second_try = ContextVar("is_second_try", default=False)
-_FREE_OPTIONS = ("model_options", "analysis_options")
 _REFUSAL = (
     "An option holds a secret, and Prefect would store it. Set an environment variable to it where "
     "`capscope serve` starts, and write env:NAME here."
@@ -74,15 +73,9 @@ class Gate:
 
 
 def _holds_secret(body: bytes) -> bool:
-    if any(name.encode() in body for name in _FREE_OPTIONS):
+    names = [name for _, name, _ in FREE_OPTIONS]
+    if any(name.encode() in body for name in names):
         with suppress(ValueError):
-            return any(masked(options) != options for options in _free_options(json.loads(body)))
+            given = (one[name] for one in dicts_in(json.loads(body)) for name in names if name in one)
+            return any(masked(options) != options for options in given)
     return False
-
-
-def _free_options(value: Any) -> Iterator[Any]:
-    if isinstance(value, dict):
-        yield from (value[name] for name in _FREE_OPTIONS if name in value)
-    if isinstance(value, dict | list):
-        for member in value.values() if isinstance(value, dict) else value:
-            yield from _free_options(member)

@@ -18,6 +18,7 @@ from capscope.flows.pipeline import bring_up_to_date, refuse_failures
 from capscope.flows.progress import Progress
 from capscope.flows.requests import AnyRequest, ImportRequest, RerunRequest, RunRequest
 from capscope.formats.downloads.fetching import Listener
+from capscope.formats.options import default_of
 from capscope.warehouse.layout import Warehouse, slug
 from capscope.warehouse.runs import is_held
 
@@ -31,8 +32,7 @@ def _flow_of(kind: Any, name: str) -> Callable[[Callable[[Any], AnyRequest]], Fl
     for one in sorted(
         fields(kind), key=lambda one: (is_dataclass(one.type), one.name not in kind.__annotations__)
     ):
-        default = one.default if one.default_factory is MISSING else one.default_factory()
-        default = Parameter.empty if default is MISSING else default
+        default = Parameter.empty if default_of(one) is MISSING else default_of(one)
         parameters.append(
             Parameter(one.name, Parameter.POSITIONAL_OR_KEYWORD, default=default, annotation=one.type)
         )

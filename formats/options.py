@@ -1,7 +1,7 @@
 """Options are declared once, as dataclass fields. Flags, the Prefect form and the API derive from them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import MISSING, Field, field, fields, is_dataclass
 from functools import cache
 from pathlib import Path
@@ -37,6 +37,11 @@ def options_of(kind: Any) -> dict[str, Field[Any]]:
         elif "description" in one.metadata:
             found[one.name] = one
     return found
+
+
+def default_of(one: Field[Any]) -> Any:
+    """MISSING for a required option."""
+    return one.default if one.default_factory is MISSING else one.default_factory()
 
 
 def from_options(kind: type[_Kind], values: Mapping[str, Any]) -> _Kind:
@@ -83,6 +88,15 @@ def texts_in(value: Any) -> list[str]:
             text for one in (value.values() if isinstance(value, dict) else value) for text in texts_in(one)
         ]
     return [value] if isinstance(value, str) else []
+
+
+def dicts_in(value: Any) -> Iterator[dict[str, Any]]:
+    """Those of a value that JSON can hold, itself included."""
+    if isinstance(value, dict):
+        yield value
+    if isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from dicts_in(member)
 
 
 def local_path(path: Path | str) -> Path:

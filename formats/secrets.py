@@ -13,6 +13,8 @@ from capscope.formats.errors import InputError
 from capscope.formats.options import texts_in
 
 _MASK, SECRET_PREFIX = "[secret]", "CAPSCOPE_SECRET_"
+# A request's options that may hold anything: each with its group, and its owner in a variable's name.
+FREE_OPTIONS = (("captioning", "model_options", "model"), ("analysis", "analysis_options", "analysis"))
 _SHORTEST_TRACED = 6  # a shorter value turns up in other texts by chance
 _REFERENCE = re.compile(r"\Aenv:([A-Za-z_]\w*)\Z|\{env:([A-Za-z_]\w*)\}")
 _MASKS = re.compile(r"\[secret(?::\w+)?\]")
@@ -63,6 +65,15 @@ def concealed(options: Any, owner: str, declared: Collection[str] = (), *, is_fo
         return f"{{env:{variable}}}"
 
     return _rewritten(options, "", refer, declared)
+
+
+def concealed_request(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A request that an earlier release stored, with variables in the place of its secrets."""
+    request = dict(stored)
+    for group, name, owner in FREE_OPTIONS:
+        if name in (options := request.get(group) or {}):
+            request[group] = options | {name: concealed(options[name], owner, is_for_use=False)}
+    return request
 
 
 def masked(options: Any, declared: Collection[str] = (), found: dict[str, str] | None = None) -> Any:

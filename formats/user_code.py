@@ -6,7 +6,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from importlib import invalidate_caches
 from importlib.util import cache_from_source, find_spec
 from pathlib import Path
@@ -58,6 +58,11 @@ def load_file(path: Path, *, is_for_new_work: bool = False) -> Loaded:
                 exec(compile(sources[str(path)], path, "exec"), vars(module))
             _loaded[path] = Loaded(module, code, files, frozenset(files.hashes))
         return _loaded[path]
+
+
+def watching(loaded: Loaded | None) -> AbstractContextManager[None]:
+    """Notes the files that a user's code reads. None stands for capscope's own."""
+    return loaded.files.watching() if loaded else nullcontext()
 
 
 class UserCodeError(RuntimeError):

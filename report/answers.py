@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from capscope.report.relevance import Kind
+from capscope.report.relevance import OF_PREDICTORS, Kind
 from capscope.report.wording import counted, format_value, listed
 
 Findings = Mapping[str, Mapping[str, Any]]
@@ -108,6 +108,15 @@ def answers(findings: Findings, kind: Kind) -> Iterator[Answer]:
         sentences = [_sentence(statements[row["finding"]], row, kind) for row in rows]
         figure = worded(statements[rows[0]["finding"]], rows[0]["value"], rows[0]["unit"]) if rows else ""
         yield Answer(title, figure, short_label(rows[0]) if rows else "", sentences[:3], needs)
+
+
+def skipped_notes(skipped: Mapping[str, str], *, with_predictors: bool) -> list[str]:
+    """The reason for a missing input names that input itself."""
+    return [
+        f"skipped{'' if name in ('training', 'references') else f' {name}'}: {reason}"
+        for name, reason in skipped.items()
+        if with_predictors or name not in OF_PREDICTORS
+    ]
 
 
 def doubts(kind: Kind, scored_count: int) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from itertools import islice
 from numbers import Real
@@ -17,7 +17,7 @@ from capscope.formats.errors import InputError
 from capscope.formats.records import Caption, stored_caption
 from capscope.formats.scrubbing import scrubbing
 from capscope.formats.typed_paths import where_typed
-from capscope.formats.user_code import naming_the_line
+from capscope.formats.user_code import naming_the_line, watching
 from capscope.tasks.plan import Advance, Plan, Row, Stage
 from capscope.warehouse.connection import Connection, Snapshot
 from capscope.warehouse.files_read import note_files
@@ -159,13 +159,13 @@ def _verifying(plan: Plan, stage: Stage) -> Iterator[tuple[Found, Analysis]]:
     if not (kept := _kept.pop(stage.work, None)) or kept[0] != (basis, plan.secrets):
         if not (found := chosen_analyses(plan.analyses, is_for_new_work=True).get(stage.source)):
             raise InputError(f"a worker finds no analysis named {stage.source}")
-        with found.loaded.files.watching() if found.loaded else nullcontext():
+        with watching(found.loaded):
             kept = (basis, plan.secrets), found, found.kind.configured(stage.options)
         if found.loaded:
             found.loaded.files.give(kept[2].given_paths())
     _, found, analysis = kept
     stage.verify(found.signature_of(analysis))
-    with found.loaded.files.watching() if found.loaded else nullcontext():
+    with watching(found.loaded):
         yield found, analysis
     stage.verify(found.signature_of(analysis))
     if found.loaded:

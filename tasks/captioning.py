@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from PIL import Image, ImageOps
 
 from capscope.formats.images import UnreadableImageError, read_listed
 from capscope.formats.records import stored_caption
+from capscope.formats.user_code import watching
 from capscope.models.answering.describing import Photo, describe
 from capscope.models.answering.reading import Description
 from capscope.models.answering.records import RejectedError
@@ -55,11 +55,11 @@ def caption_shard(plan: Plan, stage: Stage, rows: list[Row], advance: Advance) -
             )
         advance(1)
 
-    with _watching(backend):
+    with watching(code := backend.users_code()):
         describe(backend, photos(), on_done, journal_of(plan))
     try:  # a model may read its files at its first call
         stage.verify(signature_of(backend, stage.source))
-        if code := backend.users_code():
+        if code:
             note_files(plan.warehouse, plan.bases[OUTCOMES.name], code.files, stage.source)
     except BaseException:
         _loaded.clear()
@@ -83,10 +83,6 @@ def release_backend() -> None:
     _loaded.clear()
 
 
-def _watching(backend: Backend) -> AbstractContextManager[None]:
-    return code.files.watching() if (code := backend.users_code()) else nullcontext()
-
-
 def _loaded_backend(plan: Plan, stage: Stage) -> Backend:
     with _loading:
         key = repr([plan.bases[OUTCOMES.name], stage.signature, stage.options, plan.device, plan.secrets])
@@ -95,7 +91,7 @@ def _loaded_backend(plan: Plan, stage: Stage) -> Backend:
             backend = planned_backend(stage)
             if code := backend.users_code():
                 code.files.give(backend.given_paths())
-            with _watching(backend):
+            with watching(code):
                 backend.load(plan.device)
             stage.verify(signature_of(backend, stage.source))  # before any answer goes into a journal
             _loaded[key] = backend

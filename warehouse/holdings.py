@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from capscope.warehouse.connection import Snapshot, read_parquet
-from capscope.warehouse.layout import DamagedError, Warehouse
+from capscope.warehouse.layout import DamagedError, Warehouse, slug
 from capscope.warehouse.own_parts import with_own_parts
 from capscope.warehouse.runs import OWN_TABLES, RunRecord, find_run, holding_if_free, load_runs
 from capscope.warehouse.tables import FIGURES, MANIFEST, REJECTIONS, table_of
@@ -58,7 +58,7 @@ def restore_others(warehouse: Warehouse) -> None:
         lost = list(lost_files(warehouse, record))
         if not lost or any(file.parent == warehouse.run_folder(record.run) for file in lost):
             continue
-        with holding_if_free(warehouse, record.run) as is_free:
+        with holding_if_free(warehouse, slug(record.run)) as is_free:
             if not is_free or find_run(warehouse, record.run) != record:
                 continue
             try:

@@ -20,11 +20,11 @@ from capscope.warehouse.layout import (
     SEALED_SINCE,
     DamagedError,
     Warehouse,
+    slug,
 )
 from capscope.warehouse.runs import RECORD_FILE, RunRecord, holding_if_free, load_runs
 from capscope.warehouse.seals import condition_of, seal
 
-_FREE_OPTIONS = (("captioning", "model_options", "model"), ("analysis", "analysis_options", "analysis"))
 _SIGNED = re.compile(r"(?<=\|)(\w+):([^|]*)")  # an option in an analysis's signature
 
 
@@ -42,7 +42,7 @@ def upgrade(warehouse: Warehouse) -> None:
                     shutil.copyfile(part, temporary)
                     seal(temporary, part.name)
         for record in load_runs(warehouse, only_readable=True):
-            with holding_if_free(warehouse, record.run) as is_free:
+            with holding_if_free(warehouse, slug(record.run)) as is_free:
                 if is_free:
                     _upgrade_run(warehouse, record)
         warehouse.mark_format()
@@ -67,11 +67,7 @@ def _stored(warehouse: Warehouse, run: str) -> dict[str, Any]:
 
 def without_secrets(record: RunRecord) -> RunRecord:
     """Its request names variables in their place, as a present run's does."""
-    request = dict(record.request)
-    for group, name, owner in _FREE_OPTIONS:
-        if name in request.get(group, {}):
-            given = secrets.concealed(request[group][name], owner, is_for_use=False)
-            request[group] = request[group] | {name: given}
+    request = secrets.concealed_request(record.request)
     signatures = {name: _SIGNED.sub(_masked_option, text) for name, text in record.signatures.items()}
     cleaned = replace(
         record, request=request, settings=secrets.masked(record.settings), signatures=signatures
@@ -84,7 +80,7 @@ def without_secrets(record: RunRecord) -> RunRecord:
 
 def _secrets_of(record: RunRecord) -> dict[str, str]:
     found: dict[str, str] = {}
-    given = [record.request.get(group, {}).get(name) for group, name, _ in _FREE_OPTIONS]
+    given = [record.request.get(group, {}).get(name) for group, name, _ in secrets.FREE_OPTIONS]
     signed = [{one[1]: one[2]} for text in record.signatures.values() for one in _SIGNED.finditer(text)]
     secrets.masked([record.settings, given, signed], found=found)
     return found

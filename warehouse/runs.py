@@ -122,13 +122,13 @@ def holding(warehouse: Warehouse, run: str) -> Iterator[None]:
 
 
 @contextmanager
-def holding_if_free(warehouse: Warehouse, run: str) -> Iterator[bool]:
+def holding_if_free(warehouse: Warehouse, run_slug: str) -> Iterator[bool]:
     """For upkeep, which leaves a run alone while it is at work."""
     from filelock import Timeout
 
     with ExitStack() as stack:
         try:
-            stack.enter_context(warehouse.lock(f"run-{slug(run)}").acquire(blocking=False))
+            stack.enter_context(warehouse.lock(f"run-{run_slug}").acquire(blocking=False))
         except Timeout:
             yield False
         else:
@@ -136,15 +136,9 @@ def holding_if_free(warehouse: Warehouse, run: str) -> Iterator[bool]:
 
 
 def is_held(warehouse: Warehouse, run_slug: str) -> bool:
-    from filelock import Timeout
-
-    try:
-        with warehouse.lock(f"run-{run_slug}").acquire(blocking=False):
-            return False
-    except Timeout:
-        return True
-    except OSError:  # a read-only copy, where nothing can be running
-        return False
+    with suppress(OSError), holding_if_free(warehouse, run_slug) as is_free:
+        return not is_free
+    return False  # a read-only copy, where nothing can be running
 
 
 def _read(warehouse: Warehouse, folder: Path) -> RunRecord | None:

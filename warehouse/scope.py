@@ -1,11 +1,11 @@
 """Which runs a user's query can see, where its conditions leave no doubt."""
 
 import json
-from collections.abc import Iterator
 from typing import Any
 
 import duckdb
 
+from capscope.formats.options import dicts_in
 from capscope.sql import literal
 from capscope.warehouse.catalogue import Catalogue
 
@@ -18,7 +18,7 @@ def runs_asked_for(query: str, catalogue: Catalogue) -> set[str] | None:
         return None
     with duckdb.connect() as connection:
         [(text,)] = connection.sql(f"select json_serialize_sql({literal(query)})").fetchall()
-    nodes = list(_nodes(json.loads(text)))
+    nodes = list(dicts_in(json.loads(text)))
     marts = {name for name in catalogue.views if "." not in name}
     own_names = {one["key"].lower() for node in nodes for one in node.get("cte_map", {}).get("map", ())}
     chosen = {
@@ -50,11 +50,3 @@ def _runs(condition: Node | None) -> set[str] | None:
     is_run = [name.lower() for name in column.get("column_names", ())] == ["run"]
     are_texts = all(one.get("kind") == "STRING" for one in literals)
     return {one["text"] for one in literals} if is_run and are_texts else None
-
-
-def _nodes(value: Any) -> Iterator[Node]:
-    if isinstance(value, dict):
-        yield value
-    if isinstance(value, dict | list):
-        for member in value.values() if isinstance(value, dict) else value:
-            yield from _nodes(member)

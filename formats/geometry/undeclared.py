@@ -7,7 +7,7 @@ import numpy as np
 from capscope.formats.errors import InputError
 from capscope.formats.geometry.boxes import OVERHANG, TOLERATED_SHARE, Size, count_misfits, to_xywh
 
-_FORMATS = ("xywh", "xyxy", "cxcywh")
+_FORMATS = ("xywh", "xyxy")
 # Read as corners, about half of real xywh boxes end before they begin. A model may invert a few of its own.
 _TELLING_SHARE = 0.2
 _TELLING_COUNT = 50
