@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from capscope.flows.requests import KEPT_INPUTS
+from capscope.flows.requests import inputs_named
 from capscope.formats.errors import InputError
 from capscope.formats.options import as_json, default_of, flat_options, options_of
 
@@ -95,9 +95,7 @@ def overridden(kind: Any, deployed: Mapping[str, Any], asked: Mapping[str, Any])
     """A flow run's options. Whatever it leaves null or empty is the deployment's."""
     changed = {name: value for name, value in asked.items() if value != deployed.get(name)}
     options = as_options(kind, deployed) | as_options(kind, changed)
-    dropped = {
-        one.strip().lower().replace("-", "_") for one in options.get("without", ())
-    } & KEPT_INPUTS.keys()
+    dropped = inputs_named(options.get("without", ()))
     return {name: value for name, value in options.items() if name not in dropped}
 
 

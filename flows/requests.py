@@ -45,6 +45,14 @@ def _with_options_of(kinds: Iterable[type]) -> Callable[[_Group], _Group]:
     return add
 
 
+def inputs_named(without: Iterable[str]) -> list[str]:
+    """As `KEPT_INPUTS` spells them. A text may join several by commas."""
+    names = [one.strip().lower().replace("-", "_") for text in without for one in text.split(",")]
+    if unknown := [one for one in names if one not in KEPT_INPUTS]:
+        raise InputError(f"--without {unknown[0]}: name {_DROPPABLE}")
+    return names
+
+
 def _as_stored(options: dict[str, Any]) -> dict[str, Any]:
     """A model gets the same values here as on a worker and in a rerun."""
 
@@ -156,10 +164,7 @@ class Request(Options):
             for one in map(_as_text, self.analyses)
         ]
         object.__setattr__(self, "analyses", files)
-        dropped = [one.strip().lower().replace("-", "_") for text in self.without for one in text.split(",")]
-        if unknown := [one for one in dropped if one not in KEPT_INPUTS]:
-            raise InputError(f"--without {unknown[0]}: name {_DROPPABLE}")
-        object.__setattr__(self, "without", dropped)
+        object.__setattr__(self, "without", inputs_named(self.without))
         object.__setattr__(self, "labels", {name: str(value) for name, value in self.labels.items()})
 
     def secrets(self) -> dict[str, str]:

@@ -49,3 +49,9 @@ def test_the_server_takes_null_for_every_field():
     nulls = dict.fromkeys(options_of(RunRequest))
     for parameters in (as_parameters(RunRequest, nulls), nulls):
         assert validate(parameters, form_schema(RunRequest)) == []
+
+
+@pytest.mark.parametrize("without", [["references", "objects"], ["References, objects"]])
+def test_inputs_are_dropped_as_the_flag_names_them(without):
+    options = overridden(RunRequest, DEPLOYED, DEPLOYED | {"more": {"without": without}})
+    assert options.keys() == OPTIONS.keys() - {"references", "objects"} | {"without"}
