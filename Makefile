@@ -30,4 +30,4 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	links=$$(mktemp -d) && trap 'rm -r "$$links"' EXIT && ln -s "$(CURDIR)" "$$links/capscope" && \
-	MYPYPATH="$$links" $(BIN)/mypy $(addprefix -p capscope.,api cli flows tasks analyses report warehouse sql models metrics formats)
+	MYPYPATH="$$links" $(BIN)/mypy $(addprefix -p capscope.,api cli flows tasks analyses report warehouse sql models metrics formats base)

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, get_args
 
 from capscope.analyses.declaration import Column, Declaration, Finding, Level, check_name
-from capscope.formats.configurable import Configurable
-from capscope.formats.errors import InputError
+from capscope.base.configurable import Configurable
+from capscope.base.errors import InputError
 from capscope.formats.records import Box, Caption
 
 if TYPE_CHECKING:

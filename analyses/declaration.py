@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 
 Level = Literal["phrase", "caption", "image", "run"]
 CAPTION_LIST = "caption_scores"  # the stored list of an image's per-caption values

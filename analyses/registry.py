@@ -10,9 +10,9 @@ from typing import Any
 from capscope.analyses.base import INPUTS, READS, Analysis
 from capscope.analyses.declaration import NOT_FINITE, Declaration
 from capscope.analyses.reserved import RESERVED
-from capscope.formats.errors import InputError
-from capscope.formats.storage import hash_value
-from capscope.formats.user_code import Loaded, installed, load_entry_point, load_file
+from capscope.base.errors import InputError
+from capscope.base.storage import hash_value
+from capscope.base.user_code import Loaded, installed, load_entry_point, load_file
 
 ENTRY_POINTS = "capscope.analyses"
 # Each comes after those that it needs.

@@ -4,8 +4,8 @@ from capscope.analyses.base import Analysis, CaptionItem, Context, ImageItem
 from capscope.analyses.declaration import Column, Finding
 from capscope.api.jobs import RunFailedError, RunResult, import_run, run
 from capscope.api.results import compare, connect
-from capscope.formats.errors import InputError
-from capscope.formats.options import option
+from capscope.base.errors import InputError
+from capscope.base.options import option
 from capscope.formats.records import Box, Caption
 from capscope.models.backends.base import Backend
 

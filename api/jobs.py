@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, get_args
 
+from capscope.base.errors import InputError
+from capscope.base.options import as_json, from_options, local_path, options_of
 from capscope.flows.requests import ExecutorName, ImportRequest, RunRequest
-from capscope.formats.errors import InputError
-from capscope.formats.options import as_json, from_options, local_path, options_of
 from capscope.warehouse.layout import DEFAULT_FOLDER, FOLDER_VARIABLE, Warehouse
 
 _MAY_BE_RECORDS = ("predictions", "references", "objects", "training_captions", "cider_corpus")
@@ -55,8 +55,8 @@ def warehouse_folder(given: Path | str | None) -> Path:
 
 
 def _finished(kind: type[Any], options: dict[str, Any], executor: ExecutorName) -> RunResult:
+    from capscope.base.fetching import Listener
     from capscope.flows.jobs import Job
-    from capscope.formats.downloads.fetching import Listener
     from capscope.formats.in_memory import filed, without_file_names
 
     if executor not in get_args(ExecutorName):
@@ -87,7 +87,7 @@ def _free_name(warehouse: Warehouse, request: ImportRequest) -> str:
     """Records have no file to be named after. The same call gets the same name, and any other its own,
     unless it asks to replace the first.
     """
-    from capscope.formats.storage import hash_value
+    from capscope.base.storage import hash_value
     from capscope.warehouse.runs import find_run
 
     def inputs(stored: dict[str, Any]) -> dict[str, Any]:
@@ -122,8 +122,8 @@ def _is_named(value: object) -> bool:
 
 
 def _result(warehouse: Warehouse, name: str, roles: dict[str, str]) -> RunResult:
+    from capscope.base.wording import counted
     from capscope.formats.in_memory import without_file_names
-    from capscope.report.wording import counted
     from capscope.warehouse.own_parts import run_snapshot
 
     snapshot = run_snapshot(warehouse, name)

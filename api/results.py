@@ -10,7 +10,7 @@ from capscope.warehouse.layout import Warehouse
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-    from capscope.report.comparison import Comparison
+    from capscope.report.compare.comparison import Comparison
 
 
 def connect(warehouse: Path | str | None = None) -> "DuckDBPyConnection":
@@ -36,8 +36,8 @@ def compare(
 
     The result's fields are the keys of the command's JSON, and `table("latex")` writes its other formats.
     """
-    from capscope.formats.errors import InputError
-    from capscope.report.comparison import compare_runs
+    from capscope.base.errors import InputError
+    from capscope.report.compare.comparison import compare_runs
     from capscope.warehouse.connection import reading
     from capscope.warehouse.runs import load_run
 

@@ -17,8 +17,8 @@ from PIL import Image, ImageOps
 from benchmarks.full_size_model import write_full_size_model
 from benchmarks.inference import agreement
 from benchmarks.measuring import Result
-from capscope.formats.downloads.fetching import SILENT
-from capscope.formats.hardware import cpu_has_bfloat16
+from capscope.base.fetching import SILENT
+from capscope.base.hardware import cpu_has_bfloat16
 from capscope.metrics.match.encoder import Encoder
 from capscope.metrics.match.source import DEFAULT_MODEL, ModelSource
 from capscope.models.backends.registry import find_backend

@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import Image
 
 from benchmarks.measuring import Result
-from capscope.formats.downloads.fetching import SILENT
+from capscope.base.fetching import SILENT
 from capscope.models.backends.registry import find_backend
 
 _MODEL, _PHOTOS, _TOKENS = "HuggingFaceTB/SmolVLM-256M-Instruct", 16, 128

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from benchmarks.claims import paragraphs
 from benchmarks.measuring import CAPSCOPE, Result, cost_of, written
+from capscope.base.limits import MAX_CAPTION_CHARACTERS
 from capscope.formats.datasets import load_dataset
-from capscope.formats.limits import MAX_CAPTION_CHARACTERS
 
 _IMAGES, _SHORT, _LONG = 200, 450, 4_500
 

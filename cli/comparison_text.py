@@ -5,12 +5,12 @@ import sys
 import textwrap
 from collections.abc import Iterator
 
+from capscope.base.wording import counted, format_interval, format_value, listed
 from capscope.cli.terminal import print_table, say
-from capscope.report.comparing import grid
-from capscope.report.comparing.scores import Row
-from capscope.report.comparing.tables import ARROWS
-from capscope.report.comparison import Comparison
-from capscope.report.wording import counted, format_interval, format_value, listed
+from capscope.report.compare import grid
+from capscope.report.compare.comparison import Comparison
+from capscope.report.compare.scores import Row
+from capscope.report.compare.tables import ARROWS
 
 _SIGNS: dict[grid.Mark, str] = {"best": "*", "tied": "~", "differs": "†"}
 _LONGEST_CAPTION = 200

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from typer import Option
 
-from capscope.formats.errors import InputError
-from capscope.formats.options import options_of
+from capscope.base.errors import InputError
+from capscope.base.options import options_of
 
 Command = Callable[..., None]
 

@@ -11,10 +11,10 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from capscope.base.errors import InputError
+from capscope.base.fetching import Listener
 from capscope.cli.terminal import interrupt_on_stop_signals, say_aside
-from capscope.flows.launcher import Outcome, launch
-from capscope.formats.downloads.fetching import Listener
-from capscope.formats.errors import InputError
+from capscope.flows.serving.launcher import Outcome, launch
 
 # A log gets its first estimate soon, and later ones ever more rarely.
 _FIRST_SECONDS_BETWEEN_LINES, _MOST_SECONDS_BETWEEN_LINES = 2.0, 60.0

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import typer
 
+from capscope.base.wording import counted
 from capscope.cli.flow_display import listening
 from capscope.cli.left_out import say_understood
 from capscope.cli.summary import print_summary
@@ -18,7 +19,6 @@ from capscope.cli.terminal import (
 )
 from capscope.flows.jobs import Job
 from capscope.flows.requests import AnyRequest, ExecutorName
-from capscope.report.wording import counted
 from capscope.warehouse.layout import slug
 from capscope.warehouse.runs import find_run, is_held, now
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from capscope.base.wording import counted
 from capscope.cli.terminal import say_aside
 from capscope.formats.records import Rejection
-from capscope.report.wording import counted
 
 _REJECTIONS_SHOWN = 10
 

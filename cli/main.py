@@ -8,11 +8,11 @@ from typing import Annotated
 
 import typer
 
+from capscope.base.errors import InputError
 from capscope.cli.commands import train
 from capscope.cli.derived_flags import with_bare_values
 from capscope.cli.terminal import BAD_INPUT, FAILED, say_error
 from capscope.flows.requests import ModelOptions
-from capscope.formats.errors import InputError
 from capscope.tasks.garbage import collect_rarely
 
 app = typer.Typer(

@@ -4,10 +4,10 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from capscope.base.wording import counted, format_value, listed
 from capscope.cli.terminal import SummaryFormat, print_json, say, warehouse_flag
 from capscope.report.answers import answers, doubts, skipped_notes
 from capscope.report.relevance import KIND_QUERY
-from capscope.report.wording import counted, format_value, listed
 from capscope.sql import literal
 from capscope.warehouse.connection import fetch
 from capscope.warehouse.layout import Warehouse

@@ -8,9 +8,9 @@ import duckdb
 
 from capscope.analyses.base import Analysis
 from capscope.analyses.registry import Found, chosen_analyses
+from capscope.base.errors import InputError, UnavailableError
+from capscope.base.options import from_options, options_of
 from capscope.flows.requests import AnyRequest
-from capscope.formats.errors import InputError, UnavailableError
-from capscope.formats.options import from_options, options_of
 from capscope.warehouse.connection import Snapshot, one_line
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.runs import RunRecord

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from capscope.base.errors import InputError
+from capscope.base.fetching import Listener
+from capscope.base.storage import hash_file, hash_input, hash_value
 from capscope.flows.requests import VISUAL_GENOME, AnyRequest, RunRequest
 from capscope.formats.answers.cleaning import CLEANING_SIGNATURE
 from capscope.formats.corpora import read_corpus
 from capscope.formats.downloads import presets
-from capscope.formats.downloads.fetching import Listener
 from capscope.formats.downloads.visual_genome import DenseCapCorpus
-from capscope.formats.errors import InputError
-from capscope.formats.storage import hash_file, hash_input, hash_value
 from capscope.models.backends.base import Backend
 from capscope.models.backends.checkpoint import AUTHORS_MODEL, Checkpoint
 

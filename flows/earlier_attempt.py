@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from capscope.base.errors import InputError
+from capscope.base.options import as_json, flat_options, from_options, texts_in
+from capscope.base.storage import hash_file
 from capscope.flows.requests import KEPT_INPUTS, AnyRequest, ImportRequest, with_inputs_in
-from capscope.formats.errors import InputError
-from capscope.formats.options import as_json, flat_options, from_options, texts_in
-from capscope.formats.storage import hash_file
 from capscope.models.answering.journal import Journal
 from capscope.models.answering.silence import has_spoken
 from capscope.warehouse.layout import REPLIES, SEALED_SINCE, STORED_INPUT, Warehouse

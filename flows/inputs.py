@@ -7,6 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from capscope.analyses.builtin.chair import give_words
+from capscope.base.errors import InputError
+from capscope.base.fetching import Listener
+from capscope.base.options import as_json, chosen_options, flat_options
+from capscope.base.scrubbing import scrubbing
+from capscope.base.storage import hash_input
+from capscope.base.typed_paths import where_typed
 from capscope.flows.analysis_choice import Chosen, configure_analyses
 from capscope.flows.corpus_choice import TrainingCaptions, choose_training_captions
 from capscope.flows.earlier_attempt import kept_note, refuse_damaged_inputs, with_kept_inputs
@@ -14,16 +20,10 @@ from capscope.flows.requests import AnyRequest, ImportRequest, RunRequest
 from capscope.formats.answers.cleaning import CLEANING_SIGNATURE
 from capscope.formats.datasets import dataset_of, references_for
 from capscope.formats.downloads import presets
-from capscope.formats.downloads.fetching import Listener
-from capscope.formats.errors import InputError
 from capscope.formats.objects import Objects, read_objects
-from capscope.formats.options import as_json, chosen_options, flat_options
 from capscope.formats.predictions import Predictions, open_predictions
 from capscope.formats.readers.layouts import DENSECAP
 from capscope.formats.records import Dataset, ImageEntry, Rejection
-from capscope.formats.scrubbing import scrubbing
-from capscope.formats.storage import hash_input
-from capscope.formats.typed_paths import where_typed
 from capscope.metrics.chair.vocabulary import word_list
 from capscope.models.backends.base import Backend
 from capscope.models.backends.checkpoint import AUTHORS_MODEL, Checkpoint

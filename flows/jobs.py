@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import duckdb
 
+from capscope.base.errors import InputError
+from capscope.base.fetching import Listener
+from capscope.base.options import as_json
 from capscope.flows.earlier_attempt import refuse_other_settings
-from capscope.flows.inline import Inline
+from capscope.flows.executors.inline import Inline
 from capscope.flows.inputs import Inputs, read_inputs
-from capscope.flows.launcher import OnProgress, Outcome, launch
 from capscope.flows.pipeline import bring_up_to_date, refuse_failures
 from capscope.flows.planning import plan_run
 from capscope.flows.requests import AnyRequest, ExecutorName
-from capscope.flows.served import IMPORT_FLOW, RUN_FLOW, is_server_in_use, server_notice
-from capscope.formats.downloads.fetching import Listener
-from capscope.formats.errors import InputError
-from capscope.formats.options import as_json
+from capscope.flows.serving.launcher import OnProgress, Outcome, launch
+from capscope.flows.serving.served import IMPORT_FLOW, RUN_FLOW, is_server_in_use, server_notice
 from capscope.tasks.plan import KILLS_WORKER, Plan
 from capscope.warehouse.connection import read_parquet
 from capscope.warehouse.layout import Warehouse, slug

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from capscope.flows.executor import Executor, counting
+from capscope.base.wording import counted
+from capscope.flows.executors.protocol import Executor, counting
 from capscope.flows.inputs import Inputs
 from capscope.formats.naming.overlap import shared_ids
 from capscope.formats.records import Rejection
-from capscope.report.wording import counted
 from capscope.tasks.corpus import index_corpus
 from capscope.tasks.manifest import land_predictions, list_images
 from capscope.tasks.plan import Plan

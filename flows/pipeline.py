@@ -8,17 +8,17 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
+from capscope.base.errors import InputError
+from capscope.base.secrets import scrubbed
+from capscope.base.storage import TEMPORARY_SUFFIX, hash_file, hash_value
+from capscope.base.wording import counted
 from capscope.flows.earlier_attempt import refuse_other_settings
-from capscope.flows.executor import Executor
+from capscope.flows.executors.protocol import Executor
 from capscope.flows.inputs import Inputs
 from capscope.flows.landing import keeping_replaced_captions, land_inputs
 from capscope.flows.planning import adopt_first_format, plan_run
-from capscope.formats.errors import InputError
-from capscope.formats.secrets import scrubbed
-from capscope.formats.storage import TEMPORARY_SUFFIX, hash_file, hash_value
 from capscope.models.backends.writer import Writer
 from capscope.report.photo_counts import count_photos
-from capscope.report.wording import counted
 from capscope.tasks.findings import store_findings, stored_findings
 from capscope.tasks.plan import Plan, Stage
 from capscope.tasks.sharding import has_items, plan_shards, shard_rows

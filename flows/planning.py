@@ -5,15 +5,15 @@ from dataclasses import asdict
 
 from capscope.analyses.base import INPUTS
 from capscope.analyses.registry import built_in
+from capscope.base.configurable import Configurable
+from capscope.base.options import as_json, options_of
+from capscope.base.secrets import values_of
+from capscope.base.storage import hash_value, replacing
+from capscope.base.typed_paths import where_typed
+from capscope.base.user_code import Loaded
 from capscope.flows.analysis_choice import Chosen
 from capscope.flows.earlier_attempt import FILES_MARK
 from capscope.flows.inputs import Inputs
-from capscope.formats.configurable import Configurable
-from capscope.formats.options import as_json, options_of
-from capscope.formats.secrets import values_of
-from capscope.formats.storage import hash_value, replacing
-from capscope.formats.typed_paths import where_typed
-from capscope.formats.user_code import Loaded
 from capscope.models.backends.checkpoint import Checkpoint
 from capscope.models.backends.registry import signature_of
 from capscope.models.backends.writer import Writer

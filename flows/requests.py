@@ -7,9 +7,8 @@ from pathlib import Path, PurePath
 from typing import Any, Literal, TypeVar, get_args
 
 from capscope.analyses.registry import built_in
-from capscope.flows.cluster_options import Cluster
-from capscope.formats.errors import InputError
-from capscope.formats.options import (
+from capscope.base.errors import InputError
+from capscope.base.options import (
     Options,
     as_json,
     chosen_options,
@@ -18,9 +17,10 @@ from capscope.formats.options import (
     options_of,
     validated,
 )
+from capscope.base.secrets import concealed, values_of, with_texts
+from capscope.flows.executors.cluster_options import Cluster
 from capscope.formats.readers.options import PredictionOptions, ReferenceOptions
 from capscope.formats.records import Exif
-from capscope.formats.secrets import concealed, values_of, with_texts
 from capscope.models.backends.registry import BUILT_IN, full_name
 from capscope.models.settings import CaptionSettings
 from capscope.warehouse.layout import DEFAULT_FOLDER, FOLDER_VARIABLE, STORED_INPUT, Warehouse

@@ -9,16 +9,16 @@ from prefect import Flow, flow, get_run_logger
 from prefect.client.schemas.objects import FlowRun
 from prefect.context import get_run_context
 
-from capscope.flows import artifacts
-from capscope.flows.flow_runs import request_of, resumed, settle
-from capscope.flows.form import MORE
+from capscope.base.fetching import Listener
+from capscope.base.options import default_of
+from capscope.flows.executors.on_dask import OnDask
+from capscope.flows.executors.progress import Progress
 from capscope.flows.inputs import read_inputs
-from capscope.flows.on_dask import OnDask
 from capscope.flows.pipeline import bring_up_to_date, refuse_failures
-from capscope.flows.progress import Progress
 from capscope.flows.requests import AnyRequest, ImportRequest, RerunRequest, RunRequest
-from capscope.formats.downloads.fetching import Listener
-from capscope.formats.options import default_of
+from capscope.flows.serving import artifacts
+from capscope.flows.serving.flow_runs import request_of, resumed, settle
+from capscope.flows.serving.form import MORE
 from capscope.warehouse.layout import Warehouse, slug
 from capscope.warehouse.runs import is_held
 

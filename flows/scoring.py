@@ -10,10 +10,10 @@ from typing import Any
 from capscope.analyses.base import ImageItem, Row
 from capscope.analyses.builtin.chair import give_words
 from capscope.analyses.registry import built_in
+from capscope.base.errors import InputError, UnavailableError
 from capscope.flows.analysis_choice import Chosen, prepared
 from capscope.formats.corpora import read_corpus
 from capscope.formats.datasets import sample_references
-from capscope.formats.errors import InputError, UnavailableError
 from capscope.formats.images import photo_hash
 from capscope.formats.objects import read_objects
 from capscope.formats.predictions import PredictedImage

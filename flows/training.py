@@ -11,11 +11,11 @@ import numpy as np
 from distributed import as_completed
 from prefect import flow
 
-from capscope.flows.artifacts import show_image
-from capscope.flows.cluster import workers_for_model
-from capscope.flows.cluster_options import Cluster
-from capscope.flows.launcher import training_progress_file
-from capscope.flows.progress import Progress
+from capscope.flows.executors.cluster import workers_for_model
+from capscope.flows.executors.cluster_options import Cluster
+from capscope.flows.executors.progress import Progress
+from capscope.flows.serving.artifacts import show_image
+from capscope.flows.serving.launcher import training_progress_file
 from capscope.flows.training_data import ParserTraining, TrainingData
 from capscope.models.image_codes import ImageFile
 from capscope.models.training.curves import curves_path

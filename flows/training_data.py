@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from capscope.formats.errors import InputError
-from capscope.formats.options import Options, option
+from capscope.base.errors import InputError
+from capscope.base.options import Options, option
 from capscope.formats.readers.options import ReferenceOptions
 from capscope.formats.records import Dataset
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
+from capscope.base.sources import open_sources
 from capscope.formats.readers.files import read_records
 from capscope.formats.readers.reading import Reading
-from capscope.formats.readers.sources import open_sources
 from capscope.formats.records import Rejection
 from capscope.formats.splits import is_wanted, left_out
 

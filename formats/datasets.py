@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.naming.folders import index_files, list_images
 from capscope.formats.naming.ids import ImageName, collision, no_match
 from capscope.formats.readers.options import PredictionOptions, ReferenceOptions

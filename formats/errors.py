@@ -1,15 +1,5 @@
-"""The error that users can fix, and the types of warning."""
+"""The public name of the error that users can fix."""
+
+from capscope.base.errors import InputError
 
 __all__ = ["InputError"]
-
-
-class InputError(ValueError):
-    """A file, argument or setting cannot be used. The message is one line and names the cause."""
-
-
-class BoxWarning(str):
-    """A warning about boxes alone. Warnings are text, and their types let a command choose among them."""
-
-
-class UnavailableError(InputError):
-    """A model or an extra that one analysis needs is missing. The others can go on without it."""

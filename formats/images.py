@@ -12,11 +12,11 @@ from typing import IO, NamedTuple
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
+from capscope.base.limits import FREE_PIXELS, MAX_PIXELS, MAX_PIXELS_PER_BYTE
+from capscope.base.storage import hash_bytes, hash_file
 from capscope.formats.jpeg import bare_jpeg
-from capscope.formats.limits import FREE_PIXELS, MAX_PIXELS, MAX_PIXELS_PER_BYTE
 from capscope.formats.records import Exif
-from capscope.formats.storage import hash_bytes, hash_file
 
 __all__ = ["read_image"]
 

@@ -8,11 +8,11 @@ from math import isfinite
 from pathlib import Path
 from typing import Any
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
+from capscope.base.storage import hash_bytes, replacing
 from capscope.formats.readers.cells import decoded, sole
 from capscope.formats.readers.separators import may_join
 from capscope.formats.records import Box, Caption
-from capscope.formats.storage import hash_bytes, replacing
 
 
 def filed(records: Any, role: str, folder: Path) -> Path:

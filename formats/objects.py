@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from capscope.formats.errors import InputError
-from capscope.formats.naming.ids import coco_id, is_image_name
+from capscope.base.errors import InputError
+from capscope.base.sources import is_image_name, open_sources
+from capscope.formats.naming.ids import coco_id
 from capscope.formats.readers.files import read_records
 from capscope.formats.readers.json_stream import JsonCursor
 from capscope.formats.readers.reading import Reading, shown
-from capscope.formats.readers.sources import open_sources
 from capscope.formats.records import ImageEntry
 
 _SHAPES = (

@@ -4,7 +4,7 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.naming.ids import ImageName
 from capscope.formats.naming.matching import Matcher
 from capscope.formats.readers.columns import PROMPT_NAMES, plain_name

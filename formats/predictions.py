@@ -15,18 +15,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from capscope.base.errors import BoxWarning, InputError
+from capscope.base.limits import check_caption_count
+from capscope.base.sources import is_image_name
 from capscope.formats.answers.grounding import UNKNOWN_SCALE
 from capscope.formats.answers.parsing import Parsed
 from capscope.formats.answers.placing import phrase_boxes
 from capscope.formats.answers.suspicions import Suspicions
 from capscope.formats.answers.tidying import Tidying, answers_of
-from capscope.formats.errors import BoxWarning, InputError
 from capscope.formats.geometry.boxes import FitCheck, Size, clipped, needs_size, to_xywh
 from capscope.formats.geometry.densecap_frame import DENSECAP_IMAGE_SIZE
 from capscope.formats.geometry.qwen_frame import QWEN
 from capscope.formats.geometry.undeclared import Evidence
-from capscope.formats.limits import check_caption_count
-from capscope.formats.naming.ids import ImageName, is_image_name, merge_names
+from capscope.formats.naming.ids import ImageName, merge_names
 from capscope.formats.naming.matching import Matcher
 from capscope.formats.own_columns import OwnColumns
 from capscope.formats.readers.files import read_records

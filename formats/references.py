@@ -9,11 +9,11 @@ from typing import Literal
 
 import numpy as np
 
+from capscope.base.errors import BoxWarning, InputError
+from capscope.base.limits import check_caption_count
 from capscope.formats.answers.grounding import UNKNOWN_SCALE
-from capscope.formats.errors import BoxWarning, InputError
 from capscope.formats.geometry.boxes import Size, check_box_format, needs_size, to_xywh
 from capscope.formats.geometry.undeclared import Evidence
-from capscope.formats.limits import check_caption_count
 from capscope.formats.naming.folders import index_files, list_images
 from capscope.formats.naming.ids import ImageName, coco_id, merge_names
 from capscope.formats.readers.files import read_records

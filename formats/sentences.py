@@ -2,7 +2,7 @@
 
 import re
 
-from capscope.formats.text import has_word
+from capscope.base.wording import has_word
 
 SENTENCES_SIGNATURE = "sentences:1"
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import PurePath
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 
 # Karpathy's restval is the part of COCO's validation images that his split trains on.
 _TRAINING = re.compile(r"train(?:ing|val)?[\d_-]*|rest[_-]?val")

@@ -59,10 +59,6 @@ def words(caption: str) -> list[str]:
     return caption.split()
 
 
-def has_word(text: str) -> bool:
-    return any(map(str.isalnum, text))
-
-
 def normalise(caption: str) -> str:
     """The caption's words, joined by single spaces."""
     return " ".join(words(caption))

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from capscope.base.errors import InputError
+from capscope.base.storage import hash_value
 from capscope.formats.answers.cleaning import CLEANING_SIGNATURE
-from capscope.formats.errors import InputError
-from capscope.formats.storage import hash_value
 from capscope.metrics.standard import signatures
 from capscope.metrics.standard.bleu import bleu_scores, bleu_statistics
 from capscope.metrics.standard.cider import cider_d

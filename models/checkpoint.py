@@ -7,8 +7,8 @@ from typing import Any
 
 from filelock import FileLock
 
-from capscope.formats.errors import InputError
-from capscope.formats.storage import cache_folder, current_hash
+from capscope.base.errors import InputError
+from capscope.base.storage import cache_folder, current_hash
 from capscope.models.checkpoint_file import FORMAT_VERSION, Header, read_header, read_training_captions
 from capscope.models.densecap.original import convert_original
 from capscope.models.settings import CaptionSettings

@@ -11,8 +11,8 @@ from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from capscope.formats.errors import InputError
-from capscope.formats.storage import replacing
+from capscope.base.errors import InputError
+from capscope.base.storage import replacing
 
 FORMAT_VERSION = 1
 CAPTIONS_TENSOR = "training_captions"

@@ -5,8 +5,8 @@ import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from capscope.formats.errors import InputError
-from capscope.formats.hardware import Gpu, has_bfloat16, working
+from capscope.base.errors import InputError
+from capscope.base.hardware import Gpu, has_bfloat16, working
 
 if TYPE_CHECKING:
     import torch
@@ -16,7 +16,7 @@ def find_device(name: str | None) -> "torch.device":
     """The device called cpu, cuda or cuda:N. None is the first GPU that works, or else the CPU."""
     import torch
 
-    from capscope.formats.gpu_probe import probe
+    from capscope.base.gpu_probe import probe
 
     match = re.fullmatch(r"cpu|cuda(?::([0-9]+))?", (name or "cuda").lower())
     if match is None:

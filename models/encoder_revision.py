@@ -6,8 +6,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from capscope.formats.errors import InputError
-from capscope.formats.storage import hash_file, hash_value
+from capscope.base.errors import InputError
+from capscope.base.storage import hash_file, hash_value
 
 if TYPE_CHECKING:
     from capscope.models.checkpoint import CheckpointInfo

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from capscope.base.storage import cache_folder, hash_value, replacing
 from capscope.formats.images import exif_of, read_image
-from capscope.formats.storage import cache_folder, hash_value, replacing
 from capscope.models.encoders import Encoder
 from capscope.models.resize import resize
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.images import UnreadableImageError, photo_hash
 from capscope.formats.records import Dataset, ImageEntry, Rejection
 from capscope.models.encoder_revision import loading_encoder

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.geometry.densecap_frame import resized_size
 
 

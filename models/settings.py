@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from capscope.formats.errors import InputError
-from capscope.formats.options import Options, option
+from capscope.base.errors import InputError
+from capscope.base.options import Options, option
 
 __all__ = ["CaptionSettings"]
 

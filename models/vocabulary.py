@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.text import UNKNOWN
 
 

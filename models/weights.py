@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.models.checkpoint_file import CAPTIONS_TENSOR
 
 _ENCODER = "encoder."

@@ -7,7 +7,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.records import Dataset, ImageEntry, Rejection
 from capscope.formats.text import words
 from capscope.models.image_codes import CodedImages

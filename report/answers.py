@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from capscope.base.wording import counted, format_value, listed
 from capscope.report.relevance import OF_PREDICTORS, Kind
-from capscope.report.wording import counted, format_value, listed
 
 Findings = Mapping[str, Mapping[str, Any]]
 _FEW_IMAGES = 100

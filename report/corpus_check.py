@@ -1,9 +1,9 @@
 """Signs that the training captions given to a run are not all that its model was trained on."""
 
+from capscope.base.wording import counted
 from capscope.metrics.novelty.index import CorpusIndex
 from capscope.metrics.overlap import STOP_WORDS
 from capscope.report.reader import RunReader
-from capscope.report.wording import counted
 
 # A few strays, such as an unknown-word token or another tokeniser's contractions, prove nothing.
 _FEWEST_WORDS, _SHARE_OF_WORDS = 5, 0.02

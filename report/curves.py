@@ -5,8 +5,8 @@ from collections import defaultdict
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from capscope.report.comparing import grid
-from capscope.report.comparison import Comparison
+from capscope.report.compare import grid
+from capscope.report.compare.comparison import Comparison
 from capscope.report.style import BLUE, GREEN, GREY, ORANGE, PURPLE, label
 from capscope.warehouse.picking import axis_of
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from capscope.base.storage import replacing
 from capscope.formats.geometry.densecap_frame import DENSECAP_IMAGE_SIZE
 from capscope.formats.geometry.densecap_results import densecap_result
 from capscope.formats.records import Caption, stored_caption
 from capscope.formats.spreadsheet import protect
-from capscope.formats.storage import replacing
 from capscope.sql import literal
 from capscope.warehouse.connection import Connection
 from capscope.warehouse.runs import RunRecord

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from capscope.formats.storage import replacing
+from capscope.base.storage import replacing
 from capscope.report import charts, panels
-from capscope.report.comparison import Comparison
+from capscope.report.compare.comparison import Comparison
 from capscope.report.curves import curve_figures
 from capscope.report.example import example_figure
 from capscope.report.photos import Photos

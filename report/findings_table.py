@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from capscope.report.comparing.side import Side
+from capscope.report.compare.side import Side
 from capscope.report.reader import Row, RunReader
 from capscope.report.relevance import THESIS_TOPICS, means_something
 

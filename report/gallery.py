@@ -11,7 +11,8 @@ from itertools import accumulate, takewhile
 from jinja2.utils import htmlsafe_json_dumps
 from PIL import Image
 
-from capscope.report.comparing.side import Side
+from capscope.base.wording import counted
+from capscope.report.compare.side import Side
 from capscope.report.marks import marked
 from capscope.report.measures import image_measures
 from capscope.report.photos import Photos, Scene
@@ -19,7 +20,6 @@ from capscope.report.privacy import file_name
 from capscope.report.reader import Row, RunReader
 from capscope.report.relevance import Kind, merits
 from capscope.report.sampling import draw_sample
-from capscope.report.wording import counted
 
 _FEWEST_BYTES_PER_CAPTION = 25
 _SAME_SHAPE = 0.02

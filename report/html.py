@@ -9,13 +9,14 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from capscope.formats.storage import replacing
-from capscope.report import measures, wording
+from capscope.base import wording
+from capscope.base.storage import replacing
+from capscope.report import measures
 from capscope.report.answers import answers
 from capscope.report.charts import PREDICTORS
-from capscope.report.comparing import choices, grid
-from capscope.report.comparing.side import Side
-from capscope.report.comparison import Comparison, compare_sides, open_sides
+from capscope.report.compare import choices, grid
+from capscope.report.compare.comparison import Comparison, compare_sides, open_sides
+from capscope.report.compare.side import Side
 from capscope.report.corpus_check import partial_corpus_signs
 from capscope.report.figures import as_svg, draw_comparison, draw_figures, save_figures
 from capscope.report.findings_table import topics

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from capscope.report.comparing.side import Side
+from capscope.report.compare.side import Side
 from capscope.report.reader import Row
 from capscope.report.relevance import Kind
 from capscope.warehouse.connection import fetch

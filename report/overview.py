@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from capscope.base.wording import counted, listed
 from capscope.report.answers import Answer, doubts, questions, ranged, short_label, worded
-from capscope.report.comparing import grid
-from capscope.report.comparing.side import Side
-from capscope.report.comparison import Comparison
+from capscope.report.compare import grid
+from capscope.report.compare.comparison import Comparison
+from capscope.report.compare.side import Side
 from capscope.report.reader import RunReader
 from capscope.report.relevance import OF_PREDICTORS, Kind
-from capscope.report.wording import counted, listed
 
 # The answers already say what these would have given.
 _ANSWERED = {"references", "training", *OF_PREDICTORS}

@@ -3,9 +3,9 @@
 from collections import Counter
 from typing import NamedTuple
 
+from capscope.base.sources import is_image_name
+from capscope.base.wording import counted
 from capscope.formats.datasets import NO_FILE
-from capscope.formats.naming.ids import is_image_name
-from capscope.report.wording import counted
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.own_parts import run_snapshot
 

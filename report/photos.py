@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
+from capscope.base.storage import hash_file
 from capscope.formats.geometry.densecap_frame import DENSECAP_IMAGE_SIZE, resized_size
 from capscope.formats.images import file_hash_of, read_image
 from capscope.formats.naming.folders import index_files, list_images
 from capscope.formats.naming.ids import ImageName
-from capscope.formats.storage import hash_file
 from capscope.report.reader import Row
 from capscope.warehouse.runs import RunRecord
 

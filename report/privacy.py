@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath, PureWindowsPath
 
-from capscope.formats.options import texts_in
+from capscope.base.options import texts_in
 from capscope.warehouse.runs import RunRecord
 
 _FOLDERS = re.compile(r"""(?<![\w/.<~])/(?:[^\s/'"<>]+/)+""")

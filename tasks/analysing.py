@@ -13,11 +13,11 @@ import pyarrow as pa
 from capscope.analyses.base import INPUTS, UNDECLARED, AllResults, Analysis, CaptionItem, ImageItem, Results
 from capscope.analyses.declaration import CAPTION_LIST, NOT_FINITE, Declaration
 from capscope.analyses.registry import Found, built_in, chosen_analyses
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
+from capscope.base.scrubbing import scrubbing
+from capscope.base.typed_paths import where_typed
+from capscope.base.user_code import naming_the_line, watching
 from capscope.formats.records import Caption, stored_caption
-from capscope.formats.scrubbing import scrubbing
-from capscope.formats.typed_paths import where_typed
-from capscope.formats.user_code import naming_the_line, watching
 from capscope.tasks.plan import Advance, Plan, Row, Stage
 from capscope.warehouse.connection import Connection, Snapshot
 from capscope.warehouse.files_read import note_files

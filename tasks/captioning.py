@@ -3,9 +3,9 @@
 import threading
 from collections.abc import Iterator
 
+from capscope.base.user_code import watching
 from capscope.formats.images import UnreadableImageError
 from capscope.formats.records import stored_caption
-from capscope.formats.user_code import watching
 from capscope.models.answering.describing import Photo, describe
 from capscope.models.answering.reading import Description
 from capscope.models.answering.records import RejectedError

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from capscope.base.storage import current_hash, hash_value, replacing
 from capscope.formats.records import Rejection
-from capscope.formats.storage import current_hash, hash_value, replacing
 from capscope.tasks.plan import Plan
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ import numpy as np
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.models.device import find_device
 from capscope.models.image_codes import CodeReader, ImageFile
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
 
+from capscope.base.storage import hash_value
 from capscope.formats.datasets import sample_references
 from capscope.formats.images import file_hash_of, photo_hash
 from capscope.formats.predictions import PredictedImage
 from capscope.formats.records import Exif, ImageEntry, Rejection, text_and_box
-from capscope.formats.storage import hash_value
 from capscope.tasks import outcomes
 from capscope.tasks.plan import Advance, Plan, Row
 from capscope.warehouse.parts import commit

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from capscope.base.storage import hash_value
 from capscope.formats.records import Caption, text_and_box
-from capscope.formats.storage import hash_value
 from capscope.tasks.plan import Row
 
 

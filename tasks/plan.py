@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.records import Exif
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.tables import OUTCOMES, table_of

@@ -4,7 +4,7 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from capscope.formats.storage import hash_file, hash_value
+from capscope.base.storage import hash_file, hash_value
 
 _WORKERS_FOLDERS = ("analyses", "formats", "metrics", "models", "sql", "tasks", "warehouse")
 

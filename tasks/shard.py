@@ -7,8 +7,8 @@ from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import State
 
-from capscope.formats.errors import InputError
-from capscope.formats.secrets import learn
+from capscope.base.errors import InputError
+from capscope.base.secrets import learn
 from capscope.tasks.garbage import collect_rarely
 from capscope.tasks.plan import Plan, Shard
 from capscope.tasks.release import release

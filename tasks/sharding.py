@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from capscope.formats.scrubbing import scrubbing
-from capscope.formats.typed_paths import where_typed
-from capscope.formats.user_code import naming_the_line
+from capscope.base.scrubbing import scrubbing
+from capscope.base.typed_paths import where_typed
+from capscope.base.user_code import naming_the_line
 from capscope.tasks.plan import Plan, Shard, Stage
 from capscope.warehouse.own_parts import run_snapshot
 from capscope.warehouse.parts import without_committed

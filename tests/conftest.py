@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from capscope.flows.server import NO_TELEMETRY
+from capscope.flows.serving.server import NO_TELEMETRY
 from capscope.tasks.garbage import collect_rarely
 
 # One thread for each process: spinning threads crawl when the servers have the other cores.

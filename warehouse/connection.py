@@ -16,7 +16,7 @@ from typing import Any
 import duckdb
 
 from capscope.analyses.declaration import Declaration
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.sql import literal
 from capscope.warehouse.catalogue import Catalogue, catalogue_of
 from capscope.warehouse.layout import DamagedError, Warehouse

@@ -8,9 +8,9 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from capscope.formats.errors import InputError
-from capscope.formats.files_beside import FilesBeside, Hashes
-from capscope.formats.storage import hash_value, replacing
+from capscope.base.errors import InputError
+from capscope.base.files_beside import FilesBeside, Hashes
+from capscope.base.storage import hash_value, replacing
 from capscope.warehouse.layout import Warehouse
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from capscope.formats.storage import TEMPORARY_SUFFIX
+from capscope.base.storage import TEMPORARY_SUFFIX
 from capscope.warehouse.layout import Warehouse
 
 # Up to here, opening every part of a table is as quick as asking the index.

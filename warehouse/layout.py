@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from capscope.formats.errors import InputError
-from capscope.formats.options import local_path
-from capscope.formats.storage import hash_value, replacing
+from capscope.base.errors import InputError
+from capscope.base.options import local_path
+from capscope.base.storage import hash_value, replacing
 from capscope.warehouse.seals import condition_of, decodes
 
 if TYPE_CHECKING:

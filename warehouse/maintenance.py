@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from capscope.formats.errors import InputError
-from capscope.formats.options import texts_in
-from capscope.formats.storage import TEMPORARY_SUFFIX
+from capscope.base.errors import InputError
+from capscope.base.options import texts_in
+from capscope.base.storage import TEMPORARY_SUFFIX
 from capscope.warehouse.connection import Snapshot, read_parquet
 from capscope.warehouse.holdings import discard_damaged_tables, find_holdings
 from capscope.warehouse.layout import HEX, PARTS, REPLIES, RUN_FILES, DamagedError, Warehouse, slug

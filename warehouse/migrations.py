@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
-from capscope.formats import secrets
-from capscope.formats.storage import cache_folder, hash_value, replacing
+from capscope.base import secrets
+from capscope.base.storage import cache_folder, hash_value, replacing
 from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.holdings import find_holdings
 from capscope.warehouse.layout import (

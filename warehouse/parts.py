@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from capscope.formats.storage import replacing
+from capscope.base.storage import replacing
 from capscope.warehouse.connection import Connection, read_parquet
 from capscope.warehouse.item_index import MANY_PARTS, locked_index
 from capscope.warehouse.layout import Warehouse

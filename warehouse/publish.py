@@ -10,7 +10,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from capscope.formats.storage import TEMPORARY_SUFFIX, cache_folder, hash_value, replacing
+from capscope.base.storage import TEMPORARY_SUFFIX, cache_folder, hash_value, replacing
 from capscope.sql import literal
 from capscope.warehouse.catalogue import Catalogue
 from capscope.warehouse.connection import Connection, Snapshot, add_comments, open_database, read_parquet

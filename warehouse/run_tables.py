@@ -9,7 +9,7 @@ from itertools import islice, pairwise
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from capscope.formats.storage import replacing
+from capscope.base.storage import replacing
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.parts import Row, arrow_schema
 from capscope.warehouse.seals import seal

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
+from capscope.base.storage import hash_value, replacing
 from capscope.formats.records import Exif
-from capscope.formats.storage import hash_value, replacing
 from capscope.warehouse.layout import HEX, SEALED_SINCE, Warehouse, slug
 
 RECORD_FILE = "run.json"

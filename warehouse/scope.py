@@ -5,7 +5,7 @@ from typing import Any
 
 import duckdb
 
-from capscope.formats.options import dicts_in
+from capscope.base.options import dicts_in
 from capscope.sql import literal
 from capscope.warehouse.catalogue import Catalogue
 

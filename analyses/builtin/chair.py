@@ -5,8 +5,8 @@ from functools import partial
 
 from capscope.analyses.base import Analysis, Context, ImageItem, Row
 from capscope.analyses.declaration import Column, Finding
-from capscope.formats.options import option
-from capscope.formats.storage import hash_value
+from capscope.base.options import option
+from capscope.base.storage import hash_value
 from capscope.metrics.chair.mentions import find_mentions
 from capscope.metrics.chair.vocabulary import Vocabulary, own_vocabulary, word_list
 

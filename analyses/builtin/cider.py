@@ -6,8 +6,8 @@ from pathlib import Path
 from capscope.analyses.base import Analysis, Context, ImageItem, Row
 from capscope.analyses.builtin.standard_scores import best_text, score_finding
 from capscope.analyses.declaration import Column
-from capscope.formats.options import option
-from capscope.formats.storage import hash_input
+from capscope.base.options import option
+from capscope.base.storage import hash_input
 from capscope.metrics.standard.signatures import CIDER_SIGNATURE
 
 

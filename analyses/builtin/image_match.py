@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Literal
 from capscope.analyses.base import Context, ImageItem, Row
 from capscope.analyses.builtin.phrases import UsesParser
 from capscope.analyses.declaration import Column, Finding
-from capscope.formats.hardware import has_bfloat16, usable_gpus
-from capscope.formats.options import option
+from capscope.base.hardware import has_bfloat16, usable_gpus
+from capscope.base.options import option
+from capscope.base.storage import current_hash
 from capscope.formats.records import Caption
 from capscope.formats.sentences import SENTENCES_SIGNATURE
-from capscope.formats.storage import current_hash
 from capscope.metrics.match.calibration import SHIPPED, Calibration
 from capscope.metrics.match.source import DEFAULT_MODEL, ModelSource
 

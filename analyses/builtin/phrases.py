@@ -6,7 +6,7 @@ from pathlib import Path
 
 from capscope.analyses.base import Analysis, Context, ImageItem, Row
 from capscope.analyses.declaration import Column, Finding
-from capscope.formats.options import local_path, option
+from capscope.base.options import local_path, option
 from capscope.formats.text import normalise
 from capscope.metrics.overlap import OVERLAP_SIGNATURE, content_words
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from capscope.analyses.base import Analysis, Context, ImageItem, Row
 from capscope.analyses.builtin.phrases import stored_parses
 from capscope.analyses.declaration import Column, Finding
+from capscope.base.options import option
 from capscope.formats.naming.overlap import shared_ids
-from capscope.formats.options import option
 from capscope.metrics.selection.signature import fitted_images, selector_signature
 
 if TYPE_CHECKING:

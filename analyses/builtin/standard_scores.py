@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from capscope.analyses.base import Analysis, Context, ImageItem, Row
 from capscope.analyses.declaration import Column, Finding
-from capscope.formats.options import option
+from capscope.base.options import option
 from capscope.metrics.standard.signatures import find_paraphrases, statistics_signature
 
 if TYPE_CHECKING:

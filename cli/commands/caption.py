@@ -11,15 +11,15 @@ from typing import Annotated, Any, NamedTuple
 
 from typer import Argument, Exit, Option
 
+from capscope.base.errors import InputError
+from capscope.base.options import chosen_options, from_options
+from capscope.base.scrubbing import scrubbing
 from capscope.cli import options
 from capscope.cli.derived_flags import flags_of
 from capscope.cli.left_out import say_left_out
 from capscope.cli.terminal import BAD_INPUT, FAILED, print_json, print_table, say, say_aside, say_error
 from capscope.flows.requests import ModelOptions, RunRequest
-from capscope.formats.errors import InputError
-from capscope.formats.options import chosen_options, from_options
 from capscope.formats.records import Box, Caption, Exif
-from capscope.formats.scrubbing import scrubbing
 from capscope.models.backends.base import Backend
 from capscope.models.backends.registry import find_backend
 from capscope.models.backends.writer import Writer
@@ -147,9 +147,9 @@ def _selecting(path: Path | None) -> Callable[[list[Caption]], list[Caption]]:
 
 
 def _image_files(paths: list[Path]) -> list[Path]:
+    from capscope.base.sources import matching_files
     from capscope.formats.datasets import load_dataset
     from capscope.formats.naming.embedded import may_hold_photos
-    from capscope.formats.readers.sources import matching_files
 
     files = []
     for path in paths:

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from capscope.base.errors import InputError
+from capscope.base.options import from_options
 from capscope.cli import options
 from capscope.cli.derived_flags import flags_of
 from capscope.cli.terminal import SummaryFormat, print_json, print_table, say
 from capscope.flows.requests import PRESETS, AnyRequest, ImportRequest, RunRequest
-from capscope.formats.errors import InputError
-from capscope.formats.options import from_options
 from capscope.formats.records import ImageEntry, Rejection
 from capscope.models.backends.served import Served
 from capscope.warehouse.layout import FOLDER_VARIABLE

@@ -43,7 +43,7 @@ def compare(
 ) -> None:
     """Set runs side by side on the images that they share, and say which differences are real."""
     from capscope.cli.comparison_text import print_comparison
-    from capscope.report.comparison import compare_runs
+    from capscope.report.compare.comparison import compare_runs
     from capscope.warehouse.connection import reading
 
     opened = Warehouse.open(warehouse)

@@ -7,10 +7,10 @@ from typing import Annotated
 
 from typer import Option
 
+from capscope.base.errors import InputError
+from capscope.base.wording import counted
 from capscope.cli import options
 from capscope.cli.terminal import say, say_aside
-from capscope.formats.errors import InputError
-from capscope.report.wording import counted
 from capscope.warehouse.layout import Warehouse
 
 

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 from typer import Argument
 
+from capscope.base.options import from_options
 from capscope.cli import options
 from capscope.cli.derived_flags import flags_of
 from capscope.cli.terminal import SummaryFormat
 from capscope.flows.requests import ImportRequest
-from capscope.formats.options import from_options
 
 
 @flags_of(ImportRequest)

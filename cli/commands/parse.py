@@ -8,8 +8,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from capscope.base.errors import InputError
 from capscope.cli import options
-from capscope.formats.errors import InputError
 
 
 def parse(

@@ -7,10 +7,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from capscope.base.errors import InputError
+from capscope.base.options import local_path
 from capscope.cli import options
 from capscope.cli.terminal import say, say_aside
-from capscope.formats.errors import InputError
-from capscope.formats.options import local_path
 from capscope.warehouse.layout import Warehouse
 
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from capscope.base.options import from_options
 from capscope.cli import options
 from capscope.cli.derived_flags import flags_of
 from capscope.cli.terminal import SummaryFormat
 from capscope.flows.requests import RerunRequest, RunRequest
-from capscope.formats.options import from_options
 
 
 @flags_of(RunRequest, "device workers dask_address retry_rejected")

@@ -12,7 +12,7 @@ def scheduler(
     port: Annotated[int, Option(min=1, max=65535, help="The scheduler's port.")] = 8786,
 ) -> None:
     """Start a Dask scheduler that speaks TLS, and admits only those who can read its key in the cache."""
-    from capscope.flows.joining import schedule
+    from capscope.flows.executors.joining import schedule
 
     interrupt_on_stop_signals()
     try:

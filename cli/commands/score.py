@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
+from capscope.base.errors import BoxWarning, InputError
+from capscope.base.options import from_options
+from capscope.base.wording import counted
 from capscope.cli import options
 from capscope.cli.derived_flags import flags_of
 from capscope.cli.left_out import say_understood
 from capscope.cli.terminal import SummaryFormat, print_json, print_table, say, say_aside
-from capscope.flows.cluster_options import Cluster
+from capscope.flows.executors.cluster_options import Cluster
 from capscope.flows.requests import AnalysisOptions, RunRequest
-from capscope.formats.errors import BoxWarning, InputError
-from capscope.formats.options import from_options
 from capscope.formats.readers.options import PredictionOptions, ReferenceOptions
 from capscope.formats.records import Dataset, Rejection
-from capscope.report.wording import counted
 
 if TYPE_CHECKING:
     from capscope.flows.scoring import Results

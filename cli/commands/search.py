@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from capscope.base.errors import InputError
+from capscope.base.options import from_options
 from capscope.cli import options
 from capscope.cli.derived_flags import flags_of
 from capscope.cli.left_out import say_left_out
 from capscope.cli.terminal import RowFormat, SummaryFormat, print_json, print_rows, print_table
-from capscope.flows.cluster_options import Cluster
-from capscope.formats.errors import InputError
-from capscope.formats.options import from_options
+from capscope.flows.executors.cluster_options import Cluster
 from capscope.formats.readers.options import ReferenceOptions
 
 if TYPE_CHECKING:

@@ -8,13 +8,13 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+from capscope.base.errors import InputError
+from capscope.base.options import chosen_options, from_options, options_of
 from capscope.cli import options
 from capscope.cli.derived_flags import flags_of
 from capscope.cli.terminal import FAILED, interrupt_on_stop_signals, say, say_aside, say_error
-from capscope.flows.cluster_options import Cluster
+from capscope.flows.executors.cluster_options import Cluster
 from capscope.flows.requests import ModelOptions, RunRequest
-from capscope.formats.errors import InputError
-from capscope.formats.options import chosen_options, from_options, options_of
 from capscope.models.backends.registry import find_backend
 from capscope.warehouse.layout import Warehouse
 
@@ -49,9 +49,9 @@ def serve(
     --model, its flags and --analysis are also for pascal50s and coco.
     """
     from capscope.cli.jobs import checked
-    from capscope.flows.served import deployment_specs
-    from capscope.flows.server import ServerError
-    from capscope.flows.serving import serving
+    from capscope.flows.serving.lasting import serving
+    from capscope.flows.serving.served import deployment_specs
+    from capscope.flows.serving.server import ServerError
 
     crons = _crons(schedules or [], list(deployment_specs()), has_images=flags["images"] is not None)
     request = from_options(RunRequest, flags | {"warehouse": warehouse})
@@ -78,8 +78,8 @@ def serve(
             listed = (f"{one} ({crons[one]})" if one in crons else one for one in parameters)
             say(f"Deployments: {', '.join(listed)}.")
             say("Ctrl-C stops the server.")
-            from capscope.flows.deployments import request_kinds
-            from capscope.flows.flow_runs import name_waiting
+            from capscope.flows.serving.deployments import request_kinds
+            from capscope.flows.serving.flow_runs import name_waiting
 
             kinds = request_kinds()
             while not (
@@ -97,8 +97,8 @@ def serve(
 
 def _deployments_options(request: RunRequest, flags: dict[str, Any]) -> dict[str, dict[str, Any]]:
     """For each, the options that this start's flags govern. One that was not given is None."""
-    from capscope.flows.form import chosen_values
-    from capscope.flows.served import deployment_specs
+    from capscope.flows.serving.form import chosen_values
+    from capscope.flows.serving.served import deployment_specs
 
     # What reading the inputs has filled in, such as the references that the run keeps, is no flag.
     typed = {"warehouse", *(name for name, value in flags.items() if value not in (None, {}, []))}
@@ -115,7 +115,7 @@ def _deployments_options(request: RunRequest, flags: dict[str, Any]) -> dict[str
 
 def _signing_in(password: str | None) -> str:
     """The password itself is shown only on a terminal, so that it reaches no log."""
-    from capscope.flows.served import AUTH_VARIABLE, password_file
+    from capscope.flows.serving.served import AUTH_VARIABLE, password_file
 
     if password is None:
         return f"Sign in with the value of {AUTH_VARIABLE}."

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from capscope.base.errors import InputError
+from capscope.base.wording import listed
 from capscope.cli import options
 from capscope.cli.terminal import RowFormat, print_rows, say_aside
-from capscope.formats.errors import InputError
-from capscope.report.wording import listed
 from capscope.warehouse.layout import Warehouse
 
 if TYPE_CHECKING:

@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from capscope.base.options import chosen_options, from_options
 from capscope.cli.derived_flags import flags_of
 from capscope.cli.terminal import interrupt_on_stop_signals, say_aside
-from capscope.flows.cluster_options import Cluster
+from capscope.flows.executors.cluster_options import Cluster
 from capscope.flows.requests import ModelOptions
-from capscope.formats.options import chosen_options, from_options
 
 
 @flags_of(ModelOptions, "dtype model_revision trust_remote_code")
@@ -22,8 +22,8 @@ def worker(
     **flags: Any,
 ) -> None:
     """Join a Dask scheduler with this machine's workers, sized and set up as a local cluster's are."""
-    from capscope.flows.joining import join
-    from capscope.formats.downloads.fetching import SILENT
+    from capscope.base.fetching import SILENT
+    from capscope.flows.executors.joining import join
     from capscope.models.backends.registry import find_backend
 
     interrupt_on_stop_signals()

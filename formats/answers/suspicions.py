@@ -5,9 +5,10 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
+from capscope.base.wording import has_word
 from capscope.formats.answers.reasoning import opens_as_reasoning
 from capscope.formats.readers.reading import shown
-from capscope.formats.text import has_word, words
+from capscope.formats.text import words
 
 _REFUSAL = re.compile(
     r"\W*(?:(?:i(?:'m| am) (?:\w+ )?(?:sorry|afraid)|sorry[,.!]|i apologi[sz]e|my apologies"

@@ -6,11 +6,11 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
+from capscope.base.errors import BoxWarning
+from capscope.base.limits import MAX_CAPTION_CHARACTERS
 from capscope.formats.answers.cleaning import clean, final_answer, may_hold_markup
 from capscope.formats.answers.grounding import find_regions
 from capscope.formats.answers.parsing import Parsed, parse_answer
-from capscope.formats.errors import BoxWarning
-from capscope.formats.limits import MAX_CAPTION_CHARACTERS
 from capscope.formats.readers.layouts import DENSECAP
 from capscope.formats.readers.reading import ImageRecord, RawCaption, Reading, shown
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from urllib.parse import urljoin, urlsplit
 
-from capscope.formats.datasets import load_dataset
-from capscope.formats.downloads.fetching import (
+from capscope.base.errors import InputError
+from capscope.base.fetching import (
     SILENT,
     Listener,
     download_path,
@@ -18,7 +18,7 @@ from capscope.formats.downloads.fetching import (
     fetch_zip,
     read_page,
 )
-from capscope.formats.errors import InputError
+from capscope.formats.datasets import load_dataset
 from capscope.formats.images import read_image
 
 _GITHUB = "https://raw.githubusercontent.com"

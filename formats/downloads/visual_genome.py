@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.readers.files import read_records
 from capscope.formats.readers.reading import Reading
 from capscope.formats.records import Rejection

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.geometry.densecap_frame import resized_size
 from capscope.formats.geometry.qwen_frame import QWEN, qwen_size
 

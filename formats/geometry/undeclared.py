@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.geometry.boxes import OVERHANG, TOLERATED_SHARE, Size, count_misfits, to_xywh
 
 _FORMATS = ("xywh", "xyxy")

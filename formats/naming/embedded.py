@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
+from capscope.base.sources import Source
+from capscope.base.storage import cache_folder, current_hash, hash_value, replacing
 from capscope.formats.naming.ids import ImageName
 from capscope.formats.naming.samples import Sample, told_apart
 from capscope.formats.readers.parquet import parquet_photos
-from capscope.formats.readers.sources import Source
 from capscope.formats.readers.webdataset import SHARD_SUFFIXES, place_of, shard_photos
 from capscope.formats.records import ImageEntry
-from capscope.formats.storage import cache_folder, current_hash, hash_value, replacing
 
 _LONGEST_NAME = 60
 

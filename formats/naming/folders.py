@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
+from capscope.base.sources import fixed_part, is_image_name, matching_files, visible_files
 from capscope.formats.naming.embedded import embedded_photos, may_hold_photos
-from capscope.formats.naming.ids import ImageIndex, ImageName, is_image_name
-from capscope.formats.readers.sources import fixed_part, matching_files, visible_files
+from capscope.formats.naming.ids import ImageIndex, ImageName
 from capscope.formats.records import Dataset, ImageEntry, Rejection
 
 

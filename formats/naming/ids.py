@@ -8,13 +8,10 @@ from collections.abc import Iterable
 from itertools import takewhile
 from typing import NamedTuple
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
+from capscope.base.sources import is_image_name
 from capscope.formats.records import ImageEntry
 
-IMAGE_SUFFIXES = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".gif"),
-    *(".tif", ".tiff", ".ppm", ".pgm", ".avif", ".heic", ".heif"),
-)
 _COCO = re.compile(r"(?:COCO_[a-z]+[0-9]{4}_)?([0-9]{12})")
 
 
@@ -43,10 +40,6 @@ class ImageName(NamedTuple):
     def own_id(self) -> str:
         """The image's id where no references give it another."""
         return self.image_id or self.stem
-
-
-def is_image_name(text: str) -> bool:
-    return text.lower().endswith(IMAGE_SUFFIXES)
 
 
 def coco_id(text: str) -> str | None:

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from capscope.formats.naming.ids import ImageName, is_image_name
+from capscope.base.sources import is_image_name
+from capscope.formats.naming.ids import ImageName
 
 
 class Sample(NamedTuple):

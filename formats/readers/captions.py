@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
+from capscope.base.limits import MAX_CAPTION_CHARACTERS, MAX_COORDINATE
 from capscope.formats.answers.parsing import words_of
 from capscope.formats.answers.suspicions import holds_markup
-from capscope.formats.limits import MAX_CAPTION_CHARACTERS, MAX_COORDINATE
 from capscope.formats.readers import cells
 from capscope.formats.readers.columns import PROMPT_NAMES, Columns, is_about_references, plain_name
 from capscope.formats.readers.paths import leaves

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from typing import Any
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.text import plain_text
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"}

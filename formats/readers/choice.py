@@ -7,9 +7,9 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from capscope.base.errors import InputError
+from capscope.base.options import texts_in
 from capscope.formats.answers.suspicions import failure_of
-from capscope.formats.errors import InputError
-from capscope.formats.options import texts_in
 from capscope.formats.readers.cells import decoded
 from capscope.formats.readers.columns import PROMPT_NAMES, Standing, is_about_references, leaning, plain_name
 from capscope.formats.readers.interpret import image_name, own_references

@@ -7,8 +7,8 @@ from enum import Enum
 from functools import lru_cache
 from typing import Literal
 
+from capscope.base.errors import BoxWarning, InputError
 from capscope.formats.answers.grounding import FORMAT_OF_KEY
-from capscope.formats.errors import BoxWarning, InputError
 
 Purpose = Literal["predictions", "references", "corpus", "objects"]
 

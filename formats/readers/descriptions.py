@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 
-from capscope.formats.errors import InputError
-from capscope.formats.limits import MAX_ANSWER_CHARACTERS, MAX_CAPTION_CHARACTERS
+from capscope.base.errors import InputError
+from capscope.base.limits import MAX_ANSWER_CHARACTERS, MAX_CAPTION_CHARACTERS
+from capscope.base.sources import Source
 from capscope.formats.readers.reading import Item, Reading
-from capscope.formats.readers.sources import Source
 
 _LINES_PER_ITEM = 10_000
 _FILES_SAMPLED = 100

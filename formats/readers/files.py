@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
 
-from capscope.formats.errors import InputError
-from capscope.formats.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION
-from capscope.formats.naming.ids import is_image_name
+from capscope.base.errors import InputError
+from capscope.base.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION
+from capscope.base.sources import Source, fixed_part, is_image_name, matching_files, open_sources
 from capscope.formats.readers import descriptions, questions, tables, webdataset
 from capscope.formats.readers.filtering import filtered
 from capscope.formats.readers.interpret import interpret
@@ -16,7 +16,6 @@ from capscope.formats.readers.layouts import CONTAINERS
 from capscope.formats.readers.matlab import read_variables
 from capscope.formats.readers.parquet import parquet_items
 from capscope.formats.readers.reading import BadRecordError, ImageRecord, Item, Reading
-from capscope.formats.readers.sources import Source, fixed_part, matching_files, open_sources
 from capscope.formats.readers.survey import surveyed
 from capscope.formats.readers.systems import row_to_a_system
 from capscope.formats.readers.token_files import is_token_file, token_items

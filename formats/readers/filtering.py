@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.readers.metadata import as_text
 from capscope.formats.readers.paths import dig
 from capscope.formats.readers.reading import GROUP, Item, Reading, shown

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from capscope.formats.errors import InputError
-from capscope.formats.readers.sources import open_sources
+from capscope.base.errors import InputError
+from capscope.base.sources import open_sources
 
 _MAX_WIDTH = 4096
 _NUMBER = re.compile(r"-?[0-9]+\.[0-9]+(e-?[0-9]+)?")

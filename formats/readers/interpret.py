@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from capscope.formats.errors import InputError
-from capscope.formats.limits import MAX_CAPTION_CHARACTERS, MAX_COORDINATE
-from capscope.formats.naming.ids import ImageName, is_image_name
+from capscope.base.errors import InputError
+from capscope.base.limits import MAX_CAPTION_CHARACTERS, MAX_COORDINATE
+from capscope.base.sources import is_image_name
+from capscope.formats.naming.ids import ImageName
 from capscope.formats.readers.captions import (
     MARKUP_SIGNS,
     Captions,

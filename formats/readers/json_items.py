@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
-from capscope.formats.errors import InputError
-from capscope.formats.naming.ids import ImageName, is_image_name
+from capscope.base.errors import InputError
+from capscope.base.sources import Source, is_image_name
+from capscope.formats.naming.ids import ImageName
 from capscope.formats.readers.columns import plain_name
 from capscope.formats.readers.json_stream import JsonCursor, decode_line
 from capscope.formats.readers.layouts import unwrap
 from capscope.formats.readers.reading import Item, Reading, shown
-from capscope.formats.readers.sources import Source
 from capscope.formats.readers.tools.registry import tool_of
 from capscope.formats.splits import usual_split
 

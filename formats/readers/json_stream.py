@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any
 
-from capscope.formats.errors import InputError
-from capscope.formats.limits import MAX_NESTING
+from capscope.base.errors import InputError
+from capscope.base.limits import MAX_NESTING
 
 _CHUNK = 1 << 20
 # A value that ends or fails this near the buffer's end may only be cut off, as in `1e` or `-Infini`.

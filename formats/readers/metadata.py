@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from capscope.formats.limits import MAX_METADATA_CHARACTERS
+from capscope.base.limits import MAX_METADATA_CHARACTERS
 
 # None marks a column whose value differs between an image's rows, and so is not the image's.
 Gathered = dict[str, str | None]

@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
-from capscope.formats.errors import InputError
-from capscope.formats.naming.ids import ImageName, coco_id, is_image_name
+from capscope.base.errors import InputError
+from capscope.base.sources import Source, is_image_name
+from capscope.formats.naming.ids import ImageName, coco_id
 from capscope.formats.readers.columns import ColumnFinder
 from capscope.formats.readers.metadata import as_text
 from capscope.formats.readers.reading import Item, Reading
-from capscope.formats.readers.sources import Source
 from capscope.formats.readers.webdataset import place_of
 
 _PHOTO_WORDS = ("im", "photo", "pic", "jp", "png", "webp", "byte")

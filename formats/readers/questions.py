@@ -5,8 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from capscope.formats.errors import InputError
-from capscope.formats.options import texts_in
+from capscope.base.errors import InputError
+from capscope.base.options import texts_in
+from capscope.base.sources import open_sources
 from capscope.formats.readers.columns import ColumnFinder, Columns
 from capscope.formats.readers.json_items import json_items
 from capscope.formats.readers.layouts import unwrap
@@ -14,7 +15,6 @@ from capscope.formats.readers.metadata import as_text
 from capscope.formats.readers.paths import dig
 from capscope.formats.readers.reading import Item, Reading
 from capscope.formats.readers.sampling import sampled
-from capscope.formats.readers.sources import open_sources
 from capscope.formats.readers.tools.registry import tool_of
 from capscope.formats.text import normalise
 

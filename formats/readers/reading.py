@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from capscope.formats.errors import InputError
-from capscope.formats.limits import MAX_ANSWER_CHARACTERS, MAX_CAPTION_CHARACTERS
+from capscope.base.errors import InputError
+from capscope.base.limits import MAX_ANSWER_CHARACTERS, MAX_CAPTION_CHARACTERS
 from capscope.formats.naming.ids import ImageName
 from capscope.formats.readers.columns import ColumnFinder, Columns, Purpose
 from capscope.formats.records import Rejection

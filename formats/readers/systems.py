@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.readers.cells import decoded
 from capscope.formats.readers.columns import PROMPT_NAMES, plain_name
 from capscope.formats.readers.reading import GROUP, ImageRecord, Item, Reading, shown

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, tee
 from typing import Any, NamedTuple
 
-from capscope.formats.errors import InputError
-from capscope.formats.limits import MAX_LINE_CHARACTERS
+from capscope.base.errors import InputError
+from capscope.base.limits import MAX_LINE_CHARACTERS
+from capscope.base.sources import Source
 from capscope.formats.readers import cells
 from capscope.formats.readers.columns import Columns, Standing, plain_name
 from capscope.formats.readers.reading import Item, Reading, shown
-from capscope.formats.readers.sources import Source
 from capscope.formats.readers.tools.registry import tool_of
 from capscope.formats.spreadsheet import unprotect
 

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from capscope.formats.naming.ids import is_image_name
+from capscope.base.sources import Source, is_image_name
 from capscope.formats.readers.cells import plain_id
 from capscope.formats.readers.reading import Item, Reading, shown
-from capscope.formats.readers.sources import Source
 
 _LINE = re.compile(
     r'"?(?P<image>[^\t,;|"]+?)(?P<number>#\d+)?"? ?(?P<delimiter>[\t,;|])(?P<caption>.*)', re.DOTALL

@@ -10,13 +10,13 @@ from itertools import groupby
 from pathlib import PurePosixPath
 from typing import Any
 
-from capscope.formats.errors import InputError
-from capscope.formats.limits import MAX_LINE_CHARACTERS
-from capscope.formats.naming.ids import ImageName, is_image_name
+from capscope.base.errors import InputError
+from capscope.base.limits import MAX_LINE_CHARACTERS
+from capscope.base.sources import Source, is_image_name, is_visible
+from capscope.formats.naming.ids import ImageName
 from capscope.formats.naming.samples import Sample, keys_of, told_apart
 from capscope.formats.readers.columns import PROMPT_NAMES
 from capscope.formats.readers.reading import Item, Reading
-from capscope.formats.readers.sources import Source, is_visible
 
 SHARD_SUFFIXES = (".tar", ".tgz")
 _Member = tuple[str, Callable[[int], bytes]]  # a name, and what reads so many of its bytes

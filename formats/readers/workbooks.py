@@ -4,10 +4,10 @@ import io
 from collections.abc import Iterator
 from typing import Any
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
+from capscope.base.sources import Source
 from capscope.formats.readers import tables
 from capscope.formats.readers.reading import Item, Reading, shown
-from capscope.formats.readers.sources import Source
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _FULL_CELL = 32_767

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
+from capscope.base.storage import replacing
 from capscope.formats.records import Caption
 from capscope.formats.sentences import sentence_spans
-from capscope.formats.storage import replacing
 from capscope.formats.text import words
 
 SHIPPED = Path(__file__).parent / "data" / "calibration.json"

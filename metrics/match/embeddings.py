@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from capscope.base.storage import hash_value
 from capscope.formats.records import Box
-from capscope.formats.storage import hash_value
 from capscope.metrics.match.source import ModelSource
 from capscope.metrics.match.store import Store
 

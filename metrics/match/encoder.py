@@ -9,9 +9,9 @@ import torch
 import transformers
 from PIL.Image import Image
 
-from capscope.formats.errors import UnavailableError
-from capscope.formats.gpu_probe import gpus_of
-from capscope.formats.hardware import has_bfloat16
+from capscope.base.errors import UnavailableError
+from capscope.base.gpu_probe import gpus_of
+from capscope.base.hardware import has_bfloat16
 
 _TEXTS_PER_BATCH = {"cpu": 32, "cuda": 512}
 _PHOTOS_PER_BATCH = {"cpu": 8, "cuda": 128}

@@ -14,10 +14,10 @@ from PIL import Image
 from scipy.optimize import minimize
 from sklearn.metrics import precision_recall_curve, roc_auc_score
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
+from capscope.base.storage import hash_file
 from capscope.formats.images import read_image
 from capscope.formats.records import ImageEntry
-from capscope.formats.storage import hash_file
 from capscope.formats.text import words
 from capscope.metrics.chair.mentions import find_mentions
 from capscope.metrics.chair.vocabulary import word_list

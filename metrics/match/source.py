@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from capscope.formats.errors import UnavailableError
-from capscope.formats.options import local_path
-from capscope.formats.storage import current_hash, hash_value
+from capscope.base.errors import UnavailableError
+from capscope.base.options import local_path
+from capscope.base.storage import current_hash, hash_value
 
 DEFAULT_MODEL = "google/siglip-base-patch16-224"
 _SETTINGS = ["*.json", "*.txt", "*.model"]

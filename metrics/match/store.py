@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 
 import numpy as np
 
-from capscope.formats.errors import InputError
-from capscope.formats.storage import cache_folder
+from capscope.base.errors import InputError
+from capscope.base.storage import cache_folder
 
 _SECONDS_WAITED_FOR_WRITER = 600
 

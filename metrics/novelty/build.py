@@ -7,7 +7,7 @@ from itertools import chain, count, islice, repeat
 import numpy as np
 from scipy.sparse import csr_array
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.text import words
 from capscope.metrics.novelty.table import SKETCH_BITS, Table, starts_of
 from capscope.metrics.overlap import STOP_WORDS

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capscope.formats.errors import InputError
-from capscope.formats.storage import TEMPORARY_SUFFIX
+from capscope.base.errors import InputError
+from capscope.base.storage import TEMPORARY_SUFFIX
 from capscope.formats.text import words
 from capscope.metrics.novelty.table import Table, map_array
 from capscope.metrics.overlap import STOP_WORDS

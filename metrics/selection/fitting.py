@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.metrics.selection.coverage import Coverage
 from capscope.metrics.selection.evidence import tuple_evidence
 from capscope.metrics.selection.examples import Example

@@ -9,9 +9,9 @@ from typing import Self
 import numpy as np
 from safetensors.numpy import save
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
+from capscope.base.storage import replacing
 from capscope.formats.records import Caption
-from capscope.formats.storage import replacing
 from capscope.metrics.selection.coverage import Coverage, Selection
 from capscope.metrics.selection.evidence import tuple_evidence
 from capscope.metrics.selection.network import INPUT_COLUMNS, Network, network_inputs

@@ -8,8 +8,8 @@ from typing import Any
 
 from safetensors import SafetensorError, deserialize
 
-from capscope.formats.errors import InputError
-from capscope.formats.storage import current_hash
+from capscope.base.errors import InputError
+from capscope.base.storage import current_hash
 
 _SHIPPED = Path(__file__).parent / "data" / "selector.safetensors"
 _VERSION = 1  # of the code around the weights

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from rapidfuzz.fuzz import ratio
 
-from capscope.formats.errors import InputError
-from capscope.formats.readers.sources import Source
+from capscope.base.errors import InputError
+from capscope.base.sources import Source
 from capscope.formats.readers.tables import read_columns
 from capscope.metrics.spice.graph import SceneTuple, senses
 from capscope.metrics.spice.network import ROLES

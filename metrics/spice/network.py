@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from capscope.formats.errors import InputError
-from capscope.formats.storage import replacing
+from capscope.base.errors import InputError
+from capscope.base.storage import replacing
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.intp]

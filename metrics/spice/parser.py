@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from capscope.formats.errors import InputError
-from capscope.formats.storage import current_hash
+from capscope.base.errors import InputError
+from capscope.base.storage import current_hash
 from capscope.metrics.spice.graph import SceneTuple
 from capscope.metrics.spice.network import ROLES, Floats, Network
 from capscope.metrics.spice.words import features, sentences, spell, verb_lemma

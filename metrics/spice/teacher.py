@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from capscope.formats.readers.sources import Source
+from capscope.base.sources import Source
 from capscope.metrics.spice.dependencies import read_tuples
 from capscope.metrics.spice.words import sentences
 

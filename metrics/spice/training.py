@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.metrics.spice.examples import (
     PLAIN_TEMPLATES,
     Example,

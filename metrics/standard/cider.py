@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.metrics.standard.ngrams import ORDERS, Batch, Grams, Tally, owners
 
 _SIGMA = 6.0

@@ -7,13 +7,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from capscope.base.errors import BoxWarning, InputError
+from capscope.base.limits import MAX_ANSWER_CHARACTERS
 from capscope.formats.answers.parsing import parse_answer, words_of
 from capscope.formats.answers.suspicions import UNKNOWN_MARKUP, holds_markup
 from capscope.formats.answers.tidying import cleaned_warning
 from capscope.formats.datasets import load_texts, references_for
-from capscope.formats.errors import BoxWarning, InputError
 from capscope.formats.in_memory import filed, needs_reading, without_file_names
-from capscope.formats.limits import MAX_ANSWER_CHARACTERS
 from capscope.formats.predictions import PredictionOptions, open_predictions
 from capscope.formats.readers.reading import shown
 from capscope.formats.records import Rejection

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.metrics.standard.tokeniser import tokenise
 
 ORDERS = (1, 2, 3, 4)

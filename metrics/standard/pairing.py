@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from capscope.base.errors import InputError
+from capscope.base.limits import MAX_CAPTION_CHARACTERS
 from capscope.formats.datasets import sample_references
-from capscope.formats.errors import InputError
-from capscope.formats.limits import MAX_CAPTION_CHARACTERS
 from capscope.formats.records import Caption, ImageEntry
 
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from capscope.formats.errors import InputError
-from capscope.formats.storage import cache_folder, current_hash, replacing
+from capscope.base.errors import InputError
+from capscope.base.storage import cache_folder, current_hash, replacing
 
 if TYPE_CHECKING:
     import pyarrow as pa

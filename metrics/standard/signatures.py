@@ -4,8 +4,8 @@ import os
 from importlib.util import find_spec
 from pathlib import Path
 
-from capscope.formats.errors import InputError
-from capscope.formats.storage import current_hash
+from capscope.base.errors import InputError
+from capscope.base.storage import current_hash
 
 PARAPHRASES_VARIABLE = "CAPSCOPE_METEOR_PARAPHRASES"
 TOKENISER_SIGNATURE = "tok:ptb-3.4.1/1"

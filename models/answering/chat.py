@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from capscope.formats.errors import InputError
-from capscope.formats.secrets import scrubbed
+from capscope.base.errors import InputError
+from capscope.base.secrets import scrubbed
 from capscope.models.answering.records import Reply
 from capscope.models.answering.responses import ServerFaultError, reply_of
 from capscope.models.answering.transport import BROKEN, NO_CONNECTION, TOO_SLOW, Transport

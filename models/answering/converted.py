@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 
 _FLORENCE = re.compile(r"microsoft/(Florence-2-(?:base|large)(?:-ft)?)", re.IGNORECASE)
 _INTERNVL = re.compile(r"OpenGVLab/InternVL3(_5)?-\d+B(?:-A\d+B)?", re.IGNORECASE)

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from capscope.base.storage import hash_value
 from capscope.formats.images import TakesJpeg
 from capscope.formats.records import Box, Caption
-from capscope.formats.storage import hash_value
 from capscope.models.answering.journal import Journal
 from capscope.models.answering.reading import Description, Reader, Size
 from capscope.models.answering.records import Question, RejectedError, Reply

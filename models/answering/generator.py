@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from PIL.Image import Image
 
+from capscope.base.errors import InputError
 from capscope.formats.answers.grounding import find_regions
 from capscope.formats.answers.reasoning import has_thought_tag
-from capscope.formats.errors import InputError
 from capscope.models.answering.hub_files import HubFiles, loading, quiet_transformers
 from capscope.models.answering.model_inputs import ModelInputs
 from capscope.models.answering.records import COMPLETE, CUT_OFF, Reply

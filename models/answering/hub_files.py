@@ -9,9 +9,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from capscope.formats.errors import InputError
-from capscope.formats.options import local_path
-from capscope.formats.storage import current_hash, hash_value
+from capscope.base.errors import InputError
+from capscope.base.options import local_path
+from capscope.base.storage import current_hash, hash_value
 
 _CONFIG = "config.json"
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from capscope.formats.storage import hash_value
+from capscope.base.storage import hash_value
 from capscope.models.answering.records import Question, Reply
 
 

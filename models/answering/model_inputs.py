@@ -6,8 +6,8 @@ from typing import Any
 
 from PIL import Image
 
+from capscope.base.errors import InputError
 from capscope.formats.answers.reasoning import tag_left_open
-from capscope.formats.errors import InputError
 from capscope.models.answering.hub_files import HubFiles, quiet_transformers
 
 THINKING = "enable_thinking"

@@ -2,7 +2,7 @@
 
 import re
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 
 SHORT, DETAILED, REGIONS = "short", "detailed", "regions"
 NAMES = (SHORT, DETAILED, REGIONS)

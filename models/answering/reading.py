@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from capscope.base.errors import InputError
+from capscope.base.limits import MAX_CAPTION_CHARACTERS
 from capscope.formats.answers.parsing import Parsed, parse_answer
 from capscope.formats.answers.suspicions import failure_of
-from capscope.formats.errors import InputError
-from capscope.formats.limits import MAX_CAPTION_CHARACTERS
 from capscope.formats.records import Caption
 from capscope.formats.text import plain_text
 from capscope.models.answering.records import EMPTY, REFUSAL, AnswerRow, RejectedError, Reply

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from capscope.formats.errors import InputError
-from capscope.formats.options import local_path
+from capscope.base.errors import InputError
+from capscope.base.options import local_path
 from capscope.formats.records import Box, Caption
 from capscope.models.answering.hub_files import HubFiles, absolute_name, loading, require_extra
 from capscope.models.backends.checkpoint import AUTHORS_MODEL, STARTER, Checkpoint
@@ -15,7 +15,7 @@ from capscope.models.settings import CaptionSettings
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from capscope.formats.downloads.fetching import Listener
+    from capscope.base.fetching import Listener
 
 REFERENCES = "references"
 _DETECTOR = "hf:"

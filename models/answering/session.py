@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
+from capscope.base.errors import InputError
+from capscope.base.storage import hash_value
 from capscope.formats.answers.reasoning import without_thoughts
-from capscope.formats.errors import InputError
 from capscope.formats.jpeg import new_jpeg
-from capscope.formats.storage import hash_value
 from capscope.models.answering.chat import Chat
 from capscope.models.answering.journal import Journal
 from capscope.models.answering.records import BLIND, REFUSAL, Answered, Question, RejectedError, Reply

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from capscope.base.errors import InputError
+from capscope.base.wording import has_word
 from capscope.formats.answers.parsing import parse_answer
-from capscope.formats.errors import InputError
-from capscope.formats.text import has_word
 from capscope.models.answering.journal import Journal
 from capscope.models.answering.records import CUT_OFF, REFUSAL, Question, Reply
 

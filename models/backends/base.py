@@ -5,17 +5,17 @@ from dataclasses import field
 from math import isfinite
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from capscope.formats.configurable import Configurable
-from capscope.formats.errors import InputError
-from capscope.formats.options import as_json, options_of
+from capscope.base.configurable import Configurable
+from capscope.base.errors import InputError
+from capscope.base.options import as_json, options_of
+from capscope.base.storage import hash_value
+from capscope.base.user_code import Loaded
 from capscope.formats.records import Box, Caption
-from capscope.formats.storage import hash_value
-from capscope.formats.user_code import Loaded
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from capscope.formats.downloads.fetching import Listener
+    from capscope.base.fetching import Listener
 
 Answer = str | Caption | Sequence[str | Caption]
 

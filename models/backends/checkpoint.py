@@ -5,9 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from capscope.formats.hardware import usable_gpus
+from capscope.base.hardware import usable_gpus
+from capscope.base.storage import current_hash
 from capscope.formats.records import Box, Caption
-from capscope.formats.storage import current_hash
 from capscope.models.backends.base import Backend
 from capscope.models.device import check_precision
 from capscope.models.settings import CaptionSettings
@@ -15,7 +15,7 @@ from capscope.models.settings import CaptionSettings
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from capscope.formats.downloads.fetching import Listener
+    from capscope.base.fetching import Listener
     from capscope.models.checkpoint import CheckpointInfo
 
 STARTER, AUTHORS_MODEL = "starter", "densecap"

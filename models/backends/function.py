@@ -8,10 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from capscope.formats.errors import InputError
-from capscope.formats.options import local_path, validated
-from capscope.formats.storage import hash_input, hash_value
-from capscope.formats.user_code import Loaded, load_file
+from capscope.base.errors import InputError
+from capscope.base.options import local_path, validated
+from capscope.base.storage import hash_input, hash_value
+from capscope.base.user_code import Loaded, load_file
 from capscope.models.answering.journal import Journal
 from capscope.models.answering.records import Answered, Question, Reply
 from capscope.models.backends.base import Answer, checked_captions
@@ -20,7 +20,7 @@ from capscope.models.backends.writer import Writer
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from capscope.formats.downloads.fetching import Listener
+    from capscope.base.fetching import Listener
 
 _TYPES = {kind.__name__: kind for kind in (int, float, bool, Path)}
 

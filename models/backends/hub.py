@@ -5,9 +5,9 @@ from dataclasses import field
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
-from capscope.formats.errors import InputError
-from capscope.formats.hardware import Gpu, gpus_needed, has_bfloat16, usable_gpus
-from capscope.formats.options import dicts_in, option
+from capscope.base.errors import InputError
+from capscope.base.hardware import Gpu, gpus_needed, has_bfloat16, usable_gpus
+from capscope.base.options import dicts_in, option
 from capscope.models.answering import prompts
 from capscope.models.answering.converted import refuse_original
 from capscope.models.answering.hub_files import HubFiles, require_extra
@@ -16,7 +16,7 @@ from capscope.models.answering.records import Answered, Question, RejectedError,
 from capscope.models.backends.prompted import Prompted
 
 if TYPE_CHECKING:
-    from capscope.formats.downloads.fetching import Listener
+    from capscope.base.fetching import Listener
 
 _UNPROMPTED_TYPES = ("blip", "blip-2", "git", "vision-encoder-decoder")
 _OVERFLOW_FLOAT16 = ("gemma2", "gemma3", "glm4")
@@ -108,7 +108,7 @@ class Hub(Prompted):
     def load(self, device: str | None) -> None:
         import torch
 
-        from capscope.formats.gpu_probe import gpus_of
+        from capscope.base.gpu_probe import gpus_of
         from capscope.models.answering.generator import Generator
         from capscope.models.device import find_device
 

@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import field
 from typing import TYPE_CHECKING, Any
 
+from capscope.base.errors import InputError
+from capscope.base.options import option
+from capscope.base.storage import hash_value
 from capscope.formats.answers.reasoning import may_reason
-from capscope.formats.errors import InputError
 from capscope.formats.geometry.qwen_frame import QWEN
-from capscope.formats.options import option
 from capscope.formats.records import Caption
-from capscope.formats.storage import hash_value
 from capscope.models.answering import prompts
 from capscope.models.answering.reading import Reader, Size
 from capscope.models.answering.records import Question

@@ -5,10 +5,10 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from capscope.base.errors import InputError
+from capscope.base.options import from_options, local_path, options_of
+from capscope.base.user_code import Loaded, installed, load_entry_point
 from capscope.formats.answers.cleaning import CLEANING_SIGNATURE
-from capscope.formats.errors import InputError
-from capscope.formats.options import from_options, local_path, options_of
-from capscope.formats.user_code import Loaded, installed, load_entry_point
 from capscope.models.answering.hub_files import absolute_name
 from capscope.models.backends.base import Backend
 from capscope.models.backends.checkpoint import AUTHORS_MODEL, STARTER, Checkpoint

@@ -5,17 +5,17 @@ from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
+from capscope.base.options import option
+from capscope.base.storage import hash_value
 from capscope.formats.geometry.qwen_frame import QWEN, steady_qwen_size
-from capscope.formats.options import option
-from capscope.formats.storage import hash_value
 from capscope.models.answering.journal import Journal
 from capscope.models.answering.reading import Size
 from capscope.models.answering.records import BLIND, Answered, Question
 from capscope.models.backends.prompted import Prompted
 
 if TYPE_CHECKING:
-    from capscope.formats.downloads.fetching import Listener
+    from capscope.base.fetching import Listener
 
 _SECONDS_PER_REQUEST = 2
 _AUTHORISATION = re.compile(r"(?:^|[_-])key$|apikey|authorization|secret|password|headers", re.IGNORECASE)

@@ -4,9 +4,9 @@ from collections.abc import Generator, Iterator
 from dataclasses import field
 from typing import TYPE_CHECKING, Any
 
+from capscope.base.errors import InputError
+from capscope.base.options import option
 from capscope.formats.answers.cleaning import CLEANING_SIGNATURE
-from capscope.formats.errors import InputError
-from capscope.formats.options import option
 from capscope.formats.records import Caption
 from capscope.models.answering import regions as sources
 from capscope.models.answering.journal import Journal
@@ -18,7 +18,7 @@ from capscope.models.backends.checkpoint import STARTER
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from capscope.formats.downloads.fetching import Listener
+    from capscope.base.fetching import Listener
     from capscope.models.answering.review import Review
 
 _DEFAULT_REGIONS = 10

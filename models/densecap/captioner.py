@@ -12,8 +12,8 @@ from safetensors import safe_open
 from safetensors.torch import load_file
 from torch import Tensor
 
+from capscope.base.gpu_probe import gpus_of
 from capscope.formats.geometry.densecap_frame import resized_size, to_densecap, to_source
-from capscope.formats.gpu_probe import gpus_of
 from capscope.formats.records import Box, Caption
 from capscope.models.checkpoint import CheckpointInfo
 from capscope.models.decoding import decode

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.geometry.densecap_frame import DENSECAP_IMAGE_SIZE
 from capscope.models.checkpoint_file import Header, write_checkpoint
 from capscope.models.densecap.layout import Layout

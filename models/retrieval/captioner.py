@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.images import file_hash_of
 from capscope.formats.records import Caption, Dataset
 from capscope.formats.text import words

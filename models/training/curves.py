@@ -4,7 +4,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from capscope.formats.storage import replacing
+from capscope.base.storage import replacing
 from capscope.models.training.loop import History
 
 

@@ -12,8 +12,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from capscope.formats.errors import InputError
-from capscope.formats.storage import replacing
+from capscope.base.errors import InputError
+from capscope.base.storage import replacing
 from capscope.models.progress import Progress
 from capscope.models.training.learner import Learner
 from capscope.models.weights import own_weights

@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from capscope.formats.errors import InputError
-from capscope.formats.options import Options, local_path, option
+from capscope.base.errors import InputError
+from capscope.base.options import Options, local_path, option
 from capscope.models.encoder_revision import LOCAL
 from capscope.models.settings import check_image_size, check_range
 

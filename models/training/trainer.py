@@ -10,9 +10,9 @@ from typing import TypeVar
 import torch
 from filelock import FileLock, Timeout
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
+from capscope.base.storage import cache_folder, hash_value
 from capscope.formats.records import Dataset
-from capscope.formats.storage import cache_folder, hash_value
 from capscope.models.checkpoint_file import Header, write_checkpoint
 from capscope.models.device import find_device
 from capscope.models.progress import Progress

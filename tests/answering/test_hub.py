@@ -9,8 +9,8 @@ import pytest
 from PIL import Image
 
 from capscope.api import InputError, connect, run
-from capscope.flows.server import free_port
-from capscope.formats.downloads.fetching import SILENT
+from capscope.base.fetching import SILENT
+from capscope.flows.serving.server import free_port
 from capscope.models.backends.registry import find_backend
 from support.command import BIN, INLINE, environment, family, kill, wait_for
 

@@ -8,9 +8,9 @@ import torch
 import transformers as hf
 from PIL import Image
 
-from capscope.formats.downloads.fetching import SILENT
-from capscope.formats.errors import InputError
-from capscope.formats.hardware import Gpu
+from capscope.base.errors import InputError
+from capscope.base.fetching import SILENT
+from capscope.base.hardware import Gpu
 from capscope.models.answering.describing import Photo, describe
 from capscope.models.answering.journal import Journal
 from capscope.models.answering.records import RejectedError

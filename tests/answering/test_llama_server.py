@@ -3,7 +3,7 @@
 import pytest
 from PIL import Image
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from support.chat_server import described
 from support.command import INLINE
 from support.llama_cpp import convert, find_server, llama_server

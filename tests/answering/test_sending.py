@@ -9,8 +9,8 @@ from contextlib import suppress
 import pytest
 from PIL import Image
 
-from capscope.flows.access import _self_signed
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
+from capscope.flows.serving.access import _self_signed
 from capscope.formats.images import read_image
 from capscope.models.answering.transport import TOO_SLOW, Transport
 from support.chat_server import described, failure, usual, write_photos

@@ -9,8 +9,8 @@ import pytest
 
 from capscope import api
 from capscope.cli.derived_flags import with_bare_values
+from capscope.flows.executors.worker_shapes import gpu_groups, local_shape
 from capscope.flows.requests import ModelOptions
-from capscope.flows.worker_shapes import gpu_groups, local_shape
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.maintenance import clear_orphans, delete_run
 from support.chat_server import completion, failure, write_photos

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.models.answering.journal import Journal
 from capscope.models.answering.records import Question, RejectedError, Reply
 from capscope.models.answering.session import ServerDownError

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from capscope import api
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.geometry.qwen_frame import steady_qwen_size
 from capscope.models.answering.journal import Journal
 from capscope.models.answering.records import RejectedError

@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.metrics.standard.cider import cider_scores
-from capscope.report.comparison import compare_runs
+from capscope.report.compare.comparison import compare_runs
 from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.run_tables import write_run_table

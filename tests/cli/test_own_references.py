@@ -6,8 +6,8 @@ import pytest
 from typer.testing import CliRunner
 
 from capscope import api
+from capscope.base.errors import InputError
 from capscope.cli.main import app
-from capscope.formats.errors import InputError
 from support.rows import SAID, TRUTH, lines, rows
 
 

@@ -7,10 +7,10 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
+from capscope.base.errors import InputError
 from capscope.cli import flow_display
 from capscope.cli.commands.train import app
-from capscope.flows.launcher import Outcome
-from capscope.formats.errors import InputError
+from capscope.flows.serving.launcher import Outcome
 
 DATA = ["--images", "scenes", "--references", "references.json"]
 

@@ -10,7 +10,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from capscope import api
-from capscope.flows import inline
+from capscope.flows.executors import inline
 from capscope.metrics.selection.signature import _SHIPPED as SELECTOR
 from capscope.metrics.spice.parser import SHIPPED as PARSER
 from capscope.metrics.spice.parser import load_parser

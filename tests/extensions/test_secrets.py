@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capscope.formats.secrets import concealed, masked, revealed, scrubbed
+from capscope.base.secrets import concealed, masked, revealed, scrubbed
 from support.chat_server import failure, write_photos
 from support.command import INLINE, Capscope
 

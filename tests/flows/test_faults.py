@@ -3,10 +3,10 @@ import signal
 
 import pytest
 
+from capscope.base.fetching import SILENT
+from capscope.flows.executors.worker_shapes import local_shape
 from capscope.flows.jobs import Job
 from capscope.flows.requests import stored_request
-from capscope.flows.worker_shapes import local_shape
-from capscope.formats.downloads.fetching import SILENT
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.runs import load_run
 from support.command import INLINE, ON_PREFECT, Capscope, alive, family, kill, listening_addresses, wait_for

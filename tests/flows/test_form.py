@@ -5,9 +5,9 @@ import re
 import pytest
 from prefect.utilities.schema_tools import validate
 
-from capscope.flows.form import as_parameters, form_schema, overridden
+from capscope.base.options import options_of
 from capscope.flows.requests import ImportRequest, RerunRequest, RunRequest
-from capscope.formats.options import options_of
+from capscope.flows.serving.form import as_parameters, form_schema, overridden
 
 OPTIONS = {"images": "/photos", "references": "/refs", "name": "nightly", "proposals": 5, "mirror": True}
 OPTIONS |= {"objects": "/objects", "labels": {"a": "b"}}

@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 from distributed import Client
 
-from capscope.flows import probing
-from capscope.flows.cluster import Workers
-from capscope.flows.cluster_options import Cluster
-from capscope.flows.served import server_notice
-from capscope.formats.errors import InputError
-from capscope.formats.hardware import Gpu
+from capscope.base.errors import InputError
+from capscope.base.hardware import Gpu
+from capscope.flows.executors import probing
+from capscope.flows.executors.cluster import Workers
+from capscope.flows.executors.cluster_options import Cluster
+from capscope.flows.serving.served import server_notice
 from capscope.tasks.plan import Plan
 from capscope.warehouse.layout import Warehouse
 from support.command import BIN, Capscope, environment, family, kill, wait_for
@@ -35,9 +35,9 @@ def test_a_worker_of_another_release_is_refused_by_name(dask_address, prefect_ur
 
 
 def test_analyses_get_every_core_of_a_machine_with_one_gpu(monkeypatch):
-    monkeypatch.setattr("capscope.flows.cluster.usable_gpus", lambda *_: [Gpu(0, memory=2**34)])
-    monkeypatch.setattr("capscope.flows.cluster.free_memory", lambda: 2**40)
-    monkeypatch.setattr("capscope.flows.worker_shapes.CPU_COUNT", 32)
+    monkeypatch.setattr("capscope.flows.executors.cluster.usable_gpus", lambda *_: [Gpu(0, memory=2**34)])
+    monkeypatch.setattr("capscope.flows.executors.cluster.free_memory", lambda: 2**40)
+    monkeypatch.setattr("capscope.flows.executors.worker_shapes.CPU_COUNT", 32)
     workers, shapes = Workers(Cluster()), []
     for uses_gpu in (True, False):
         workers.suit(uses_gpu=uses_gpu)
@@ -105,7 +105,9 @@ def test_workers_on_another_host(machines, scenes, undisturbed, tmp_path):
     head.start(
         BIN / "dask", "scheduler", "--host", HEAD, "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
     )
-    serving = "from capscope.flows.server import *\nwith running_server('0.0.0.0', 4200, {}, int) as s:"
+    serving = (
+        "from capscope.flows.serving.server import *\nwith running_server('0.0.0.0', 4200, {}, int) as s:"
+    )
     head.start(sys.executable, "-c", f"{serving} print('serving', flush=True); s.wait()")
     joining = [BIN / "capscope", "worker", scheduler, "--workers", 1]
     first = node.start(*joining, PREFECT_HOME=node.folder)

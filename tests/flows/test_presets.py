@@ -4,11 +4,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from capscope.base.errors import InputError
+from capscope.base.fetching import SILENT
 from capscope.flows.inputs import read_inputs
 from capscope.flows.requests import ImportRequest, RunRequest
 from capscope.formats.downloads import fetching, presets
-from capscope.formats.downloads.fetching import SILENT
-from capscope.formats.errors import InputError
 from support.command import INLINE, Capscope
 from support.hosts import zipped
 

@@ -8,10 +8,10 @@ import pytest
 from scipy import stats
 
 from capscope.analyses.builtin import predictors
+from capscope.base.fetching import SILENT
 from capscope.flows.inputs import read_inputs
 from capscope.flows.planning import plan_run
 from capscope.flows.requests import stored_request
-from capscope.formats.downloads.fetching import SILENT
 from capscope.metrics.spice.parser import parse_captions
 from capscope.metrics.spice.scoring import References
 from capscope.tasks.analysing import analyse_run

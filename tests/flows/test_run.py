@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 from capscope.cli.main import app
 from capscope.flows import jobs
-from capscope.flows.launcher import Outcome
-from capscope.flows.server import free_port
+from capscope.flows.serving.launcher import Outcome
+from capscope.flows.serving.server import free_port
 from capscope.metrics.selection.signature import fitted_images
 from capscope.models.checkpoint import inspect_checkpoint
 from capscope.models.checkpoint_file import write_checkpoint

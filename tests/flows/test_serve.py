@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from capscope.flows.server import free_port
+from capscope.flows.serving.server import free_port
 from support.command import BIN, Capscope, environment, family, listening_addresses, wait_for
 from support.scenes import Scenes
 from support.served import Served
@@ -183,7 +183,7 @@ def test_registering_again_keeps_what_was_set_in_the_ui(prefect_url):
     from prefect.client.schemas.schedules import CronSchedule
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
-    from capscope.flows.deployments import register
+    from capscope.flows.serving.deployments import register
 
     def read():
         return httpx.get(f"{prefect_url}/deployments/name/capscope-run/coco", timeout=60).json()

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 import pytest
 from distributed import Client, LocalCluster
 
-from capscope.flows.probing import Probe
-from capscope.flows.worker_shapes import CPU_COUNT
-from capscope.formats.downloads.fetching import SILENT
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
+from capscope.base.fetching import SILENT
+from capscope.flows.executors.probing import Probe
+from capscope.flows.executors.worker_shapes import CPU_COUNT
 from capscope.models.backends.registry import find_backend
 from capscope.tasks.plan import Plan, Stage
 from capscope.warehouse.layout import Warehouse

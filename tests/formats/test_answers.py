@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from capscope.base.errors import InputError
 from capscope.formats.answers.cleaning import clean
 from capscope.formats.answers.parsing import CUT, parse_answer
 from capscope.formats.answers.suspicions import Suspicions
 from capscope.formats.datasets import load_dataset
-from capscope.formats.errors import InputError
 from capscope.formats.predictions import PredictionOptions, open_predictions
 
 CAT = "A grey cat sleeps on a sofa."

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
+from capscope.base.errors import InputError
 from capscope.formats.datasets import load_dataset
-from capscope.formats.errors import InputError
 from capscope.formats.predictions import PredictionOptions, open_predictions
 
 

@@ -5,9 +5,9 @@ import json
 import pandas as pd
 import pytest
 
+from capscope.base.errors import InputError
 from capscope.formats.corpora import read_corpus
 from capscope.formats.datasets import load_dataset
-from capscope.formats.errors import InputError
 from capscope.formats.records import Caption
 from capscope.metrics.scoring import score
 from support.rows import RIGHT, SAID, TRUTH, advised, photo, read, rows, said, saved, truth_of

@@ -4,9 +4,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from capscope.base.errors import InputError
 from capscope.formats.corpora import read_corpus
 from capscope.formats.datasets import dataset_of, load_dataset, references_for
-from capscope.formats.errors import InputError
 from capscope.formats.readers.options import PredictionOptions, ReferenceOptions
 from support.rows import PROMPT, RIGHT, SAID, TRUTH, advised, lines, photo, read, rows, said, saved, truth_of
 

@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from capscope.api import import_run
+from capscope.base.errors import InputError
 from capscope.formats.corpora import read_corpus
-from capscope.formats.errors import InputError
 
 
 def test_lines_are_captions_whatever_they_look_like(write):

@@ -15,9 +15,9 @@ import pytest
 from PIL import Image
 from scipy.io import savemat
 
+from capscope.base.errors import InputError
 from capscope.formats.corpora import read_corpus
 from capscope.formats.datasets import load_dataset
-from capscope.formats.errors import InputError
 from capscope.formats.images import image_size, read_image
 from capscope.formats.predictions import open_predictions
 

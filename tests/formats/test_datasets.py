@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.io import loadmat, savemat
 
+from capscope.base.errors import InputError
 from capscope.formats.corpora import read_corpus
 from capscope.formats.datasets import load_dataset, sample_references
-from capscope.formats.errors import InputError
 from capscope.formats.records import Box, Caption, ImageEntry
 
 EXPECTED = {"1": ["A dog.", "A pup, sitting."], "2": ["A café."]}

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from capscope.formats.downloads import fetching as downloads
-from capscope.formats.downloads.fetching import (
+from capscope.base.errors import InputError
+from capscope.base.fetching import (
     SILENT,
     Listener,
     download_path,
@@ -14,7 +14,7 @@ from capscope.formats.downloads.fetching import (
     fetch_unpacked,
     fetch_zip,
 )
-from capscope.formats.errors import InputError
+from capscope.formats.downloads import fetching as downloads
 from support.hosts import zipped
 
 URL, NAME = "https://host.invalid/file.zip", "file.zip"
@@ -38,7 +38,7 @@ def test_a_download_says_its_size_and_happens_once(hosts):
 
 @pytest.fixture
 def no_retries(monkeypatch):
-    monkeypatch.setattr("capscope.formats.downloads.fetching._RETRY_DELAYS_SECONDS", ())
+    monkeypatch.setattr("capscope.base.fetching._RETRY_DELAYS_SECONDS", ())
 
 
 def test_an_interrupted_download_is_not_taken_for_whole_and_resumes(hosts, no_retries):

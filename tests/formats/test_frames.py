@@ -9,9 +9,9 @@ from PIL import Image, ImageOps
 from typer.testing import CliRunner
 
 from capscope import api
+from capscope.base.storage import hash_file
 from capscope.cli.main import app
 from capscope.formats.images import image_size, photo_hash, read_image
-from capscope.formats.storage import hash_file
 from capscope.report.photos import Photos
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.runs import load_run

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.readers.glove import check_glove, read_glove
 
 CLEAN = "dog 1 2.5\ncat -3 4e-1\nfish 0 0\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.naming.ids import ImageIndex, ImageName
 from capscope.formats.records import ImageEntry
 

@@ -7,9 +7,9 @@ import json
 import numpy as np
 import pytest
 
+from capscope.base.errors import InputError
 from capscope.formats.corpora import read_corpus
 from capscope.formats.datasets import load_dataset
-from capscope.formats.errors import InputError
 from capscope.formats.objects import read_objects
 from capscope.formats.records import Box, Caption, Dataset, ImageEntry
 from support.rows import PROMPT, REFERENCES, RIGHT, SAID, TRUTH, lines, photo, read, rows, said, truth_of

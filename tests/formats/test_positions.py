@@ -2,9 +2,9 @@
 
 import pytest
 
+from capscope.base.errors import InputError
 from capscope.formats.corpora import read_corpus
 from capscope.formats.datasets import load_dataset
-from capscope.formats.errors import InputError
 from capscope.formats.records import Caption, Dataset, ImageEntry
 from support.rows import PROMPT, RIGHT, SAID, TRUTH, advised, lines, photo, read, rows, said, saved, truth_of
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from capscope.base.errors import BoxWarning, InputError
 from capscope.formats.datasets import load_dataset
-from capscope.formats.errors import BoxWarning, InputError
 from capscope.formats.predictions import PredictionOptions, open_predictions
 from capscope.formats.records import Box, Caption, Dataset, ImageEntry
 

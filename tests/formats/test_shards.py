@@ -10,12 +10,12 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
+from capscope.base.errors import InputError
+from capscope.base.storage import hash_input
+from capscope.base.typed_paths import named_paths
 from capscope.formats.corpora import read_corpus
 from capscope.formats.datasets import load_dataset
-from capscope.formats.errors import InputError
 from capscope.formats.images import image_size
-from capscope.formats.storage import hash_input
-from capscope.formats.typed_paths import named_paths
 from support.rows import RIGHT, SAID, TRUTH, lines, photo, read, rows, said, truth_of
 
 WIDTHS = {key: int(key) for key in SAID}

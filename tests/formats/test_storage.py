@@ -1,9 +1,9 @@
 import os
 from unittest.mock import patch
 
-from capscope.formats import storage
+from capscope.base import storage
+from capscope.base.storage import hash_file, hash_input, hash_value
 from capscope.formats.corpora import read_corpus
-from capscope.formats.storage import hash_file, hash_input, hash_value
 
 
 def test_a_folder_is_hashed_by_the_names_and_contents_of_its_visible_files(write, tmp_path):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from support.rows import PROMPT, RIGHT, SAID, advised, lines, read, rows, said, saved
 
 SYSTEMS = {"old": {key: f"A train, number {key}." for key in SAID}, "new one": SAID}

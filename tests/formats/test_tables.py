@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.predictions import open_predictions
 from capscope.formats.records import Box, Caption
 from capscope.formats.spreadsheet import protect, unprotect

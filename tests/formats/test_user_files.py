@@ -2,9 +2,9 @@
 
 import pytest
 
+from capscope.base.errors import InputError
 from capscope.formats.corpora import read_corpus
 from capscope.formats.datasets import load_dataset, load_texts, references_for
-from capscope.formats.errors import InputError
 from capscope.formats.images import read_image
 from capscope.formats.objects import read_objects
 from capscope.formats.readers.options import PredictionOptions, ReferenceOptions

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.text import normalise
 from capscope.metrics.novelty.index import CorpusIndex, Novelty, build_index
 from capscope.metrics.overlap import content_words, sets_overlap

@@ -1,8 +1,8 @@
 import pandas
 import pytest
 
+from capscope.base.errors import InputError
 from capscope.formats.datasets import sample_references
-from capscope.formats.errors import InputError
 from capscope.formats.records import Caption, ImageEntry
 from capscope.metrics.scoring import ScoringWarning, metric_names, score
 from capscope.metrics.standard import signatures

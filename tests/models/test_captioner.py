@@ -6,7 +6,7 @@ import pytest
 import torch
 from torchvision.ops import nms
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.geometry.densecap_frame import to_source
 from capscope.formats.images import read_image
 from capscope.models.densecap.boxes import suppress, to_corners, to_xywh

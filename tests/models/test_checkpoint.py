@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from capscope.formats.errors import InputError
-from capscope.formats.storage import hash_file
+from capscope.base.errors import InputError
+from capscope.base.storage import hash_file
 from capscope.models.captioner import load_captioner
 from capscope.models.checkpoint import inspect_checkpoint
 from capscope.models.checkpoint_file import Header, write_checkpoint

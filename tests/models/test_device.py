@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from capscope.analyses.builtin.image_match import ImageMatch
-from capscope.flows import worker_shapes
-from capscope.formats import gpu_probe, hardware
-from capscope.formats.errors import InputError
-from capscope.formats.hardware import Gpu
+from capscope.base import gpu_probe, hardware
+from capscope.base.errors import InputError
+from capscope.base.hardware import Gpu
+from capscope.flows.executors import worker_shapes
 from capscope.metrics.match.encoder import Encoder
 from capscope.models import device
 
@@ -75,7 +75,7 @@ def test_a_gpu_that_is_taken_costs_no_other(cards, monkeypatch):
 def test_checking_a_device_leaves_this_process_without_torch(model):
     script = f"""
 import sys
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.models.backends.registry import find_backend
 backend = find_backend({model!r}, {{}})
 backend.settings = dict

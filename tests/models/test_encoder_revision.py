@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file, save_file
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.models.checkpoint import CheckpointInfo
 from capscope.models.checkpoint_file import Header
 from capscope.models.encoder_revision import encoder_revision

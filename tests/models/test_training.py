@@ -9,10 +9,10 @@ from PIL import Image, ImageDraw
 from safetensors.torch import load_file
 from torchvision.ops import box_convert, box_iou
 
+from capscope.base.errors import InputError
+from capscope.base.storage import hash_file
 from capscope.formats.datasets import load_dataset
-from capscope.formats.errors import InputError
 from capscope.formats.images import read_image
-from capscope.formats.storage import hash_file
 from capscope.models.captioner import load_captioner
 from capscope.models.checkpoint import inspect_checkpoint
 from capscope.models.settings import CaptionSettings

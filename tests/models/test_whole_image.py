@@ -9,12 +9,12 @@ import torch
 from PIL import Image
 from safetensors.numpy import load_file
 
+from capscope.base.errors import InputError
+from capscope.base.storage import hash_file
 from capscope.cli.main import main
 from capscope.formats.datasets import load_dataset
-from capscope.formats.errors import InputError
 from capscope.formats.images import read_image
 from capscope.formats.records import Caption
-from capscope.formats.storage import hash_file
 from capscope.models.captioner import load_captioner
 from capscope.models.checkpoint import inspect_checkpoint
 from capscope.models.nic.word_rules import WordRules

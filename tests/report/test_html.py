@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from capscope.base.storage import hash_file
+from capscope.base.wording import format_interval, format_value
 from capscope.formats.records import Box, Caption
-from capscope.formats.storage import hash_file
 from capscope.report.charts import mirror_figure
 from capscope.report.corpus_check import partial_corpus_signs
 from capscope.report.figures import main_figure_png
 from capscope.report.html import MAX_BYTES, write_report
 from capscope.report.reader import open_run
-from capscope.report.wording import format_interval, format_value
 from capscope.tasks.outcomes import captioned
 from capscope.warehouse.catalogue import Catalogue
 from capscope.warehouse.layout import Warehouse

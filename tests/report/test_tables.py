@@ -9,7 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from capscope.api import InputError, compare
-from capscope.report.comparing.significance import LEVEL, corrected_p_values, swapped_differences
+from capscope.report.compare.significance import LEVEL, corrected_p_values, swapped_differences
 from support.systems import HOSTILE
 from support.tools import require
 

@@ -12,8 +12,8 @@ import pytest
 from PIL import Image
 
 from capscope import api
+from capscope.base.fetching import SILENT
 from capscope.cli.main import app
-from capscope.formats.downloads.fetching import SILENT
 from capscope.models.answering.describing import Photo, describe
 from capscope.models.backends.registry import find_backend
 from support.command import Capscope

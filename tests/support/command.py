@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from capscope.flows.server import NO_TELEMETRY, quick_client_settings
+from capscope.flows.serving.server import NO_TELEMETRY, quick_client_settings
 from capscope.warehouse.connection import connect, connect_for, fetch
 from capscope.warehouse.layout import Warehouse
 from support.forking import run_forked

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from filelock import FileLock
 
-from capscope.flows.server import PRIVATE_VARIABLE, free_port, private_server
+from capscope.flows.serving.server import PRIVATE_VARIABLE, free_port, private_server
 from support.command import BIN, ON_PREFECT, Capscope, environment, family, kill
 from support.scenes import Scenes, write_random_model
 

@@ -14,7 +14,7 @@ import httpx
 from huggingface_hub import snapshot_download
 from safetensors.torch import load_file
 
-from capscope.flows.server import free_port
+from capscope.flows.serving.server import free_port
 from support.command import wait_for
 from support.tools import require
 

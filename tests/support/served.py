@@ -4,7 +4,7 @@ import signal
 
 import httpx
 
-from capscope.flows.server import free_port
+from capscope.flows.serving.server import free_port
 from support.command import PATIENCE_SECONDS, Capscope, alive, family, kill, wait_for
 
 

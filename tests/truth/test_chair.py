@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from capscope import api
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.objects import read_objects
 from capscope.formats.records import ImageEntry
 from capscope.metrics.chair.mentions import find_mentions

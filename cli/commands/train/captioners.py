@@ -4,13 +4,13 @@ from typing import Any
 
 from typer import Context
 
+from capscope.base.options import from_options
 from capscope.cli import options
 from capscope.cli.commands.train.job import Out, run_training
 from capscope.cli.derived_flags import flags_of
 from capscope.cli.terminal import SummaryFormat
-from capscope.flows.cluster_options import Cluster
+from capscope.flows.executors.cluster_options import Cluster
 from capscope.flows.training_data import TrainingData
-from capscope.formats.options import from_options
 from capscope.models.training.options import DenseCapTraining, WholeImageTraining
 
 

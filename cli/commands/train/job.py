@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
+from capscope.base.errors import InputError
+from capscope.base.options import Options, as_json
+from capscope.base.wording import counted
 from capscope.cli.terminal import FAILED, SummaryFormat, print_json, print_table, say, say_aside, say_error
-from capscope.formats.errors import InputError
-from capscope.formats.options import Options, as_json
 from capscope.formats.records import Rejection
 from capscope.formats.spreadsheet import protect
-from capscope.report.wording import counted
 
 
 def _a_file(out: Path) -> Path:
@@ -25,7 +25,7 @@ Out = Annotated[Path, typer.Option(metavar="PATH", callback=_a_file, help="The f
 
 def run_training(flow: str, out: Path, form: SummaryFormat, **parameters: Options) -> None:
     from capscope.cli.flow_display import run_flow
-    from capscope.flows.launcher import training_progress_file
+    from capscope.flows.serving.launcher import training_progress_file
 
     log = out.with_name(f"{out.stem}.train.log")
     outcome = run_flow(

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 from typer import Option
 
 from capscope.analyses.builtin.image_match import ImageMatch
+from capscope.base.options import from_options
 from capscope.cli import options
 from capscope.cli.commands.train.job import Out
 from capscope.cli.derived_flags import flags_of
 from capscope.cli.terminal import SummaryFormat, print_json, print_table, say, say_aside
-from capscope.formats.options import from_options
 from capscope.formats.readers.options import ReferenceOptions
 
 

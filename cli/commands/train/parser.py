@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from capscope.base.options import from_options
 from capscope.cli import options
 from capscope.cli.commands.train.job import Out, run_training
 from capscope.cli.derived_flags import flags_of
 from capscope.cli.terminal import SummaryFormat
 from capscope.flows.training_data import ParserTraining
-from capscope.formats.options import from_options
 
 
 @flags_of(ParserTraining)

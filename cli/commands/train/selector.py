@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from capscope.base.errors import InputError
+from capscope.base.options import from_options
+from capscope.base.wording import counted
 from capscope.cli import options
 from capscope.cli.commands.train.job import Out
 from capscope.cli.derived_flags import flags_of
 from capscope.cli.left_out import say_left_out
 from capscope.cli.terminal import SummaryFormat, print_json, print_table, say, say_aside
-from capscope.formats.errors import InputError
-from capscope.formats.options import from_options
 from capscope.formats.readers.options import PredictionOptions, ReferenceOptions
 from capscope.formats.records import Dataset, ImageEntry
-from capscope.report.wording import counted
 
 if TYPE_CHECKING:
     from capscope.formats.predictions import PredictedImage

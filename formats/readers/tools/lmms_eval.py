@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from capscope.formats.naming.ids import is_image_name
+from capscope.base.sources import is_image_name
 from capscope.formats.readers.cells import decoded, sole
 from capscope.formats.readers.paths import dig
 from capscope.formats.readers.reading import BadRecordError, Reading, Roles

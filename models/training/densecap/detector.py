@@ -8,10 +8,10 @@ from typing import Any
 import torch
 from torch.nn import functional
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
+from capscope.base.storage import cache_folder, hash_file, hash_value, replacing
 from capscope.formats.images import read_image
 from capscope.formats.records import Box, Caption
-from capscope.formats.storage import cache_folder, hash_file, hash_value, replacing
 
 # Far below what detectors are trained at: it costs the small objects, which captions seldom name.
 _LONGER_SIDE = 384

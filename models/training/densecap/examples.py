@@ -7,11 +7,11 @@ from pathlib import Path
 
 import torch
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
+from capscope.base.storage import hash_file
 from capscope.formats.images import UnreadableImageError, read_image
 from capscope.formats.naming.ids import ImageName
 from capscope.formats.records import Box, Caption, Dataset, ImageEntry, Rejection
-from capscope.formats.storage import hash_file
 from capscope.formats.text import MAX_PHRASE_WORDS, words
 from capscope.metrics.spice.parser import parse_captions
 from capscope.models.progress import Progress

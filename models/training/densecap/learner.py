@@ -7,10 +7,10 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from capscope.base.storage import hash_value
 from capscope.formats.geometry.densecap_frame import resized_size, to_densecap
 from capscope.formats.images import read_image
 from capscope.formats.records import Dataset
-from capscope.formats.storage import hash_value
 from capscope.formats.text import UNKNOWN
 from capscope.metrics.dense_map import match_image, mean_average_precision, stored_boxes
 from capscope.models.densecap.boxes import from_xywh

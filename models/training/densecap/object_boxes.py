@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, FiniteFloat, PositiveInt, ValidationError
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
+from capscope.base.sources import open_sources
 from capscope.formats.naming.ids import ImageIndex, ImageName
-from capscope.formats.readers.sources import open_sources
 from capscope.formats.records import Box, Caption, ImageEntry
 from capscope.formats.text import normalise
 

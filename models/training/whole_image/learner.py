@@ -13,10 +13,10 @@ import numpy as np
 import torch
 from torch import nn
 
+from capscope.base.storage import hash_value
 from capscope.formats.images import file_hash_of
 from capscope.formats.readers.glove import read_glove
 from capscope.formats.records import Dataset
-from capscope.formats.storage import hash_value
 from capscope.formats.text import normalise, words
 from capscope.models.image_codes import CodeReader, Extraction
 from capscope.models.progress import Progress

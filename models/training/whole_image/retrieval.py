@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.models.retrieval.bank import CaptionBank
 from capscope.models.retrieval.consensus import count_grams
 from capscope.models.retrieval.recall import recalls

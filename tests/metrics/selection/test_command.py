@@ -6,9 +6,9 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+from capscope.base.errors import InputError
 from capscope.cli.commands.train.selector import selector
 from capscope.formats.datasets import load_dataset
-from capscope.formats.errors import InputError
 from capscope.formats.predictions import open_predictions
 from capscope.metrics.selection.selector import Selector
 from capscope.metrics.selection.signature import fitted_images, selector_signature

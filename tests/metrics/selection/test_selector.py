@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.numpy import load_file, save_file
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.formats.records import Box, Caption
 from capscope.metrics.selection.coverage import Coverage
 from capscope.metrics.selection.evaluation import evaluate_selector

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.metrics.spice.parser import parse_captions, parser_signature
 from capscope.metrics.spice.words import MAX_TOKENS, sentences
 

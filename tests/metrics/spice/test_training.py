@@ -4,7 +4,7 @@ from itertools import product
 
 import pytest
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.metrics.spice.examples import align, read_factual, to_conventions
 from capscope.metrics.spice.parser import parse_captions, parser_signature
 from capscope.metrics.spice.training import train_parser, tuple_f

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.metrics.standard import signatures
 from capscope.metrics.standard.meteor import Meteor
 from capscope.metrics.standard.signatures import PARAPHRASES_VARIABLE, find_paraphrases

@@ -10,7 +10,7 @@ from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.meteor.meteor import Meteor as JavaMeteor
 from pycocoevalcap.rouge.rouge import Rouge
 
-from capscope.formats.storage import hash_value
+from capscope.base.storage import hash_value
 from capscope.metrics.scoring import score
 
 BLEUS = ["bleu_1", "bleu_2", "bleu_3", "bleu_4"]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capscope.formats.errors import InputError
+from capscope.base.errors import InputError
 from capscope.metrics.scoring import score
 from capscope.metrics.standard.cider import cider_scores
 from capscope.metrics.standard.meteor import Meteor

@@ -1,0 +1,13 @@
+"""The error that users can fix, and the types of warning."""
+
+
+class InputError(ValueError):
+    """A file, argument or setting cannot be used. The message is one line and names the cause."""
+
+
+class BoxWarning(str):
+    """A warning about boxes alone. Warnings are text, and their types let a command choose among them."""
+
+
+class UnavailableError(InputError):
+    """A model or an extra that one analysis needs is missing. The others can go on without it."""

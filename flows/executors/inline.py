@@ -1,0 +1,51 @@
+"""The executor that works in the calling process, for work too small to repay starting Prefect and Dask."""
+
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from capscope.flows.executors.protocol import OnShardProgress, Result
+from capscope.tasks.plan import Plan, Shard, Stage
+from capscope.tasks.sharding import compute_shard
+from capscope.warehouse.runs import now
+
+
+class Inline:
+    def __init__(self, show: Callable[[str, int, int], object], log: Path) -> None:
+        self._show, self._log = show, log
+
+    def show(self, stage: str, done: int, total: int) -> None:
+        self._show(stage, done, total)
+
+    def step(self, name: str, work: Callable[[], Result]) -> Result:
+        try:
+            return work()
+        except (Exception, SystemExit):
+            with suppress(OSError):  # the disk may be what failed
+                self._log.parent.mkdir(exist_ok=True)
+                with self._log.open("a", encoding="utf-8", errors="backslashreplace") as log:
+                    log.write(f"{now()} {name}\n{traceback.format_exc()}\n")
+            raise
+
+    def worker_count(self, stage: Stage) -> int:
+        return 1
+
+    def run_shards(
+        self, plan: Plan, shards: list[Shard], on_progress: OnShardProgress
+    ) -> Iterator[tuple[Shard, BaseException | None]]:
+        for shard in shards:
+            yield shard, self._error_of(plan, shard, on_progress)
+
+    def release(self) -> None:
+        if captioning := sys.modules.get("capscope.tasks.captioning"):
+            captioning.release_backend()
+
+    def _error_of(self, plan: Plan, shard: Shard, on_progress: OnShardProgress) -> BaseException | None:
+        try:
+            self.step(shard.name, partial(compute_shard, plan, shard, partial(on_progress, shard.name)))
+        except (Exception, SystemExit) as error:
+            return error
+        return None

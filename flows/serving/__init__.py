@@ -1,0 +1,1 @@
+"""The Prefect server, its deployments and its UI, and running a flow under it."""

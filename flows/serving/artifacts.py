@@ -1,0 +1,185 @@
+"""What a run shows in the Prefect UI. It lists cards in no order, so a flow run has one at a time."""
+
+import base64
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from prefect import get_client, get_run_logger
+from prefect.artifacts import create_markdown_artifact
+from prefect.client.schemas.filters import ArtifactFilter
+from prefect.client.schemas.objects import FlowRun
+from prefect.exceptions import Pause
+
+from capscope.base.secrets import scrubbed
+from capscope.base.wording import counted, format_interval, format_value, listed
+from capscope.flows.pipeline import ShardsFailedError
+from capscope.flows.serving.form import in_form_words
+from capscope.flows.serving.server import has_ui
+from capscope.report.answers import answers, doubts, skipped_notes
+from capscope.report.photo_counts import PhotoCounts, count_photos
+from capscope.report.relevance import KIND_QUERY, PLAIN_LABELS, Kind, means_something
+from capscope.warehouse.connection import fetch
+from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.own_parts import run_snapshot
+from capscope.warehouse.runs import RunRecord
+
+_MOST_LISTED = 20
+_CURES = (
+    "If the cause lies in a file, in your code or in a server, mend it and choose **Retry** in the flow "
+    "run's menu (⋮). To change a parameter, choose **Copy to new run** there."
+)
+
+
+@contextmanager
+def showing_failure(kind: Any, flow_run: FlowRun) -> Iterator[None]:
+    """Around an attempt. The cards of the one before it no longer hold."""
+    _clear(flow_run)
+    try:
+        yield
+    except ShardsFailedError:
+        raise  # `show_outcome` has said more
+    except Pause:
+        _show(flow_run, "paused", "Paused. Resume goes on from the finished shards.", [])
+        raise
+    except Exception as error:
+        cause = as_text(in_form_words(kind, scrubbed(str(error) or type(error).__name__)))
+        _show(flow_run, "failure", "Its cause, and the cure", ["# The run failed", f"Cause: {cause}", _CURES])
+        raise
+
+
+def show_outcome(warehouse: Warehouse, record: RunRecord, kind: Any, flow_run: FlowRun) -> None:
+    if not has_ui():
+        return
+    counts, name = count_photos(warehouse, record.run), as_text(record.run)
+    get_run_logger().info("%s", counts.sentence())
+    if record.failed_shards():
+        key, sections = "failed-shards", [f"# Failed shards of {name}", counts.sentence(), *_failures(record)]
+        sections += ["# Findings so far", "These cover only the work that is done."] * bool(counts.captioned)
+    elif not counts.captioned:
+        key, sections = "failure", [f"# {name} has no captions", counts.sentence(), _CURES]
+    else:
+        key, sections = "findings", [f"# Findings of {name}", counts.sentence()]
+    sections += _findings(warehouse, record, kind, counts) if counts.captioned else _left_out(counts)
+    _show(flow_run, key, counts.phrase(), sections)
+
+
+def show_image(png: Path, title: str) -> None:
+    create_markdown_artifact(f"# {title}\n\n{_embedded(png.read_bytes(), title)}", description=title)
+
+
+def as_text(text: str) -> str:
+    """A code span on one line, in which Markdown gives no meaning to HTML, links or emphasis."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {' '.join(text.split())} {fence}"
+
+
+def _show(flow_run: FlowRun, key: str, description: str, sections: list[str]) -> None:
+    if has_ui():
+        _clear(flow_run)
+        create_markdown_artifact("\n\n".join(sections) or description, key=key, description=description)
+
+
+def _clear(flow_run: FlowRun) -> None:
+    if has_ui():
+        with get_client(sync_client=True) as client:
+            for one in client.read_artifacts(
+                artifact_filter=ArtifactFilter.model_validate({"flow_run_id": {"any_": [flow_run.id]}})
+            ):
+                client.delete_artifact(one.id)
+
+
+def _failures(record: RunRecord) -> Iterator[str]:
+    """Not a table, whose cells would end at a bar in a file's name."""
+    yield (
+        "Mend the cause, and choose **Retry** in the flow run's menu (⋮). It computes only what is missing. "
+        "If you change the model's code, it captions every photo again."
+    )
+    for shard in (failed := record.failed_shards())[:_MOST_LISTED]:
+        yield from (f"## {shard['shard']}", f"Cause: {as_text(shard['error'])}")
+        if ids := shard.get("image_ids"):
+            yield f"Images: {as_text(', '.join(ids[:100]))}" + f" and {len(ids) - 100:,} more" * (
+                len(ids) > 100
+            )
+    if more := failed[_MOST_LISTED:]:
+        yield f"The view `shards` has {counted(len(more), 'more failed shard')}."
+
+
+def _findings(warehouse: Warehouse, record: RunRecord, request: Any, counts: PhotoCounts) -> Iterator[str]:
+    from capscope.report.figures import main_figure_png
+
+    with run_snapshot(warehouse, record.run).connect(["findings", "staging.scores"]) as connection:
+        rows = fetch(connection, "select * from findings where value is not null")
+        kind: Kind = connection.sql(KIND_QUERY).fetchall()[0][0]
+        [(scored,)] = connection.sql("select count(*) from staging.scores").fetchall()
+    for answer in answers({row["finding"]: row for row in rows}, kind):
+        if answer.sentences:
+            get_run_logger().info("%s: %s", answer.title, answer.sentences[0])
+            yield f"**{answer.title}.** {in_form_words(request, ' '.join(answer.sentences))}"
+    skipped = skipped_notes(record.skipped, with_predictors=kind == "dense")
+    if notes := dict.fromkeys([*record.warnings, *doubts(kind, scored), *skipped]):
+        yield "## To keep in mind"
+        yield "\n".join(f"- {_escaped(in_form_words(request, note))}" for note in notes)
+    yield from _left_out(counts)
+    if figure := main_figure_png(warehouse, record.run):
+        yield _embedded(figure, "The thesis's four-panel figure")
+    added = {finding["name"] for one in record.analyses for finding in one["findings"]}
+    shown = [row for row in rows if row["finding"] in added or means_something(row, kind)]
+    topics = list(dict.fromkeys(row["topic"] for row in shown))
+    for topic, own in groupby(
+        sorted(shown, key=lambda row: topics.index(row["topic"])), lambda row: row["topic"]
+    ):
+        yield from (f"## {_escaped(topic)}", _table(list(own), with_thesis=kind == "dense"))
+
+
+def _left_out(counts: PhotoCounts) -> Iterator[str]:
+    lines = [
+        f"- {counted(len(ids), 'photo')}: {_escaped(reason)} ({_escaped(listed(ids))})"
+        for reason, ids in counts.reasons.items()
+    ]
+    lines += [
+        f"- {counted(count, 'record')}: {_escaped(why)}" for why, count in counts.other_records.most_common()
+    ]
+    if lines:
+        more = ["- The view `rejected` has the rest."] * (len(lines) > _MOST_LISTED)
+        yield from ("## Rejected", "\n".join(lines[:_MOST_LISTED] + more))
+
+
+def _table(rows: Sequence[dict[str, Any]], *, with_thesis: bool) -> str:
+    width = 4 if with_thesis and any(row["published_as"] for row in rows) else 3
+    lines: Iterable[Sequence[str]] = [
+        ("finding", "value", "95 % interval", "in the thesis"),
+        ["---"] * width,
+        *(
+            (
+                _escaped(PLAIN_LABELS.get(row["finding"], row["label"])),
+                format_value(row["value"], row["unit"]),
+                format_interval(row),
+                _escaped(row["published_as"] or ""),
+            )
+            for row in rows
+        ),
+    ]
+    return "\n".join(f"| {' | '.join(line[:width])} |" for line in lines)
+
+
+def _embedded(png: bytes, description: str) -> str:
+    """The UI cannot read the worker's files, and on an image's own card it prints the whole address."""
+    return f"![{description}](data:image/png;base64,{base64.b64encode(png).decode()})"
+
+
+def _escaped(text: str) -> str:
+    """For prose that may quote a user's text. A web address would become a link even so."""
+    plain = " ".join(text.split())
+    return (
+        as_text(plain).replace("|", "\\|")
+        if re.search(r"://|www\.|@", plain)
+        else re.sub(r"[^\w\s,;“”]|_", _sign, plain)
+    )
+
+
+def _sign(sign: re.Match[str]) -> str:
+    return f"\\{sign[0]}" if sign[0].isascii() and sign[0] not in ".:()'%-/=" else sign[0]

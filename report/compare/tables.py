@@ -1,0 +1,70 @@
+"""A comparison as CSV, Markdown and LaTeX. Names and labels stay text in each."""
+
+import csv
+import io
+import re
+from typing import TYPE_CHECKING
+
+from capscope.base.wording import on_one_line
+from capscope.formats.spreadsheet import protect
+from capscope.report.compare import grid
+from capscope.report.compare.latex import as_latex
+from capscope.report.compare.scores import Row
+
+if TYPE_CHECKING:
+    from capscope.report.compare.comparison import Comparison
+
+ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
+_CSV_SUFFIXES = {"": "value", "_low": "low", "_high": "high", "_p": "p_value"}
+# An underscore inside a word is no emphasis.
+_MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|&$~#!]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def as_csv(comparison: "Comparison") -> str:
+    """Unscaled and unrounded. A metric's `_p` is the corrected p-value against the baseline or the best."""
+    measured = [column["metric"] + suffix for column in comparison.columns for suffix in _CSV_SUFFIXES]
+    split = [comparison.split_by] if comparison.split_by else []
+    header = ["run"]
+    for name in [*grid.label_names(comparison), *split]:
+        header.append(f"{name} ({len(header) + 1})" if name in [*header, "images", *measured] else name)
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    writer.writerow(map(protect, [*header, "images", *measured]))
+    for block in grid.blocks(comparison):
+        for line in block.lines:
+            names = [line.run, *line.labels, *["(all)" if block.group is None else block.group] * len(split)]
+            values = [cell and cell[key] for cell in line.cells for key in _CSV_SUFFIXES.values()]
+            writer.writerow([*map(protect, names), block.image_count, *values])
+    return text.getvalue()
+
+
+def as_markdown(comparison: "Comparison") -> str:
+    split = [comparison.split_by] if comparison.split_by else []
+    names = ["run", *grid.label_names(comparison)]
+    headings = [_escaped(grid.heading(column)) + ARROWS[column["better"]] for column in comparison.columns]
+    rows = [
+        [*map(_escaped, split + names), *headings],
+        ["---"] * len(split + names) + ["---:"] * len(headings),
+    ]
+    for block in grid.blocks(comparison):
+        part = [block.title.removeprefix(f"{comparison.split_by}: ")] * len(split)
+        for line in block.lines:
+            cells = (_cell(comparison, *pair) for pair in zip(comparison.columns, line.cells, strict=True))
+            rows.append([*map(_escaped, [*part, line.run, *line.labels]), *cells])
+    legend = grid.legend(comparison, {"best": "Bold", "tied": "italic", "differs": "†"}, for_paper=True)
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows) + f"\n{_escaped(' '.join(legend))}\n"
+
+
+def _cell(comparison: "Comparison", column: Row, cell: Row | None) -> str:
+    if cell is None:
+        return "–"
+    value, spread = grid.number(column, cell, for_paper=True)
+    for mark in grid.marks(comparison, column, cell):
+        value = {"best": "**{}**", "tied": "*{}*", "differs": "{}†"}[mark].format(value)
+    return f"{value} ±{spread}" if spread else value
+
+
+def _escaped(text: str) -> str:
+    return _MARKDOWN_SIGNS.sub(r"\\\g<0>", on_one_line(text))
+
+
+WRITERS = {"csv": as_csv, "markdown": as_markdown, "latex": as_latex}
