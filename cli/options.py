@@ -13,8 +13,6 @@ DEFAULT_WAREHOUSE = Path(DEFAULT_FOLDER)
 WarehouseFolder = Annotated[
     Path, Option("--warehouse", envvar=FOLDER_VARIABLE, metavar="DIR", help="The warehouse folder.")
 ]
-# Every subcommand takes the flag, so that a script can pass it to all.
-UnusedWarehouse = Annotated[Path | None, Option("--warehouse", hidden=True)]
 Format = Annotated[SummaryFormat, Option("--format", case_sensitive=False, help="How to print the result.")]
 Executor = Annotated[
     ExecutorName,

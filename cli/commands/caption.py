@@ -52,7 +52,6 @@ def caption(
         CaptionFormat,
         Option("--format", case_sensitive=False, help="densecap is the original's results.json."),
     ] = CaptionFormat.TABLE,
-    warehouse: options.UnusedWarehouse = None,
     **flags: Any,
 ) -> None:
     """Caption images and print the captions."""

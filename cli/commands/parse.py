@@ -9,7 +9,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from capscope.base.errors import InputError
-from capscope.cli import options
 
 
 def parse(
@@ -19,7 +18,6 @@ def parse(
         Option("--claims", help="Give only what a text asserts of the scene, with its pronouns resolved."),
     ] = False,
     raw: Annotated[bool, Option("--raw", help="Keep texts as written, without cleaning.")] = False,
-    warehouse: options.UnusedWarehouse = None,
 ) -> None:
     """Print each caption's scene-graph tuples, as JSON Lines."""
     from capscope.formats.answers.parsing import parse_answer

@@ -56,7 +56,6 @@ def score(
         bool, Option("--tuples", help="List SPICE's matched, wrong and missed tuples.")
     ] = False,
     form: options.Format = SummaryFormat.TABLE,
-    warehouse: options.UnusedWarehouse = None,
     **flags: Any,
 ) -> None:
     """Score one caption per image: the standard scores, invented objects, claims, match with the photo."""

@@ -34,7 +34,6 @@ def search(
     ] = None,
     top: Annotated[int, Option(min=1, help="How many to find.")] = 10,
     form: options.Format = SummaryFormat.TABLE,
-    warehouse: options.UnusedWarehouse = None,
     **flags: Any,
 ) -> None:
     """Find images for a text or captions for an image, or measure recall both ways."""

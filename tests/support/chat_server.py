@@ -150,7 +150,9 @@ def served(chat, tmp_path, capsys):
 
         def printed(self, *words):
             capsys.readouterr()
-            more = [*self.flags, "--warehouse", self.warehouse, "--format", "json"]
+            more = [*self.flags, "--format", "json"] + ["--warehouse", self.warehouse] * (
+                words[0] != "caption"
+            )
             app(list(map(str, [*words, *more])), standalone_mode=False)
             return json.loads(capsys.readouterr().out)
 

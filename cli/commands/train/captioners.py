@@ -20,7 +20,6 @@ from capscope.models.training.options import DenseCapTraining, WholeImageTrainin
 def densecap(
     out: Out,
     form: options.Format = SummaryFormat.TABLE,
-    warehouse: options.UnusedWarehouse = None,
     **flags: Any,
 ) -> None:
     """Train a DenseCap on region descriptions, or on whole-image captions and object boxes."""
@@ -36,7 +35,6 @@ def whole_image(
     context: Context,
     out: Out,
     form: options.Format = SummaryFormat.TABLE,
-    warehouse: options.UnusedWarehouse = None,
     **flags: Any,
 ) -> None:
     """Train the model that the command is named after."""

@@ -22,7 +22,6 @@ def match(
     out: Out,
     limit: Annotated[int, Option(min=1, help="Photos to embed.")] = 600,
     form: options.Format = SummaryFormat.TABLE,
-    warehouse: options.UnusedWarehouse = None,
     **flags: Any,
 ) -> None:
     """Fit ref_image_match's weights and the threshold for "probably wrong", for --match-calibration."""

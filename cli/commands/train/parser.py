@@ -14,7 +14,6 @@ from capscope.flows.training_data import ParserTraining
 def parser(
     out: Out,
     form: options.Format = SummaryFormat.TABLE,
-    warehouse: options.UnusedWarehouse = None,
     **flags: Any,
 ) -> None:
     """Train SPICE's scene-graph parser. CAPSCOPE_PARSER names the result for other commands."""

@@ -46,7 +46,6 @@ def selector(
     ] = None,
     seed: Annotated[int, Option(min=0, help="Fixes the held-out images, the fit and the intervals.")] = 0,
     form: options.Format = SummaryFormat.TABLE,
-    warehouse: options.UnusedWarehouse = None,
     **flags: Any,
 ) -> None:
     """Fit a caption selector, and compare it with simpler ways to choose on images that it has not seen."""
