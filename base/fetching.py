@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shutil
-import time
 import zipfile
 import zlib
 from collections.abc import Callable, Collection
@@ -23,6 +22,30 @@ _BUCKETS = "s3.amazonaws.com/"  # a mirror files a bucket under its own name
 
 class _NoRoomError(InputError):
     """Another attempt would not help."""
+
+
+class _FailedError(Exception):
+    def __init__(self, cause: str, *, may_pass: bool = True) -> None:
+        super().__init__(cause)
+        self.may_pass = may_pass
+
+
+class _Patience:
+    """Counts a download's failures since the last attempt that got further than those before it."""
+
+    def __init__(self, partial: Path) -> None:
+        self._partial, self._most, self._failures = partial, 0, 0
+
+    def note(self, _: object) -> None:
+        size = self._partial.stat().st_size if self._partial.is_file() else 0
+        self._failures = 1 if size > self._most else self._failures + 1
+        self._most = max(size, self._most)
+
+    def is_spent(self, _: object) -> bool:
+        return self._failures > len(_RETRY_DELAYS_SECONDS)
+
+    def delay(self, state: object) -> float:
+        return 0 if self.is_spent(state) else _RETRY_DELAYS_SECONDS[self._failures - 1]
 
 
 @dataclass(frozen=True)
@@ -117,35 +140,39 @@ def _mirrored(url: str) -> str:
 
 def _download(url: str, path: Path, listener: Listener, check: Callable[[Path], object] | None) -> None:
     import httpx
+    from tenacity import Retrying, retry_if_exception
 
     partial = _beside(path, "part")
-    delays, most = iter(_RETRY_DELAYS_SECONDS), 0
-    while True:
+    patience = _Patience(partial)
+
+    def attempt() -> None:
         try:
             _continue(url, partial, path, listener)
             if check:
                 check(partial)
         except httpx.HTTPStatusError as error:
-            cause = f"HTTP {error.response.status_code}"
-            if error.response.is_client_error and error.response.status_code not in (408, 429):
-                break
+            status = error.response.status_code
+            may_pass = not error.response.is_client_error or status in (408, 429)
+            raise _FailedError(f"HTTP {status}", may_pass=may_pass) from None
         except httpx.HTTPError as error:
-            cause = str(error) or type(error).__name__
+            raise _FailedError(str(error) or type(error).__name__) from None
         except _NoRoomError:
             raise
         except (ValueError, zipfile.BadZipFile):
-            cause = "what arrived is cut short or is another file"
             partial.unlink()
-        else:
-            partial.replace(path)
-            _beside(path, "version").unlink(missing_ok=True)
-            return
-        if partial.is_file() and partial.stat().st_size > most:  # an attempt that got further is not counted
-            delays, most = iter(_RETRY_DELAYS_SECONDS), partial.stat().st_size
-        if (delay := next(delays, None)) is None:
-            break
-        time.sleep(delay)
-    raise InputError(f"cannot download {url} ({cause}): get that file elsewhere and put it at {path}")
+            raise _FailedError("what arrived is cut short or is another file") from None
+
+    may_pass = retry_if_exception(lambda error: isinstance(error, _FailedError) and error.may_pass)
+    try:
+        Retrying(
+            retry=may_pass, after=patience.note, wait=patience.delay, stop=patience.is_spent, reraise=True
+        )(attempt)
+    except _FailedError as error:
+        raise InputError(
+            f"cannot download {url} ({error}): get that file elsewhere and put it at {path}"
+        ) from None
+    partial.replace(path)
+    _beside(path, "version").unlink(missing_ok=True)
 
 
 def _continue(url: str, partial: Path, path: Path, listener: Listener) -> None:

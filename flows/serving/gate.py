@@ -9,6 +9,7 @@ from prefect.server.database.configurations import AioSqliteConfiguration
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt
 
 from capscope.base.options import dicts_in
 from capscope.base.secrets import FREE_OPTIONS, masked
@@ -21,6 +22,10 @@ _REFUSAL = (
     "An option holds a secret, and Prefect would store it. Set an environment variable to it where "
     "`capscope serve` starts, and write env:NAME here."
 )
+
+
+class _BusyError(Exception):
+    """The database was locked, and nothing has been sent to the client."""
 
 
 class PatientSqlite(AioSqliteConfiguration):
@@ -42,17 +47,17 @@ class Gate:
             if scope["path"].endswith("/ui/schemas/validate"):  # the form shows this as it is filled in
                 return await JSONResponse({"errors": [_REFUSAL], "valid": False})(scope, receive, send)
             return await JSONResponse({"detail": _REFUSAL}, 422)(scope, receive, send)
-        if not await self._answered(scope, body, receive, send, may_wait=True):
-            token = _is_second_try.set(True)
-            try:
-                await self._answered(scope, body, receive, send, may_wait=False)
-            finally:
-                _is_second_try.reset(token)
+        tries = AsyncRetrying(retry=retry_if_exception_type(_BusyError), stop=stop_after_attempt(2))
+        async for attempt in tries:
+            with attempt:
+                await self._answer(
+                    scope, body, receive, send, is_last=attempt.retry_state.attempt_number == 2
+                )
         return None
 
-    async def _answered(
-        self, scope: Scope, body: bytes, receive: Receive, send: Send, *, may_wait: bool
-    ) -> bool:
+    async def _answer(
+        self, scope: Scope, body: bytes, receive: Receive, send: Send, *, is_last: bool
+    ) -> None:
         unread, is_busy = [{"type": "http.request", "body": body}], False
 
         async def replay() -> Message:
@@ -60,16 +65,20 @@ class Gate:
 
         async def pass_on(message: Message) -> None:
             nonlocal is_busy
-            is_busy = is_busy or (may_wait and message.get("status") == _BUSY)
+            is_busy = is_busy or (not is_last and message.get("status") == _BUSY)
             if not is_busy:
                 await send(message)
 
+        token = _is_second_try.set(is_last)
         try:
             await self._app(dict(scope), replay, pass_on)
         except Exception:  # Starlette raises again what it has answered
             if not is_busy:
                 raise
-        return not is_busy
+        finally:
+            _is_second_try.reset(token)
+        if is_busy:
+            raise _BusyError
 
 
 def _holds_secret(body: bytes) -> bool:

@@ -6,9 +6,8 @@ import socket
 import sqlite3
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import IO
@@ -147,12 +146,16 @@ def stop(process: subprocess.Popen[bytes]) -> None:
 
 def _wait_until_listening(process: subprocess.Popen[bytes], host: str, port: int) -> None:
     """Uvicorn opens its port only once the application has started."""
-    deadline = time.monotonic() + _START_SECONDS
-    while process.poll() is None and time.monotonic() < deadline:
-        with suppress(OSError), socket.create_connection((host, port), timeout=1):
-            return
-        time.sleep(0.1)
-    raise ServerError(f"the Prefect server did not start on {host}:{port}")
+    from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
+
+    is_starting = retry_if_exception(lambda error: isinstance(error, OSError) and process.poll() is None)
+    retrying = Retrying(
+        retry=is_starting, stop=stop_after_delay(_START_SECONDS), wait=wait_fixed(0.1), reraise=True
+    )
+    try:
+        retrying(socket.create_connection, (host, port), timeout=1).close()
+    except OSError:
+        raise ServerError(f"the Prefect server did not start on {host}:{port}") from None
 
 
 def _save_database(database: Path, copy: Path) -> None:

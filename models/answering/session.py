@@ -6,11 +6,12 @@ import time
 from collections import Counter
 from collections.abc import Generator, Iterator
 from contextlib import suppress
-from itertools import chain, count, islice
+from itertools import chain, islice
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 from PIL import Image
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
 
 from capscope.base.errors import InputError
 from capscope.base.storage import hash_value
@@ -155,22 +156,35 @@ class Session:
         self, jpeg: bytes | None, fields: dict[str, Any], question: Question | None = None
     ) -> Reply:
         faults, well_at = Counter[str](), self._well_at
-        for attempt in count():
-            try:
-                return self._request(jpeg, fields, question)
-            except ServerFaultError as fault:
-                if self._well_at > well_at:  # an account that pays for others is not empty
-                    faults["spent"], well_at = 0, self._well_at
-                faults[fault.kind] += 1
-                is_stranger = fault.kind == "unreachable" and not self._backend.is_met
-                if faults[fault.kind] > (_RETRIES_AT_FIRST_CONTACT if is_stranger else _RETRIES[fault.kind]):
-                    raise self._ending(fault) if fault.kind == "spent" else fault from None
-                if fault.kind == "faulty" and question and jpeg is question.jpeg:
-                    jpeg = _encoded(question)  # Ollama's decoder fails on flaws that others pass over
-                delay = min(FIRST_DELAY_SECONDS * 2 ** min(attempt, 20), _LONGEST_DELAY_SECONDS)
-                delay = max(delay * random.uniform(0.75, 1), fault.wait or 0)
-                self._stopped.wait(min(delay, _LONGEST_RETRY_AFTER_SECONDS))
-        raise AssertionError
+
+        def is_hopeless(state: RetryCallState) -> bool:
+            nonlocal well_at
+            if self._well_at > well_at:  # an account that pays for others is not empty
+                faults["spent"], well_at = 0, self._well_at
+            faults[kind := _fault_of(state).kind] += 1
+            is_stranger = kind == "unreachable" and not self._backend.is_met
+            return faults[kind] > (_RETRIES_AT_FIRST_CONTACT if is_stranger else _RETRIES[kind])
+
+        def encode_anew(state: RetryCallState) -> None:
+            nonlocal jpeg
+            if _fault_of(state).kind == "faulty" and question and jpeg is question.jpeg:
+                jpeg = _encoded(question)  # Ollama's decoder fails on flaws that others pass over
+
+        retrying = Retrying(
+            retry=retry_if_exception_type(ServerFaultError),
+            stop=is_hopeless,
+            wait=_delay,
+            before_sleep=encode_anew,
+            sleep=self._pause,
+            reraise=True,
+        )
+        try:
+            return retrying(lambda: self._request(jpeg, fields, question))
+        except ServerFaultError as fault:
+            raise self._ending(fault) if fault.kind == "spent" else fault from None
+
+    def _pause(self, seconds: float) -> None:
+        self._stopped.wait(seconds)
 
     def _request(self, jpeg: bytes | None, fields: dict[str, Any], question: Question | None) -> Reply:
         place, backend = self._places.get(), self._backend
@@ -207,6 +221,18 @@ class Session:
             raise self._chat.unusable(
                 "the server drops the image: it answers the same without one, and counts no tokens for it"
             )
+
+
+def _fault_of(state: RetryCallState) -> ServerFaultError:
+    fault = state.outcome and state.outcome.exception()
+    assert isinstance(fault, ServerFaultError)
+    return fault
+
+
+def _delay(state: RetryCallState) -> float:
+    """It doubles, and is at least what the server asked for."""
+    doubled = wait_exponential(FIRST_DELAY_SECONDS, _LONGEST_DELAY_SECONDS)(state) * random.uniform(0.75, 1)
+    return min(max(doubled, _fault_of(state).wait or 0), _LONGEST_RETRY_AFTER_SECONDS)
 
 
 def _encoded(question: Question) -> bytes:

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from capscope.base import fetching as downloads
 from capscope.base.errors import InputError
 from capscope.base.fetching import (
     SILENT,
@@ -14,7 +15,6 @@ from capscope.base.fetching import (
     fetch_unpacked,
     fetch_zip,
 )
-from capscope.formats.downloads import fetching as downloads
 from support.hosts import zipped
 
 URL, NAME = "https://host.invalid/file.zip", "file.zip"
