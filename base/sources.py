@@ -70,11 +70,6 @@ class Source:
     @contextmanager
     def text(self) -> Iterator[IO[str]]:
         with self.binary() as file, io.TextIOWrapper(file, encoding="utf-8-sig", newline="") as text:
-            # UTF-16 without its mark can pass for UTF-8, but has a control code for nearly every letter.
-            head = cast(io.BufferedReader, file).peek()[:1024]
-            controls = sum(map(head.rstrip(b"\0").count, range(9)))
-            if b"\0" in head[:4] or 2 * controls > head.count(b" ") + head.count(b"\n"):
-                raise InputError(f"{self}: {_NOT_UTF8}")
             yield text
 
     def head(self) -> str:

@@ -17,6 +17,7 @@ from capscope.formats.text import plain_text
 
 _COLUMNS_ADVISED = 8
 MARKUP_SIGNS = re.compile(r"[<\[|]")
+_CONTROL_CODE = re.compile(r"[\x01-\x08]")
 _JOINED = re.compile(r"(?:[^|\n]{10,}?\|){2}")
 
 
@@ -80,6 +81,8 @@ def clean_text(value: Any, longest: int = MAX_CAPTION_CHARACTERS) -> str:
         raise BadRecordError("the caption is missing" if value is None else f"{shown(value)} is not text")
     if len(value) > longest:
         raise BadRecordError(f"{len(value):,} characters, past the limit of {longest:,}")
+    if not value.isprintable() and len(_CONTROL_CODE.findall(value)) > value.count(" ") + 1:
+        raise BadRecordError(f"{shown(value)} is made of control codes; save the file as UTF-8 text")
     if value.isascii():
         return plain_text(value)
     try:

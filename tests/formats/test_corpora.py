@@ -67,17 +67,18 @@ def test_endless_content_is_refused(write, name, character, limit):
         list(read_corpus(path))
 
 
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        *(("a café\n", name) for name in ("cp1252", "utf-16", "utf-32")),
-        *((text, name) for text in ("a dog\n", "рыжая собака\n") for name in ("utf-16-le", "utf-16-be")),
-        ("собака\n", "utf-16-le"),
-    ],
-)
-def test_other_encodings_are_refused(write, text, encoding):
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-32"])
+def test_other_encodings_are_refused(write, encoding):
     with pytest.raises(InputError, match=r"c\.txt: not UTF-8 text; save it with the UTF-8 encoding$"):
-        list(read_corpus(write("c.txt", text.encode(encoding))))
+        list(read_corpus(write("c.txt", "a café\n".encode(encoding))))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_without_its_mark_is_read_rightly_or_refused(write, encoding):
+    assert list(read_corpus(write("c.txt", "a dog\na cat\n".encode(encoding)))) == ["a dog", "a cat"]
+    for text in ("рыжая собака\n", "собака\n"):
+        with pytest.raises(InputError, match="control codes; save the file as UTF-8 text"):
+            list(read_corpus(write("c.txt", text.encode(encoding))))
 
 
 def test_a_mark_and_a_stray_nul_are_still_utf8(write):
