@@ -161,6 +161,7 @@ class Analysis(Configurable):
     needs: ClassVar[Sequence[str]] = ()
     optional: ClassVar[Sequence[str]] = ()
     only: ClassVar[str] = ""
+    closed_form: ClassVar[str] = ""  # a query for `image_id` and the stored columns, where they are trivial
     columns: ClassVar[Sequence[Column]] = ()
     findings: ClassVar[Sequence[Finding]] = ()
     topic: ClassVar[str] = ""

@@ -23,9 +23,11 @@ from capscope.warehouse.parts import cursor
 from capscope.warehouse.runs import find_run, is_held
 from capscope.warehouse.tables import OUTCOMES
 
-# Starting Prefect and Dask takes tens of seconds, which two workers repay from here on.
-_MOST_INLINE_SECONDS = 60
+# Starting Prefect and Dask takes tens of seconds. From here on they repay it: a model by running in several
+# workers, and analyses by outliving a worker.
+_MOST_SECONDS_OF_MODELS, _MOST_SECONDS_OF_ANALYSES = 60, 180
 _SECONDS_PER = {"captions": 2e-4, "references": 5e-4}
+_SECONDS_PER_HELPER = 1
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ class Job:
         """Bad input is raised; any other outcome is the caller's to report."""
         warehouse, name = self.plan.warehouse, self.plan.run
         if executor == "inline" or (executor == "auto" and self._suits_inline()):
-            return self._run_inline(on_progress)
+            helpers = int(self._analysis_seconds() / _SECONDS_PER_HELPER) if executor == "auto" else 0
+            return self._run_inline(on_progress, helpers)
         if notice := server_notice():
             self.say(notice)
         on_progress("start Prefect", 0, 0)
@@ -66,8 +69,8 @@ class Job:
             raise InputError(outcome.message)
         return outcome
 
-    def _run_inline(self, on_progress: OnProgress) -> Outcome:
-        inline = Inline(on_progress, self.plan.warehouse.log_file(self.plan.run))
+    def _run_inline(self, on_progress: OnProgress, most_helpers: int) -> Outcome:
+        inline = Inline(on_progress, self.plan.warehouse.log_file(self.plan.run), most_helpers)
         try:
             inline.step("the run", lambda: bring_up_to_date(self.inputs, inline))
             refuse_failures(self.plan.warehouse, self.inputs.record)
@@ -88,11 +91,15 @@ class Job:
             per_image += inputs.backend.seconds_per_image * sum(
                 one.runs_model for one in self.plan.stages.values()
             )
-        seconds = per_image * counts["images"] + sum(
-            counts.get(key, 0) * cost for key, cost in _SECONDS_PER.items()
+        is_small = (
+            per_image * counts["images"] <= _MOST_SECONDS_OF_MODELS
+            and self._analysis_seconds() <= _MOST_SECONDS_OF_ANALYSES
         )
         is_asked_for = cluster.dask_address or cluster.workers or is_server_in_use()
-        return not is_asked_for and seconds <= _MOST_INLINE_SECONDS and not self._may_crash()
+        return is_small and not is_asked_for and not self._may_crash()
+
+    def _analysis_seconds(self) -> float:
+        return sum(self.inputs.report.counts.get(key, 0) * cost for key, cost in _SECONDS_PER.items())
 
     def _may_crash(self) -> bool:
         """Only workers can isolate an image that kills its process."""

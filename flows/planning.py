@@ -6,7 +6,7 @@ from dataclasses import asdict
 from capscope.analyses.base import INPUTS
 from capscope.analyses.registry import built_in
 from capscope.base.configurable import Configurable
-from capscope.base.options import as_json, options_of
+from capscope.base.options import as_json
 from capscope.base.secrets import values_of
 from capscope.base.storage import hash_value, replacing
 from capscope.base.typed_paths import where_typed
@@ -151,7 +151,8 @@ def _for_files(
 
 def _plan_analysis(plan: Plan, inputs: Inputs, chosen: Chosen, absent: list[str]) -> None:
     found, analysis, record = chosen.found, chosen.analysis, inputs.record
-    declared, signature = found.declaration, found.signature_of(analysis)
+    declared, planned = found.declaration, Stage.of_analysis(found, analysis, absent)
+    signature = planned.signature
     sources = [plan.bases[stage.work] for stage in plan.stages.values() if stage.source in declared.needs]
     if "model" in declared.needs or (declared.reads == "captions" and declared.level != "phrase"):
         sources.append(plan.bases[OUTCOMES.name])
@@ -166,17 +167,4 @@ def _plan_analysis(plan: Plan, inputs: Inputs, chosen: Chosen, absent: list[str]
     marks += [f"files:{version}"] if version else []
     record.signatures |= {name: "|".join([text, *marks]) for name, text in signature["signature"].items()}
     record.analyses += [asdict(declared)] if found.code else []
-    plan.stages[declared.table] = Stage(
-        declared.table,
-        declared.name,
-        analysis.stored_options() if options_of(analysis) else {},
-        signature,
-        declared.level,
-        analysis.shard_name or declared.name,
-        analysis.activity or f"compute {declared.name}",
-        analysis.shard_size,
-        tuple(need for need in declared.needs if need not in absent),
-        declared.only,
-        uses_gpu=analysis.uses_gpu or (bool(found.code) and "images" in declared.needs),
-        absent=tuple(absent),
-    )
+    plan.stages[declared.table] = planned

@@ -13,10 +13,9 @@ from capscope.models.backends.writer import Writer
 from capscope.tasks.decoding import decoded_images
 from capscope.tasks.plan import Plan, Row
 from capscope.warehouse.layout import REPLIES
-from capscope.warehouse.own_parts import run_snapshot
+from capscope.warehouse.open_run import OpenRun
 from capscope.warehouse.parts import lookup
 from capscope.warehouse.tables import MIRRORED, OUTCOMES
-from capscope.warehouse.work import connect_run
 
 _ROWS_PER_FETCH = 500
 _ANSWERS = """
@@ -32,9 +31,9 @@ def journal_of(plan: Plan) -> Journal:
     return Journal(plan.warehouse.replies_folder(plan.bases[REPLIES]), plan.warehouse.root / "locks")
 
 
-def answer_warnings(plan: Plan, backend: Writer) -> list[str]:
+def answer_warnings(run: OpenRun, backend: Writer) -> list[str]:
     review = backend.review()
-    with connect_run(run_snapshot(plan.warehouse, plan.run), _ANSWERS) as connection:
+    with run.connect(_ANSWERS) as connection:
         for batch in connection.sql(_ANSWERS).to_arrow_reader(_ROWS_PER_FETCH):
             for row in batch.to_pylist():
                 review.add(row["image_id"], row["answers"] or [], row["texts"], row["references"] or [])

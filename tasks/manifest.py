@@ -17,24 +17,26 @@ from capscope.warehouse.tables import MANIFEST, OUTCOMES
 
 _HASHING_THREADS = 8
 _CAPTIONS_PER_PART = 100_000
+_CAPTIONS_PER_IMAGE = 4  # that take as much memory as an image's own row
 
 
 def list_images(
     plan: Plan, images: Sequence[ImageEntry], max_references: int | None, advance: Advance
 ) -> tuple[dict[str, str], list[Rejection]]:
     """Write the manifest of a model's run. Returns each listed file's hash, and the unopenable files."""
-    rows, unopenable = [], []
+    rows, unopenable = list[Row](), []
     with ThreadPoolExecutor(_HASHING_THREADS) as pool:
         for entry, hashed in zip(images, pool.map(_hash_image, images, repeat(plan.exif)), strict=True):
             advance(1)
             if isinstance(hashed, Rejection):
                 unopenable.append(hashed)
                 continue
-            row = _manifest_row(entry, max_references) | {"image_hash": hashed, "outcome_item": hashed}
+            row = _manifest_row(entry, max_references, len(rows) + 1)
+            row |= {"image_hash": hashed, "outcome_item": hashed}
             if plan.on_reference_boxes:
                 row["outcome_item"] = hash_value([hashed, row["references_hash"]])
             rows.append(row)
-    _write_manifest(plan, rows)
+    write_run_table(plan.warehouse, plan.run, MANIFEST, rows)
     return {row["image_id"]: file_hash_of(row["image_hash"]) for row in rows}, unopenable
 
 
@@ -45,36 +47,45 @@ def land_predictions(
     advance: Advance,
 ) -> list[Rejection]:
     """Commit another model's captions as outcomes and write the manifest, holding little of either."""
-    reads_photos, unopenable = any("images" in stage.needs for stage in plan.stages.values()), []
+    unopenable: list[Rejection] = []
 
     def manifest_rows() -> Iterator[Row]:
         waiting: list[Row] = []
         caption_count = 0
-        for image, answers in predictions:
-            size = image.entry.width, image.entry.height
-            item = hash_value([image.captions, size, image.box_frame, *answers])
-            waiting.append(
-                outcomes.captioned(item, image.captions, *size, image.box_frame) | {"answers": answers}
-            )
-            caption_count += len(image.captions)
+        for outcome, listed in imported_rows(plan, predictions, max_references, unopenable):
+            waiting.append(outcome)
+            caption_count += outcome["caption_count"] + _CAPTIONS_PER_IMAGE
             if caption_count >= _CAPTIONS_PER_PART:
                 commit(plan.warehouse, OUTCOMES, plan.bases["outcomes"], waiting)
                 waiting, caption_count = [], 0
             advance(1)
-            hashed = _hash_image(image.entry, plan.exif) if reads_photos and image.entry.path else None
-            if isinstance(hashed, Rejection):
-                unopenable.append(hashed._replace(reason=f"{hashed.reason}; its captions were kept"))
-                hashed = None
-            yield _manifest_row(image.entry, max_references) | {"outcome_item": item, "image_hash": hashed}
+            yield listed
         commit(plan.warehouse, OUTCOMES, plan.bases["outcomes"], waiting)
 
-    _write_manifest(plan, manifest_rows())
+    write_run_table(plan.warehouse, plan.run, MANIFEST, manifest_rows())
     return unopenable
 
 
-def _write_manifest(plan: Plan, rows: Iterable[Row]) -> None:
-    numbered = (row | {"position": position} for position, row in enumerate(rows, 1))
-    write_run_table(plan.warehouse, plan.run, MANIFEST, numbered)
+def imported_rows(
+    plan: Plan,
+    predictions: Iterable[tuple[PredictedImage, list[Row]]],
+    max_references: int | None,
+    unopenable: list[Rejection],
+) -> Iterator[tuple[Row, Row]]:
+    """Each image's outcome and its row of the manifest. Adds to `unopenable` as it goes."""
+    reads_photos = any("images" in stage.needs for stage in plan.stages.values())
+    for position, (image, answers) in enumerate(predictions, 1):
+        size = image.entry.width, image.entry.height
+        item = hash_value([image.captions, size, image.box_frame, *answers])
+        hashed = _hash_image(image.entry, plan.exif) if reads_photos and image.entry.path else None
+        if isinstance(hashed, Rejection):
+            unopenable.append(hashed._replace(reason=f"{hashed.reason}; its captions were kept"))
+            hashed = None
+        yield (
+            outcomes.captioned(item, image.captions, *size, image.box_frame) | {"answers": answers},
+            _manifest_row(image.entry, max_references, position)
+            | {"outcome_item": item, "image_hash": hashed},
+        )
 
 
 def _hash_image(entry: ImageEntry, exif: Exif) -> str | Rejection:
@@ -85,7 +96,7 @@ def _hash_image(entry: ImageEntry, exif: Exif) -> str | Rejection:
         return Rejection(str(entry.path), entry.image_id, f"cannot be opened: {error.strerror}")
 
 
-def _manifest_row(entry: ImageEntry, max_references: int | None) -> Row:
+def _manifest_row(entry: ImageEntry, max_references: int | None, position: int) -> Row:
     references = sample_references(entry, max_references) if max_references else entry.references
     return {
         "image_id": entry.image_id,
@@ -95,4 +106,5 @@ def _manifest_row(entry: ImageEntry, max_references: int | None) -> Row:
         "reference_list": [text_and_box(reference) for reference in references],
         "objects": entry.objects,
         "metadata": list((entry.metadata or {}).items()),
+        "position": position,
     }

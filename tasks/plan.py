@@ -1,14 +1,19 @@
 """What a worker is told about a run and about its shard of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from capscope.base.errors import InputError
+from capscope.base.options import options_of
 from capscope.formats.records import Exif
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.tables import OUTCOMES, table_of
+
+if TYPE_CHECKING:
+    from capscope.analyses.base import Analysis
+    from capscope.analyses.registry import Found
 
 Row = dict[str, Any]
 Advance = Callable[[int], None]
@@ -31,6 +36,28 @@ class Stage:
     only: str = ""
     uses_gpu: bool = False
     absent: tuple[str, ...] = ()  # the optional needs that the run lacks
+    closed_form: str = ""
+    is_built_in: bool = False
+
+    @classmethod
+    def of_analysis(cls, found: "Found", analysis: "Analysis", absent: Sequence[str]) -> "Stage":
+        declared = found.declaration
+        return cls(
+            declared.table,
+            declared.name,
+            analysis.stored_options() if options_of(analysis) else {},
+            found.signature_of(analysis),
+            declared.level,
+            analysis.shard_name or declared.name,
+            analysis.activity or f"compute {declared.name}",
+            analysis.shard_size,
+            tuple(need for need in declared.needs if need not in absent),
+            declared.only,
+            uses_gpu=analysis.uses_gpu or (bool(found.code) and "images" in declared.needs),
+            absent=tuple(absent),
+            closed_form=analysis.closed_form,
+            is_built_in=not found.code,
+        )
 
     @property
     def runs_model(self) -> bool:

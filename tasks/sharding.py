@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,43 +11,53 @@ from capscope.base.scrubbing import scrubbing
 from capscope.base.typed_paths import where_typed
 from capscope.base.user_code import naming_the_line
 from capscope.tasks.plan import Plan, Shard, Stage
-from capscope.warehouse.own_parts import run_snapshot
-from capscope.warehouse.parts import without_committed
+from capscope.warehouse.open_run import OpenRun
+from capscope.warehouse.parts import commit_table, without_committed
 from capscope.warehouse.tables import table_of
-from capscope.warehouse.work import connect_run, inputs_query, missing, needed_query
+from capscope.warehouse.work import closed_rows, inputs_query, missing, needed_query
 
 # Less analysis than this share of a shard is done before a second worker has loaded its tables.
 _SMALLEST_SHARE = 0.1
+_ROWS_PER_PART = 50_000
 
 
 def plan_shards(
-    plan: Plan, stage: Stage, shard_size: int | None, count_workers: Callable[[], int]
+    plan: Plan, run: OpenRun, stage: Stage, shard_size: int | None, count_workers: Callable[[], int]
 ) -> list[Shard]:
-    """Write the work lists of what the warehouse lacks."""
-    run, work = run_snapshot(plan.warehouse, plan.run), stage.work
-    query = missing(inputs_query(run, work), work, plan.bases[work], plan.settled(work))
-    with connect_run(run, query) as connection:
-        [(count,)] = connection.sql(f"select count(*) from ({query})").fetchall()
-        if not count:
-            return []
-        is_worth_spreading = stage.runs_model or count > stage.shard_size * _SMALLEST_SHARE
-        size = shard_size or _even_size(count, stage.shard_size, count_workers() if is_worth_spreading else 1)
-        # Sorting rows that hold captions would take all of them into memory.
-        order = (
-            "order by image_id" if stage.runs_model else "order by item" if stage.level == "phrase" else ""
-        )
-        batches = connection.sql(f"select * from ({query}) {order}").to_arrow_reader(size)
-        total = math.ceil(count / size)
-        return [
-            _write(plan, work, f"{stage.name} {number} of {total}", rows)
-            for number, rows in enumerate(_recut(batches, size), 1)
-        ]
+    """Write the work lists of what the warehouse lacks, once its trivial rows have been filled in."""
+    work = stage.work
+
+    def lacking(query: str) -> str:
+        return missing(query, work, plan.bases[work], plan.settled(work))
+
+    needed = lacking(needed_query(run.snapshot, work))
+    [(count,)] = run.rows(f"select count(*) from ({needed})")
+    if count and stage.closed_form:
+        _fill_in(plan, run, stage, needed)
+        [(count,)] = run.rows(f"select count(*) from ({needed})")
+    if not count:
+        return []
+    is_worth_spreading = stage.runs_model or count > stage.shard_size * _SMALLEST_SHARE
+    size = shard_size or _even_size(count, stage.shard_size, count_workers() if is_worth_spreading else 1)
+    # Sorting rows that hold captions would take all of them into memory.
+    order = "order by image_id" if stage.runs_model else "order by item" if stage.level == "phrase" else ""
+    query = f"select * from ({lacking(inputs_query(run.snapshot, work))}) {order}"
+    with run.connect(query) as connection:
+        pieces = _recut(connection.sql(query).to_arrow_reader(size), size)
+        shards = [_write(plan, work, f"{stage.name} {number}", rows) for number, rows in enumerate(pieces, 1)]
+    return [replace(shard, name=f"{shard.name} of {len(shards)}") for shard in shards]
 
 
-def has_items(plan: Plan, stage: Stage) -> bool:
-    run = run_snapshot(plan.warehouse, plan.run)
-    with connect_run(run, query := needed_query(run, stage.work)) as connection:
-        return bool(connection.sql(f"{query} limit 1").fetchall())
+def has_items(run: OpenRun, stage: Stage) -> bool:
+    return bool(run.rows(f"{needed_query(run.snapshot, stage.work)} limit 1"))
+
+
+def _fill_in(plan: Plan, run: OpenRun, stage: Stage, needed: str) -> None:
+    table, query = run.snapshot.catalogue.tables[stage.work], closed_rows(needed, stage.closed_form)
+    with run.connect(query) as connection:
+        for rows in _recut(connection.sql(query).to_arrow_reader(_ROWS_PER_PART), _ROWS_PER_PART):
+            commit_table(plan.warehouse, table, plan.bases[stage.work], rows)
+    run.refresh()
 
 
 @scrubbing()

@@ -22,7 +22,7 @@ from capscope.warehouse.catalogue import Catalogue, catalogue_of
 from capscope.warehouse.layout import DamagedError, Warehouse
 from capscope.warehouse.runs import OWN_TABLES, RunRecord, find_run, load_run, load_runs, survey_runs
 from capscope.warehouse.scope import runs_asked_for
-from capscope.warehouse.tables import MANIFEST, OUTCOMES, RUN_RECORDS, Table, table_of
+from capscope.warehouse.tables import RUN_RECORDS, Table, table_of
 
 Connection = duckdb.DuckDBPyConnection
 _CATALOGUE_WORDS = re.compile(r"duckdb_\w+|information_schema|pg_\w+|sqlite_\w+|pragma\w*|show|query\w*")
@@ -127,14 +127,14 @@ class Snapshot:
             connection.execute("\n;".join(statements))
         return connection
 
-    def stored_rows(self, table: str) -> str:
+    def stored_rows(self, table: str, files: Sequence[Path] | None = None) -> str:
         if table == RUN_RECORDS.name:
             rows = json.dumps(
                 [{name: getattr(one, name) for name in RUN_RECORDS.columns} for one in self.records]
             )
             shape = literal(json.dumps([RUN_RECORDS.columns]))
             return f"select record.* from (select unnest(from_json({literal(rows)}, {shape})) as record)"
-        files, declared = self.files_of(table), self.catalogue.tables[table]
+        files, declared = self.files_of(table) if files is None else files, self.catalogue.tables[table]
         return f"select * from {read_parquet(files, declared)}" if files else declared.empty_query()
 
 
@@ -223,9 +223,10 @@ def fetch(connection: Connection, query: str, parameters: Sequence[object] = ())
 def read_parquet(files: Sequence[Path], table: Table | None = None) -> str:
     """Given their table, columns that an earlier release did not write read as null."""
     names, schema = ", ".join(literal(glob.escape(str(file))) for file in files), ""
-    if table in (OUTCOMES, MANIFEST) and table:
+    if table:
         columns = (
-            f"'{n}': {{name: '{n}', type: '{t}', default_value: null}}" for n, t in table.columns.items()
+            f"'{n}': {{name: '{n}', type: {literal(t)}, default_value: null}}"
+            for n, t in table.columns.items()
         )
         schema = f", schema = map {{{', '.join(columns)}}}"
     return f"read_parquet([{names}], hive_partitioning = false{schema})"

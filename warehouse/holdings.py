@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from capscope.warehouse.connection import Snapshot, read_parquet
 from capscope.warehouse.layout import DamagedError, Warehouse, slug
-from capscope.warehouse.own_parts import with_own_parts
+from capscope.warehouse.open_run import OpenRun
 from capscope.warehouse.runs import OWN_TABLES, RunRecord, find_run, holding_if_free, load_runs
 from capscope.warehouse.tables import FIGURES, MANIFEST, REJECTIONS, table_of
-from capscope.warehouse.work import connect_run, needed_query, shared_work
+from capscope.warehouse.work import needed_query, shared_work
 
 
 class Holdings(NamedTuple):
@@ -22,28 +22,33 @@ class Holdings(NamedTuple):
 
 def find_holdings(warehouse: Warehouse, record: RunRecord) -> Holdings:
     """From the rows themselves, whatever the record lists."""
-    run = with_own_parts(warehouse, Snapshot.of_records(warehouse, [replace(record, files=None)]))
-    tables = run.run_tables[record.run]
+    with OpenRun(Snapshot.of_records(warehouse, [replace(record, files=None)])) as run:
+        return holdings_of(run)
+
+
+def holdings_of(run: OpenRun) -> Holdings:
+    """Of a run whose record lists no files."""
+    snapshot, record = run.snapshot, run.record
+    warehouse, tables = snapshot.warehouse, snapshot.run_tables[record.run]
     of_the_run = [
-        work for work in record.bases if (one := run.catalogue.tables.get(work)) and not one.is_shared
+        work for work in record.bases if (one := snapshot.catalogue.tables.get(work)) and not one.is_shared
     ]
     held = Holdings(
         {OWN_TABLES: sorted(file.name for file in warehouse.checked(tables.values()))},
         [name for name in (MANIFEST.name, REJECTIONS.name, FIGURES.name, *of_the_run) if name not in tables],
     )
-    needed = {work: needed_query(run, work) for work in shared_work(run)}
-    with connect_run(run, *needed.values()) as connection:
-        for work, query in needed.items():
-            key = table_of(work), record.bases[work]
-            parts = warehouse.checked(map(warehouse.parts_folder(*key).joinpath, run.parts[key]))
-            stored = read_parquet(parts) if parts else "(select '' as item, '' as filename where false)"
-            holders = (
-                f"select distinct stored.filename from (select item from ({query}) where item is not null) "
-                f"left join (select item, filename from {stored}) as stored using (item)"
-            )
+    for work in shared_work(snapshot):
+        parts = [part for part in run.files_of(table_of(work)) if part.parent.name == record.bases[work]]
+        stored = read_parquet(parts) if parts else "(select '' as item, '' as filename where false)"
+        needed = f"select item from ({needed_query(snapshot, work)}) where item is not null"
+        holders = (
+            f"select distinct stored.filename from ({needed}) "
+            f"left join (select item, filename from {stored}) as stored using (item)"
+        )
+        with run.connect(needed) as connection:
             names = [name for (name,) in connection.sql(holders).fetchall()]
-            held.files[work] = sorted(Path(name).name for name in names if name)
-            held.lacking.extend([work] if None in names else [])
+        held.files[work] = sorted(Path(name).name for name in names if name)
+        held.lacking.extend([work] if None in names else [])
     return held
 
 

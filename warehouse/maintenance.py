@@ -17,11 +17,12 @@ from capscope.warehouse.connection import Snapshot, read_parquet
 from capscope.warehouse.holdings import discard_damaged_tables, find_holdings
 from capscope.warehouse.layout import HEX, PARTS, REPLIES, RUN_FILES, DamagedError, Warehouse, slug
 from capscope.warehouse.migrations import upgrade
+from capscope.warehouse.open_run import OpenRun
 from capscope.warehouse.parts import cursor, write_sealed
 from capscope.warehouse.publish import publish
 from capscope.warehouse.runs import RunRecord, holding, is_held, load_run, load_runs
 from capscope.warehouse.tables import MANIFEST, table_of
-from capscope.warehouse.work import connect_run, needed_query, shared_work
+from capscope.warehouse.work import needed_query, shared_work
 
 
 def discard_damaged_parts(warehouse: Warehouse) -> list[Path]:
@@ -108,10 +109,9 @@ def _cut_to_used_rows(warehouse: Warehouse, records: list[RunRecord]) -> set[Pat
         if _has_losses(warehouse, record):  # what it needs cannot be told
             untouched.update(run.all_files())
             continue
-        queries = {work: needed_query(run, work) for work in shared_work(run)}
-        with connect_run(run, *queries.values()) as connection:
-            for work, query in queries.items():
-                items = connection.sql(f"select item from ({query})").to_arrow_table()
+        with OpenRun(run) as opened:
+            for work in shared_work(run):
+                items = opened.table(f"select item from ({needed_query(run, work)})")
                 needed[table_of(work), record.bases[work]].append(items)
     kept = set(untouched)
     for key, tables in needed.items():

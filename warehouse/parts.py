@@ -23,13 +23,22 @@ Row = Mapping[str, Any]
 
 def commit(warehouse: Warehouse, table: Table, basis: str, rows: Sequence[Row]) -> None:
     """Add the rows whose items are new."""
-    by_item = {row["item"]: {**row, "basis": basis} for row in rows}
-    part = pa.Table.from_pylist(list(by_item.values()), arrow_schema(table))
+    commit_table(warehouse, table, basis, as_table(table, {row["item"]: row for row in rows}.values()))
+
+
+def as_table(table: Table, rows: Iterable[Row]) -> pa.Table:
+    return pa.Table.from_pylist(list(rows), arrow_schema(table))
+
+
+def commit_table(warehouse: Warehouse, table: Table, basis: str, rows: pa.Table) -> None:
+    """Its items are distinct, and it has all the table's other columns but for `basis`."""
+    schema, filled = arrow_schema(table), pa.repeat(basis, rows.num_rows)
+    part = pa.table([filled if name == "basis" else rows[name] for name in schema.names], schema=schema)
     path = warehouse.parts_folder(table.name, basis) / f"{uuid.uuid4().hex}.parquet"
     # An image that was rejected may yet be captioned.
     settled = "old.reason is null or old.reason = new.reason" if table is OUTCOMES else "true"
     with locked_index(warehouse, table.name, basis) as index:
-        part = _not_in(warehouse.checked(index.holders(by_item)), part, settled)
+        part = _not_in(warehouse.checked(index.holders(part["item"].to_pylist())), part, settled)
         if part.num_rows:
             index.add(path.name, part["item"].to_pylist())
             write_sealed(part, path)
@@ -78,8 +87,13 @@ def lookup(
 
 
 def arrow_schema(table: Table) -> pa.Schema:
+    return _schema_of(table.empty_query())
+
+
+@cache
+def _schema_of(query: str) -> pa.Schema:
     with cursor() as connection:
-        return connection.sql(table.empty_query()).to_arrow_table().schema
+        return connection.sql(query).to_arrow_table().schema
 
 
 def cursor() -> Connection:

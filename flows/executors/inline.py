@@ -1,4 +1,4 @@
-"""The executor that works in the calling process, for work too small to repay starting Prefect and Dask."""
+"""The executor that works in the calling process, with helpers on the other cores if it is given any."""
 
 import sys
 import traceback
@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from capscope.flows.executors.helpers import Helpers, can_help
 from capscope.flows.executors.protocol import OnShardProgress, Result
 from capscope.tasks.plan import Plan, Shard, Stage
 from capscope.tasks.sharding import compute_shard
@@ -14,8 +15,8 @@ from capscope.warehouse.runs import now
 
 
 class Inline:
-    def __init__(self, show: Callable[[str, int, int], object], log: Path) -> None:
-        self._show, self._log = show, log
+    def __init__(self, show: Callable[[str, int, int], object], log: Path, most_helpers: int = 0) -> None:
+        self._show, self._log, self._helpers = show, log, Helpers(most_helpers)
 
     def show(self, stage: str, done: int, total: int) -> None:
         self._show(stage, done, total)
@@ -31,15 +32,16 @@ class Inline:
             raise
 
     def worker_count(self, stage: Stage) -> int:
-        return 1
+        return 1 + self._helpers.count * can_help(stage)
 
     def run_shards(
         self, plan: Plan, shards: list[Shard], on_progress: OnShardProgress
     ) -> Iterator[tuple[Shard, BaseException | None]]:
-        for shard in shards:
-            yield shard, self._error_of(plan, shard, on_progress)
+        for shard, is_done in self._helpers.sharing(plan, shards):
+            yield shard, None if is_done else self._error_of(plan, shard, on_progress)
 
     def release(self) -> None:
+        self._helpers.close()
         if captioning := sys.modules.get("capscope.tasks.captioning"):
             captioning.release_backend()
 

@@ -8,7 +8,7 @@ from capscope import api
 from capscope.analyses import registry
 from capscope.analyses.base import Analysis
 from capscope.analyses.declaration import Column, Finding
-from capscope.tasks.analysing import _fitted
+from capscope.tasks.results import _fitted
 from capscope.warehouse import catalogue
 
 LEVELS = """

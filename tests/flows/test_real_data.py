@@ -16,8 +16,7 @@ from capscope.metrics.spice.parser import parse_captions
 from capscope.metrics.spice.scoring import References
 from capscope.tasks.analysing import analyse_run
 from capscope.tasks.findings import store_findings
-from capscope.warehouse import work
-from capscope.warehouse.connection import Snapshot
+from capscope.warehouse import open_run
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.run_tables import write_run_table
 from capscope.warehouse.runs import load_run
@@ -117,11 +116,9 @@ def test_a_large_run_is_summarised_in_batches_with_the_same_findings(real, tmp_p
     plan = plan_run(
         read_inputs(stored_request(load_run(warehouse, "real"), warehouse.root, None, False), SILENT)
     )
-    monkeypatch.setattr(work, "CAPTIONS_PER_BATCH", 1500)
+    monkeypatch.setattr(open_run, "CAPTIONS_PER_BATCH", 1500)
     monkeypatch.setattr(predictors, "CAPTIONS_SEEN", 1500)
-    [counts] = work.query_in_batches(
-        Snapshot.take(warehouse, ["real"]), "select count(*) as size from captions"
-    )
+    [counts] = open_run.OpenRun.named(warehouse, "real").in_batches("select count(*) as size from captions")
     assert len(counts) == 3
     assert [sum(counts["size"].to_pylist())] == real.column("select caption_count from runs")
 

@@ -1,6 +1,6 @@
 import shutil
 
-from capscope.warehouse import work
+from capscope.warehouse import open_run
 from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.layout import Warehouse
 
@@ -13,9 +13,9 @@ def test_batches_give_the_rows_of_the_whole_run(tmp_path, request, monkeypatch):
         "from image_analysis left join mirror_images using (run, image_id)",
         "select count(*) from parts.manifest",
     )
-    whole, one = work.query_in_batches(run, *queries)
-    monkeypatch.setattr(work, "CAPTIONS_PER_BATCH", 1)
-    pieces, several = work.query_in_batches(run, *queries)
+    whole, one = open_run.OpenRun(run).in_batches(*queries)
+    monkeypatch.setattr(open_run, "CAPTIONS_PER_BATCH", 1)
+    pieces, several = open_run.OpenRun(run).in_batches(*queries)
 
     assert len(one) == 1 < len(several)
     assert whole["tuple_change"].null_count == 0

@@ -11,7 +11,7 @@ import pytest
 from capscope.api import import_run
 from capscope.formats.records import Caption
 from capscope.tasks.outcomes import captioned
-from capscope.warehouse import own_parts, parts
+from capscope.warehouse import open_run, parts
 from capscope.warehouse.catalogue import Catalogue
 from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.layout import Warehouse
@@ -92,7 +92,7 @@ def test_a_commit_adds_no_item_twice_whatever_became_of_the_index(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_a_run_in_a_crowded_warehouse_opens_only_its_own_parts(tmp_path, monkeypatch):
+def test_a_run_in_a_crowded_warehouse_opens_only_its_open_run(tmp_path, monkeypatch):
     def imported(name, text):
         said = {"1": [text, "a kite. It is red."]}
         return import_run(said, {"1": ["a dog"]}, name=name, warehouse=tmp_path, executor="inline").findings
@@ -100,14 +100,14 @@ def test_a_run_in_a_crowded_warehouse_opens_only_its_own_parts(tmp_path, monkeyp
     imported("other", "a cat")
     monkeypatch.setattr(parts, "MANY_PARTS", 0)
     assert imported("mine", "a dog")["spice"] == 1
-    monkeypatch.setattr(own_parts, "MANY_PARTS", 0)
+    monkeypatch.setattr(open_run, "MANY_PARTS", 0)
     warehouse = Warehouse(tmp_path)
     assert len(Snapshot.take(warehouse, ["mine"]).files_of("scores")) == 1
     reopened(warehouse, "mine")
-    whole, own = Snapshot.take(warehouse, ["mine"]), own_parts.run_snapshot(warehouse, "mine")
+    whole, own = Snapshot.take(warehouse, ["mine"]), open_run.OpenRun.named(warehouse, "mine")
     assert [len(one.files_of("scores")) for one in (whole, own)] == [2, 1]
     views = ["caption_analysis", "image_analysis", "image_scores", "sentences", "reference_captions"]
-    with whole.connect(views) as one, own.connect(views) as other:
+    with whole.connect(views) as one, own.connect(*(f"from {view}" for view in views)) as other:
         for view in views:
             rows = [sorted(map(repr, side.sql(f"from {view}").fetchall())) for side in (one, other)]
             assert rows[0] == rows[1] != [], view
