@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, get_args
 
-from capscope.analyses.declaration import Column, Declaration, Finding, Level, check_name
+from capscope.analyses.declaration import Column, Declaration, Level, captions_read
+from capscope.analyses.finding import Finding, check_name
+from capscope.analyses.inputs import INPUTS, skipped_name
 from capscope.base.configurable import Configurable
 from capscope.base.errors import InputError
 from capscope.formats.records import Box, Caption
@@ -17,7 +19,6 @@ if TYPE_CHECKING:
     from capscope.metrics.novelty.index import CorpusIndex
 
 Row = dict[str, Any]
-INPUTS = ("references", "corpus", "images", "model", "objects", "reference_boxes", "mirror")
 READS = ("best", "texts", "captions")  # each holds those before it
 
 
@@ -195,6 +196,13 @@ class Analysis(Configurable):
         raise NotImplementedError
 
     @classmethod
+    def among(cls, items: Sequence[ImageItem], signatures: Mapping[str, str]) -> dict[str, dict[str, float]]:
+        """For a comparison on some of a run's images, where an image's value depends on the others: by
+        finding, each one's value among these alone. The items have their best caption and their references.
+        """
+        return {}
+
+    @classmethod
     def declaration(cls, table: str = "") -> Declaration:
         check_name(getattr(cls, "name", None), f"the analysis {cls.__name__}")
         if cls.level not in get_args(Level):
@@ -240,11 +248,13 @@ class Analysis(Configurable):
         default = (
             f'avg("{finding.name}")' if view else f'select max("{finding.name}") from parts.{declared.table}'
         )
-        inputs = tuple({"corpus": "training"}.get(need, need) for need in declared.required if need in INPUTS)
+        inputs = tuple(skipped_name(need) for need in declared.required if need in INPUTS)
         return replace(
             finding,
             formula=finding.formula or default,
             source=finding.source or view or "image_analysis",
             topic=finding.topic or cls.topic or cls.name,
             needs=finding.needs or inputs,
+            of_captions=finding.of_captions or captions_read(declared.reads),
+            measure=finding.measure or (finding.name if view and not finding.formula else ""),
         )

@@ -1,26 +1,21 @@
 """What an analysis says of its results. It is plain data, so that a warehouse can keep a user's."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal
 
+from capscope.analyses.finding import KINDS, Finding, Kind, check_name
 from capscope.base.errors import InputError
 
 Level = Literal["phrase", "caption", "image", "run"]
 CAPTION_LIST = "caption_scores"  # the stored list of an image's per-caption values
 NOT_FINITE = "_not_finite"  # the stored list that has a column's name for each NaN or infinity in it
-_QUOTED = re.compile("'[^']*'|\"[^\"]*\"")
-_NOT_ADDITIVE = re.compile(
-    r"\b(distinct\b|(filter|m(ax|in|ode|ean)|corr|count_if|(stddev|var|quantile|bool_)\w*)\s*\()",
-    re.IGNORECASE,
-)
 _SQL_TYPES = {float: "double", int: "bigint", bool: "boolean", str: "varchar", list[str]: "varchar[]"}
 
 
-def check_name(name: object, kind: str) -> None:
-    if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9_]{0,49}", name):
-        raise InputError(f"{kind} is named {name!r}: use up to 50 small letters, digits and underscores")
+def captions_read(reads: str) -> str:
+    """Which of an image's captions a finding is of, unless it says."""
+    return "best" if reads == "best" else "all"
 
 
 @dataclass(frozen=True)
@@ -32,6 +27,8 @@ class Column:
         per_caption: in an analysis of images, there is a value for each caption.
         shown: it appears in `caption_analysis` or `image_analysis`.
         sql: it is not stored, but derived from the stored columns, which are written `own.NAME`.
+        label: its name in the report's browser.
+        kinds: the kinds of run for which the browser offers it.
     """
 
     name: str
@@ -41,6 +38,9 @@ class Column:
     per_caption: bool = False
     shown: bool = True
     sql: str | None = None
+    # The repr names a user's table, whose rows do not depend on these.
+    label: str = field(default="", repr=False)
+    kinds: tuple[Kind, ...] = field(default=KINDS, repr=False)
 
     def __post_init__(self) -> None:
         check_name(self.name, "a column")
@@ -51,51 +51,6 @@ class Column:
     @property
     def is_number(self) -> bool:
         return self.type in ("double", "bigint", "integer", "boolean")
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A headline figure of a run.
-
-    Attributes:
-        formula: SQL over `source`, which has an interval if it is made of `avg`, `sum` and `count`; or a
-            whole `select` of one value. By default the mean of the column that has its name.
-        unit: score, count or %.
-        better: higher or lower, if either is.
-        source: the view that the formula reads. By default the one that shows the analysis's columns.
-        published: its value in the thesis, and that value as the thesis words it.
-        needs: the entries of `runs.skipped` that can explain why it has no value.
-        warning: what a run warns of if the value is not 0. `{:,.0f}` stands for the value.
-    """
-
-    name: str
-    label: str
-    meaning: str
-    formula: str = ""
-    unit: str = "score"
-    _: KW_ONLY
-    better: Literal["higher", "lower"] | None = None
-    topic: str = ""
-    source: str = ""
-    published: tuple[float, str] | None = None
-    needs: tuple[str, ...] = ()
-    warning: str = ""
-
-    def __post_init__(self) -> None:
-        check_name(self.name, "a finding")
-        if self.unit not in ("score", "count", "%") or self.better not in ("higher", "lower", None):
-            raise InputError(f"finding {self.name}: unit is score, count or %, and better is higher or lower")
-
-    @property
-    def has_interval(self) -> bool:
-        """Whether it follows from sums over images, or from the median of a value that each image has."""
-        bare = _QUOTED.sub("", self.formula).lower()
-        is_of_images = self.source.startswith("image_") or not re.search(r"\bmedian\s*\(", bare)
-        return is_of_images and not self.is_query and not _NOT_ADDITIVE.search(bare)
-
-    @property
-    def is_query(self) -> bool:
-        return bool(re.match(r"\s*(select|with)\b", self.formula, re.IGNORECASE))
 
 
 @dataclass(frozen=True)
@@ -118,7 +73,8 @@ class Declaration:
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Declaration":
         columns = tuple(Column(**column) for column in stored["columns"])
-        findings = tuple(Finding(**finding) for finding in stored["findings"])
+        default = {"of_captions": captions_read(stored["reads"])}
+        findings = tuple(Finding(**default | finding) for finding in stored["findings"])
         lists = {name: (*stored.get(name, ()),) for name in ("needs", "optional")}
         return cls(**{**stored, **lists, "columns": columns, "findings": findings})
 
@@ -161,26 +117,12 @@ class Declaration:
                 f"from {view}",
                 "count",
                 topic=self.findings[0].topic if self.findings else self.name,
+                of_captions=captions_read(self.reads),
                 warning=f"values of {name} that are NaN or infinite, and count in no figure: {{:,.0f}}",
             )
             for name in (one.name for one in self.columns if not one.sql and one.type != "varchar")
         ]
         return replace(self, findings=(*self.findings, *counts), counts_nan=True)
-
-    def giving_way(self, others: Sequence["Declaration"]) -> "Declaration":
-        """A built-in one without the findings whose name, or one of whose columns, a user's has taken."""
-        if self.is_added or not (added := [other for other in others if other.is_added]):
-            return self
-        names = {finding.name for other in added for finding in other.findings}
-        columns = {column.name for other in added for column in other.columns if column.shown}
-        taken = columns & {c.name for other in others if not other.is_added for c in other.columns if c.shown}
-        taken.discard("image_id")
-        kept = [
-            finding
-            for finding in self.findings
-            if finding.name not in names and taken.isdisjoint(re.findall(r"\w+", finding.formula))
-        ]
-        return replace(self, findings=tuple(kept))
 
     def stored(self, *, per_caption: bool) -> dict[str, str]:
         return {c.name: c.type for c in self.columns if c.sql is None and c.per_caption == per_caption}

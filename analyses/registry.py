@@ -7,9 +7,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from capscope.analyses.base import INPUTS, READS, Analysis
+from capscope.analyses.base import READS, Analysis
 from capscope.analyses.declaration import NOT_FINITE, Declaration
-from capscope.analyses.reserved import RESERVED
+from capscope.analyses.inputs import INPUTS
 from capscope.base.errors import InputError
 from capscope.base.storage import hash_value
 from capscope.base.user_code import Loaded, installed, load_entry_point, load_file
@@ -36,6 +36,13 @@ _BUILT_IN = (
     "sentences:Sentences",
     "diversity:Diversity",
 )
+# The columns that stored rows, items and the two views of analyses have of themselves.
+OWN_COLUMNS = {
+    *("basis", "item", "caption_scores", "captions", "best_caption", "reference_list"),
+    *("run", "image_id", "file_name", "caption_id", "rank", "caption", "x", "y", "w", "h", "score"),
+    *("path", "image_hash", "width", "height", "box_frame", "reference_count", "caption_count"),
+    *("unique_caption_count", "unique_word_set_count", "redundancy"),
+}
 
 
 @dataclass(frozen=True)
@@ -71,7 +78,7 @@ def built_in() -> dict[str, Found]:
 
 def find_analyses(source: str, is_for_new_work: bool = False) -> list[Found]:
     """Those of a Python file, or the one of this name."""
-    if source in built_in() and (source in RESERVED["analysis"] or source not in installed(ENTRY_POINTS)):
+    if source in built_in() and source not in installed(ENTRY_POINTS):
         return [built_in()[source]]
     if source.lower().endswith(".py"):
         loaded = load_file(Path(source), is_for_new_work=is_for_new_work)
@@ -94,7 +101,7 @@ def chosen_analyses(sources: Iterable[str], *, is_for_new_work: bool = False) ->
     named: dict[str, Found] = {}
     for found in (one for source in dict.fromkeys(sources) for one in find_analyses(source, is_for_new_work)):
         name = found.kind.name
-        if name in named or (found.code and name in RESERVED["analysis"]):
+        if name in named or name in INPUTS:
             raise InputError(f"{found.source}: the name {name} is taken; give the analysis another")
         named[name] = found
     known = _without_displaced(named) | named
@@ -102,7 +109,7 @@ def chosen_analyses(sources: Iterable[str], *, is_for_new_work: bool = False) ->
 
     def add(name: str, path: tuple[str, ...]) -> None:
         if name not in known or name in path:
-            fault = "in a circle" if name in path else f"which is none of {', '.join([*INPUTS[:5], *known])}"
+            fault = "in a circle" if name in path else f"which is none of {', '.join([*INPUTS, *known])}"
             raise InputError(f"the analysis {path[-1]} needs {name!r}, {fault}")
         if name not in chosen:
             for other in known[name].declaration.needs:
@@ -127,7 +134,8 @@ def _without_displaced(named: dict[str, Found]) -> dict[str, Found]:
 
 
 def _refuse_shared_names(added: Iterable[Found]) -> None:
-    owners = {(kind, name): "capscope" for kind, names in RESERVED.items() for name in names}
+    """Those of built-in analyses are free: they give way to a user's."""
+    owners = {("column", name): "capscope" for name in OWN_COLUMNS}
     for found in added:
         own = found.declaration
         columns = [("column", c.name) for c in own.columns if (own.level, c.name) != ("run", "image_id")]

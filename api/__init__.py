@@ -1,7 +1,8 @@
 """capscope's jobs for Python, and what a user's own analyses and models are made of."""
 
 from capscope.analyses.base import Analysis, CaptionItem, Context, ImageItem
-from capscope.analyses.declaration import Column, Finding
+from capscope.analyses.declaration import Column
+from capscope.analyses.finding import Finding
 from capscope.api.jobs import RunFailedError, RunResult, import_run, run
 from capscope.api.results import compare, connect
 from capscope.base.errors import InputError

@@ -3,7 +3,7 @@
 import uuid
 from dataclasses import asdict
 
-from capscope.analyses.base import INPUTS
+from capscope.analyses.inputs import INPUTS
 from capscope.analyses.registry import built_in
 from capscope.base.configurable import Configurable
 from capscope.base.options import as_json

@@ -1,6 +1,6 @@
 """Can a classifier tell which captions are distinct? The thesis's SVM, and a test grouped by image."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,9 +14,10 @@ _GROUPED_FOLDS = 5
 _C_VALUES = (0.1, 1.0, 10.0)
 _GAMMA_VALUES = (0.02, 0.2, 2.0)
 _ROC_POINTS = 100
+_RESAMPLES = 200
 PREDICTOR_SIGNATURE = (
     f"svm|kernel:rbf|c:{_C_VALUES}|gamma:{_GAMMA_VALUES}|folds:{_FOLDS}|grouped-folds:{_GROUPED_FOLDS}"
-    f"|max-rows:{MAX_ROWS}|version:1"
+    f"|max-rows:{MAX_ROWS}|version:2"
 ).replace(" ", "")
 
 
@@ -34,20 +35,20 @@ class GroupedResult:
     balanced_accuracy: float
     roc_auc: float
     roc_curve: tuple[tuple[float, float], ...]  # (false positive rate, true positive rate), (0, 0) to (1, 1)
+    roc_auc_interval: tuple[float, float]  # at 95 %, from resampling the images
+    positive_count: int
+    image_count: int
 
 
 @dataclass(frozen=True, slots=True)
-class PredictorResult:
-    """The thesis's figures (`accuracy` to `gamma`), then those of `GroupedResult`, then the rows used."""
+class PredictorResult(GroupedResult):
+    """Adds the thesis's figures (`accuracy` to `gamma`), and the rows that they used."""
 
     accuracy: float
     accuracy_std: float
     majority_baseline: float
     c: float
     gamma: float
-    balanced_accuracy: float
-    roc_auc: float
-    roc_curve: tuple[tuple[float, float], ...]
     rows_available: int
     rows_used: int
     is_sampled: bool
@@ -103,9 +104,7 @@ def evaluate_svm(
         majority_baseline=float(np.bincount(labels[rows]).max() / len(rows)),
         c=search.best_params_["svc__C"],
         gamma=search.best_params_["svc__gamma"],
-        balanced_accuracy=grouped.balanced_accuracy,
-        roc_auc=grouped.roc_auc,
-        roc_curve=grouped.roc_curve,
+        **asdict(grouped),
         rows_available=len(labels),
         rows_used=len(rows),
         is_sampled=len(rows) < len(labels),
@@ -154,7 +153,24 @@ def evaluate_grouped(
         balanced_accuracy=float(balanced_accuracy_score(labels, scores > 0)),
         roc_auc=float(roc_auc_score(labels, scores)),
         roc_curve=tuple(map(tuple, curve[shown].tolist())),
+        roc_auc_interval=_auc_interval(labels, scores, images, seed),
+        positive_count=int(labels.sum()),
+        image_count=int(images.max()) + 1,
     )
+
+
+def _auc_interval(
+    labels: np.ndarray, scores: np.ndarray, images: np.ndarray, seed: int
+) -> tuple[float, float]:
+    """Of the predictions as they are: the classifier is not fitted again."""
+    levels, count = np.unique_inverse(scores).inverse_indices, images.max() + 1
+    areas = []
+    for drawn in np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), _RESAMPLES):
+        positives, negatives = (np.bincount(levels, drawn[images] * kind) for kind in (labels, ~labels))
+        if pairs := positives.sum() * negatives.sum():
+            areas.append(positives @ (negatives.cumsum() - negatives / 2) / pairs)
+    low, high = np.percentile(areas, (2.5, 97.5))
+    return float(low), float(high)
 
 
 def shortage(labels: np.ndarray, images: np.ndarray) -> str | None:

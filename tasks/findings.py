@@ -4,7 +4,7 @@ import pyarrow.parquet as pq
 
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.own_parts import run_snapshot
-from capscope.warehouse.resampling import Figures, interval
+from capscope.warehouse.resampling import Figure, Figures, interval
 from capscope.warehouse.run_tables import write_run_table
 from capscope.warehouse.tables import FIGURES
 
@@ -12,10 +12,14 @@ from capscope.warehouse.tables import FIGURES
 def store_findings(warehouse: Warehouse, run: str) -> None:
     snapshot = run_snapshot(warehouse, run)
     figures = Figures(snapshot, snapshot.declarations())
-    resampled, rows = figures.resampled(), []
-    for finding, value in sorted((figures.estimates() | figures.others()).items()):
-        value, low, high = map(_rounded, (value, *interval(resampled.get(finding))))
-        rows.append({"finding": finding, "value": value, "low": low, "high": high})
+    resampled, counts, found = figures.resampled(), figures.image_counts(), figures.others()
+    for name, value in figures.estimates().items():
+        found[name] = Figure(value, counts[name], *interval(resampled.get(name), counts[name]))
+    rows = [
+        {"finding": name, "image_count": count, "value": _rounded(value)}
+        | {"low": _rounded(low), "high": _rounded(high)}
+        for name, (value, count, low, high) in sorted(found.items())
+    ]
     write_run_table(warehouse, run, FIGURES, rows)
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from capscope.analyses.base import Analysis, ImageItem, Row
 from capscope.analyses.declaration import Declaration
+from capscope.warehouse.formulas import formulas_of
 
 if TYPE_CHECKING:
     from capscope.metrics.novelty.index import CorpusIndex
@@ -66,15 +67,15 @@ def analyse_in_memory(
     shown = [column.name for column in declared.columns if column.shown and not column.sql]
     with duckdb.connect() as connection:
         _load(connection, declared, results, (str(image.image_id) for image in images))
+        parsed = formulas_of(declared.findings)
         totals = {
-            one.name: connection.sql(
-                one.formula if one.is_query else f"select {one.formula} from {one.source}"
-            ).fetchall()[0][0]
-            for one in declared.findings
+            one.name: connection.sql(parsed[one.name].query).fetchall()[0][0] for one in declared.findings
         }
         findings = {name: value for name, value in totals.items() if value is not None and isfinite(value)}
         own = [
-            one for one in declared.findings if one.name in findings and one.has_interval and not one.warning
+            one
+            for one in declared.findings
+            if one.name in findings and parsed[one.name].has_interval and not one.warning
         ]
         formulas = "".join(f', ({one.formula})::double as "{one.name}"' for one in own)
         each = connection.sql(

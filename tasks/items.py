@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from capscope.analyses.base import INPUTS, UNDECLARED, AllResults, CaptionItem, ImageItem, Results
+from capscope.analyses.base import UNDECLARED, AllResults, CaptionItem, ImageItem, Results
 from capscope.analyses.declaration import Declaration
+from capscope.analyses.inputs import INPUTS
 from capscope.formats.records import Caption, stored_caption
 from capscope.tasks.plan import Row
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from capscope.analyses.base import INPUTS, Analysis
+from capscope.analyses.base import Analysis
+from capscope.analyses.inputs import INPUTS
 from capscope.analyses.registry import Found
 from capscope.formats.predictions import PredictedImage
 from capscope.formats.records import Exif

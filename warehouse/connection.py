@@ -19,6 +19,7 @@ from capscope.analyses.declaration import Declaration
 from capscope.base.errors import InputError
 from capscope.sql import literal
 from capscope.warehouse.catalogue import Catalogue, catalogue_of
+from capscope.warehouse.formulas import giving_way
 from capscope.warehouse.layout import DamagedError, Warehouse
 from capscope.warehouse.runs import OWN_TABLES, RunRecord, find_run, load_run, load_runs, survey_runs
 from capscope.warehouse.scope import runs_asked_for
@@ -101,7 +102,7 @@ class Snapshot:
                 for one in self.records
             )
         ]
-        return [declared.giving_way(used) for declared in used]
+        return giving_way(used)
 
     def all_files(self, only: str | None = None) -> list[Path]:
         """Of every table, or of one. They are not checked."""

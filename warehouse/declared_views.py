@@ -1,28 +1,27 @@
 """The SQL that follows from analyses' declarations."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+
+import duckdb
 
 from capscope.analyses.declaration import CAPTION_LIST, Column, Declaration
+from capscope.analyses.finding import Finding
+from capscope.analyses.inputs import INPUTS
 from capscope.sql import literal
 from capscope.warehouse.tables import table_for
 
 _HASH_OF = {"captions": "outcome_hash", "texts": "captions_hash", "best": "best_caption"}
-_HASH_OF_NEED = {"references": "references_hash", "images": "image_hash", "objects": "objects_hash"}
-# The places that these were released in. Whatever else is declared comes after them.
-_FIRST_COLUMNS = (
-    "distinct_count spice_all spice_distinct distinct_ratio selected_count spice_selected oracle_count "
-    "spice_oracle"
-)
-_FIRST_TOPICS = "Output,Novelty,Overlap,SPICE,SPICE by kind,Standard scores,Distinct set,Selection,Mirroring"
 
 
 def item_key(declared: Declaration) -> str:
     """Of a row of `stg_images`. It is null if the image lacks something that the analysis needs."""
     parts = [f"images.{_HASH_OF[declared.reads]}"] + [
-        f"coalesce(images.{column}, '-')" if need in declared.optional else f"images.{column}"
-        for need, column in _HASH_OF_NEED.items()
-        if need in declared.needs
+        f"coalesce(images.{one.hash_column}, '-')"
+        if need in declared.optional
+        else f"images.{one.hash_column}"
+        for need, one in INPUTS.items()
+        if one.hash_column and need in declared.needs
     ]
     return parts[0] if parts == ["images.outcome_hash"] else f"md5({' || '.join(parts)})"
 
@@ -54,12 +53,20 @@ def staging_views(declared: Declaration) -> Iterator[tuple[str, str]]:
 
 def column_sql(declared: Declaration, column: Column) -> str:
     """Its value, where the analysis's views are joined under their own names."""
+    if not column.sql:
+        return _qualified(declared, column.name)
+    # Every command comes here as it starts, and DuckDB's tokeniser, unlike its parser, needs no database.
+    text, starts = column.sql.encode(), [start for start, _ in duckdb.tokenize(column.sql)]
+    tokens = [text[start:end].decode() for start, end in pairwise([*starts, len(text)])]
+    for at in range(len(tokens) - 2):
+        if [token.strip() for token in tokens[at : at + 2]] == ["own", "."]:
+            tokens[at : at + 3] = "", "", _qualified(declared, tokens[at + 2].strip().strip('"')) + " "
+    return "".join(tokens)
 
-    def qualified(match: re.Match[str]) -> str:
-        suffix = "_by_caption" if match[1] in declared.stored(per_caption=True) else ""
-        return f'{declared.table}{suffix}."{match[1]}"'
 
-    return re.sub(r"\bown\.(\w+)", qualified, column.sql or f"own.{column.name}")
+def _qualified(declared: Declaration, name: str) -> str:
+    suffix = "_by_caption" if name in declared.stored(per_caption=True) else ""
+    return f'{declared.table}{suffix}."{name}"'
 
 
 def with_declared_columns(view: str, template: str, declarations: Sequence[Declaration]) -> str:
@@ -85,24 +92,28 @@ def with_declared_columns(view: str, template: str, declarations: Sequence[Decla
                 on = f"{row}.run = own.run and {key}{more}".replace("own.", f"{name}.")
                 joins.append(f"left join staging.{name} as {name} on {on}")
     merged = {name: f"coalesce({', '.join(each)})" if each[1:] else each[0] for name, each in values.items()}
-    names = sorted(merged, key=lambda name: _place(name, _FIRST_COLUMNS.split()))
-    columns = [f'{merged[name]} as "{name}"' for name in names]
+    columns = [f'{value} as "{name}"' for name, value in merged.items()]
     return template.format(declared_columns=",\n    ".join(columns), declared_joins="\n".join(joins))
 
 
 def finding_catalogue(declarations: Sequence[Declaration]) -> str:
-    findings = {finding.name: finding for declared in declarations for finding in declared.findings}
-    ordered = sorted(findings.values(), key=lambda finding: _place(finding.topic, _FIRST_TOPICS.split(",")))
     rows = []
-    for position, one in enumerate(ordered, 1):
+    for position, one in enumerate(by_topic(f for declared in declarations for f in declared.findings), 1):
         value, worded = one.published or ("null", None)
-        texts = (one.topic, one.name, one.label, one.unit, worded, one.meaning, one.better)
+        texts = [one.topic, one.name, one.label, one.unit, worded, one.meaning, one.better, one.of_captions]
+        texts += one.caveat or (None, None)
         quoted = ", ".join("null" if text is None else literal(text) for text in texts)
         needs = ", ".join(map(literal, one.needs))
         rows.append(f"({position}, {quoted}, {value}::double, [{needs}]::varchar[])")
-    names = "position, topic, finding, label, unit, published_as, meaning, better, published_value, needs"
+    names = (
+        "position, topic, finding, label, unit, published_as, meaning, better, of_captions, caveat_finding, "
+        "caveat, published_value, needs"
+    )
     return f"-- What each finding is.\nselect * from (values {', '.join(rows)}) as declared({names})"
 
 
-def _place(name: str, first: list[str]) -> int:
-    return first.index(name) if name in first else len(first)
+def by_topic(findings: Iterable[Finding]) -> list[Finding]:
+    """Topics come in the order of their first findings. Of two findings of one name, the later counts."""
+    named = {finding.name: finding for finding in findings}.values()
+    topics = list(dict.fromkeys(finding.topic for finding in named))
+    return sorted(named, key=lambda finding: topics.index(finding.topic))

@@ -3,26 +3,41 @@ again without going back to their captions.
 """
 
 import copy
-import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 
-from capscope.analyses.declaration import Declaration, Finding
-from capscope.warehouse.connection import Snapshot
+from capscope.analyses.declaration import Declaration
+from capscope.analyses.finding import Finding
+from capscope.analyses.inputs import INPUTS
+from capscope.warehouse.connection import Connection, Snapshot
+from capscope.warehouse.formulas import Formula, formulas_of
 from capscope.warehouse.parts import cursor
 from capscope.warehouse.work import connect_run, query_in_batches
 
 RESAMPLES = 1000
+FEW_IMAGES = 30
 _CONFIDENCE_PERCENTILES = (2.5, 97.5)
 _DRAWS_AT_ONCE = 2_000_000
-_AGGREGATE = re.compile(r"\b(avg|sum|count|median)\s*\(", re.IGNORECASE)
-_IMAGES = "select image_id from staging.stg_images"
+_HASHES = {need: one.hash_column for need, one in INPUTS.items() if one.hash_column}
+_IMAGES = "select image_id, {} from staging.stg_images".format(
+    ", ".join(f'{column} is not null as "{need}"' for need, column in _HASHES.items())
+)
 Term = tuple[str, str]  # a view, and an expression of its columns
 Sums = dict[Term, np.ndarray]  # rows of a term's sum and count
+
+
+class Figure(NamedTuple):
+    value: float
+    image_count: int
+    low: float | None = None
+    high: float | None = None
 
 
 class Figures:
@@ -33,8 +48,15 @@ class Figures:
     ):
         self._run = run
         self._findings = [finding for declared in declarations for finding in declared.findings]
-        self._aggregates: dict[tuple[str, Term], str] = {}
-        self._formulas = {one.name: self._over_totals(one) for one in self._findings if one.has_interval}
+        self._parsed = formulas_of(self._findings)
+        self._totals_of = {
+            one.name: {column: (kind, (one.source, value)) for column, (kind, value) in totals.items()}
+            for one in self._findings
+            if (totals := self._parsed[one.name].aggregates)
+        }
+        self._aggregates = list(
+            dict.fromkeys(key for own in self._totals_of.values() for key in own.values())
+        )
         summed = {term for function, term in self._aggregates if function != "count"}
         self._terms = list(dict.fromkeys(term for _, term in self._aggregates))
         columns = defaultdict(list)
@@ -46,14 +68,16 @@ class Figures:
         ]
         tallies = {name: query for declared in declarations for name, query in declared.tallies.items()}
         images, *tables = query_in_batches(run, _IMAGES, *queries, *tallies.values())
+        self._inputs = images
         self._tallies = dict(zip(tallies, tables[len(queries) :], strict=True))
         self.image_ids = sorted(images["image_id"].to_pylist()) if image_ids is None else image_ids
         self._totals = np.zeros((len(self.image_ids), 2 * len(self._terms)))  # each term's sum, then count
         for table in tables[: len(queries)]:
             self._fill(table)
 
-    def replace(self, term: Term, values: Mapping[str, float]) -> None:
-        """Give some images another value of a term that they have once."""
+    def replace(self, finding: str, values: Mapping[str, float]) -> None:
+        """Give some images another value of a finding that is the mean of what each has once."""
+        [(_, term)] = self._totals_of[finding].values()
         number = self._terms.index(term)
         self._fill(pa.table({"image_id": list(values), str(number): list(values.values())}))
 
@@ -61,6 +85,14 @@ class Figures:
         """The findings that have intervals, over the images as they are."""
         figures = self._evaluated([np.arange(len(self.image_ids))[None]]) if self.image_ids else {}
         return {finding: float(values[0]) for finding, values in figures.items()}
+
+    def image_counts(self) -> dict[str, int]:
+        """For each of those, the images that give any of its aggregates a value."""
+        has_value = dict(zip(self._terms, self._totals[:, len(self._terms) :].T > 0, strict=True))
+        return {
+            name: int(np.any([has_value[term] for _, term in keys.values()], axis=0).sum())
+            for name, keys in self._totals_of.items()
+        }
 
     def resampled(self, resamples: int = RESAMPLES, seed: int = 0) -> dict[str, np.ndarray]:
         """The same in each resample, NaN where undefined. A seed draws the same places for any run."""
@@ -90,34 +122,21 @@ class Figures:
             columns.append({"count": count, "sum": total}.get(function, total / np.maximum(count, 1)))
         return self._applied(np.column_stack(columns)) if columns else {}
 
-    def others(self) -> dict[str, float | None]:
-        """The findings that have no interval, over all the run's images."""
-        queries = {
-            one.name: f"select ({one.formula})::double" + ("" if one.is_query else f" from {one.source}")
-            for one in self._findings
-            if not one.has_interval
-        }
-        with connect_run(self._run, *queries.values()) as connection:
+    def others(self) -> dict[str, Figure]:
+        """The findings that do not follow from sums over images, over all the run's images."""
+        findings = [one for one in self._findings if one.name not in self._totals_of]
+        queries = [
+            text for one in findings for text in (self._parsed[one.name].query, one.images, one.interval)
+        ]
+        with connect_run(self._run, *queries) as connection:
             for name, table in self._tallies.items():
                 connection.register(name, table)
-            found = {name: connection.sql(query).fetchall()[0][0] for name, query in queries.items()}
-        return {name: value for name, value in found.items() if value is not None and np.isfinite(value)}
+            return whole_figures(connection, findings, self._inputs)
 
     def check(self) -> None:
         """Raise DuckDB's error for a faulty formula, also where there is no image."""
         self.others()
         self._evaluated([np.zeros((1, 0), int)])
-
-    def _over_totals(self, finding: Finding) -> str:
-        """The formula, with the name of a column in place of each aggregate."""
-        done, rest = "", finding.formula
-        while match := _AGGREGATE.search(rest):
-            end = _closing_bracket(rest, match.end())
-            value = rest[match.end() : end].strip()
-            key = match[1].lower(), (finding.source, "1" if value == "*" else value)
-            done += rest[: match.start()] + self._aggregates.setdefault(key, f"total_{len(self._aggregates)}")
-            rest = rest[end + 1 :]
-        return done + rest
 
     def _fill(self, table: pa.Table) -> None:
         places = {image: place for place, image in enumerate(self.image_ids)}
@@ -128,21 +147,21 @@ class Figures:
 
     def _evaluated(self, blocks: Iterable[np.ndarray]) -> dict[str, np.ndarray]:
         """A block has a row of image places for each resample. Their sums are one matrix product."""
-        if not self._formulas:
+        if not self._totals_of:
             return {}
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a term may have no value
             totals = np.vstack([self._aggregated(block) for block in blocks])
         return self._applied(totals)
 
     def _applied(self, totals: np.ndarray) -> dict[str, np.ndarray]:
-        columns = zip(self._aggregates.values(), totals.T, strict=True)
-        formulas = ", ".join(f'({formula})::double as "{name}"' for name, formula in self._formulas.items())
+        arrays = (pa.array(one, mask=np.isnan(one)) for one in totals.T)
+        by_key = dict(zip(self._aggregates, arrays, strict=True))
+        columns = {column: by_key[key] for own in self._totals_of.values() for column, key in own.items()}
+        formulas = (f'({self._parsed[name].over_totals})::double as "{name}"' for name in self._totals_of)
         with cursor() as connection:
-            connection.register(
-                "totals", pa.table({n: pa.array(one, mask=np.isnan(one)) for n, one in columns})
-            )
-            table = connection.sql(f"select {formulas} from totals").to_arrow_table()
-        figures = {name: table[name].to_numpy() for name in self._formulas}
+            connection.register("totals", pa.table(columns))
+            table = connection.sql(f"select {', '.join(formulas)} from totals").to_arrow_table()
+        figures = {name: table[name].to_numpy() for name in self._totals_of}
         return {
             n: np.where(np.isfinite(one), one, np.nan) for n, one in figures.items() if np.isfinite(one).any()
         }
@@ -163,18 +182,45 @@ class Figures:
         return np.column_stack(columns)
 
 
-def interval(values: np.ndarray | None) -> tuple[float | None, float | None]:
-    """The 95 % percentile interval."""
+def interval(values: np.ndarray | None, image_count: int = FEW_IMAGES) -> tuple[float | None, float | None]:
+    """The 95 % percentile interval. A few images that all agree have none: that is no certainty."""
     if values is None or np.isnan(values).all():
         return None, None
     low, high = np.nanpercentile(values, _CONFIDENCE_PERCENTILES)
-    return float(low), float(high)
+    is_unfounded = image_count < FEW_IMAGES and np.isclose(low, high, rtol=1e-9, atol=0)
+    return (None, None) if is_unfounded else (float(low), float(high))
 
 
-def _closing_bracket(text: str, start: int) -> int:
-    depth = 1
-    for token in re.compile(r"'[^']*'|[()]").finditer(text, start):
-        depth += {"(": 1, ")": -1}.get(token[0], 0)
-        if not depth:
-            return token.start()
-    return len(text)
+def whole_figures(connection: Connection, findings: Sequence[Finding], inputs: pa.Table) -> dict[str, Figure]:
+    """Each by its own queries. `inputs` says of each image which of the inputs it has."""
+    found, formulas = {}, formulas_of(findings)
+    for one in findings:
+        value, count = _value_and_count(connection, formulas[one.name], is_counted=not one.images)
+        has_value = value is not None and np.isfinite(value)
+        if not has_value and inputs.num_rows:  # without images, all the SQL is run to check it
+            continue
+        if one.images:
+            count = _first_row(connection, one.images)[0]
+        elif count is None:
+            having = [inputs[need].to_numpy() for need in one.needs if need in _HASHES]
+            count = np.all(having, axis=0).sum() if having else inputs.num_rows
+        ends = _first_row(connection, one.interval) if one.interval else ()
+        if value is not None and has_value:
+            found[one.name] = Figure(value, int(count or 0), *ends)
+    return found
+
+
+def _value_and_count(
+    connection: Connection, formula: Formula, *, is_counted: bool
+) -> tuple[float | None, int | None]:
+    if formula.counting and is_counted:
+        with suppress(duckdb.BinderException):  # the table has no images
+            return _first_row(connection, f"select #1::double, #2 from ({formula.counting})")
+    return _first_row(connection, f"select ({formula.query}\n)::double")[0], None
+
+
+def _first_row(connection: Connection, query: str) -> tuple[Any, Any]:
+    """Its first two values, or None for one that is lacking."""
+    rows = connection.sql(query).fetchall()
+    first, second, *_ = (*(rows[0] if rows else ()), None, None)
+    return first, second

@@ -90,6 +90,7 @@ FIGURES = _of_run(
     value="double",
     low="double",
     high="double",
+    image_count="bigint",
 )
 # Not Parquet: read from each run's run.json.
 RUN_RECORDS = _of_run(

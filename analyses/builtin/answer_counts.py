@@ -1,7 +1,7 @@
 """How a model's answers ended, and what they cost. The view `answers` has each."""
 
 from capscope.analyses.base import Analysis
-from capscope.analyses.declaration import Finding
+from capscope.analyses.finding import Finding
 
 
 def _count(name: str, label: str, meaning: str, status: str) -> Finding:

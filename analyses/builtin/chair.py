@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 from capscope.analyses.base import Analysis, Context, ImageItem, Row
-from capscope.analyses.declaration import Column, Finding
+from capscope.analyses.declaration import Column
+from capscope.analyses.finding import Finding
 from capscope.base.options import option
 from capscope.base.storage import hash_value
 from capscope.metrics.chair.mentions import find_mentions
@@ -14,18 +16,16 @@ _MENTION = (
     "rank integer, word varchar, object varchar, char_start integer, char_end integer, "
     "is_hallucinated boolean"
 )
+_RATES = ("chair_s", "chair_i", "object_recall")
 _stored = partial(Column, shown=False)
 
 
 def _columns(*, is_shown: bool) -> tuple[Column, ...]:
     return (
-        Column("mention_count", int, "Times that its captions name a COCO object.", shown=is_shown),
-        Column(
-            "hallucinated_count",
-            int,
-            "Those that CHAIR counts against it; null without truth.",
-            shown=is_shown,
-        ),
+        Column("mention_count", int, "Times that its captions name a COCO object.", shown=is_shown,
+            label="Objects named"),
+        Column("hallucinated_count", int, "Those that CHAIR counts against it; null without truth.",
+            shown=is_shown, label="Mentions that CHAIR counts"),
         _stored("truth", str, "objects, references (their mentions alone), or missing."),
         _stored("true_objects", list[str], "The categories that the image is known to show."),
         _stored("judged_count", int, "Its captions, or 1 if it has none."),
@@ -33,7 +33,21 @@ def _columns(*, is_shown: bool) -> tuple[Column, ...]:
         _stored("recalled_count", int, "True categories named, summed over captions."),
         _stored("token_count", int, "Tokens in its captions, with punctuation."),
         _stored("mention_list", f"struct({_MENTION})[]", "The rows of the view `mentions`."),
-    )
+    )  # fmt: skip
+
+
+# The published figures are headlines for papers. What capscope says itself comes from the corrected ones.
+_SAID: dict[str, dict[str, Any]] = {
+    "chair_s": {"headline": True},
+    "chair_i": {"headline": True},
+    "object_recall": {"headline": True},
+    "chair_s_corrected": {"headline": True, "priority": 10, "short_label": "invent an object",
+        "sentence": "{%} of the captions name an object that is not in the image."},
+    "object_recall_corrected": {"sentence": "A caption names {%} of the objects that are there."},
+    "chair_s_corrected_references_only": {"priority": 40, "short_label": "name an unreferenced object",
+        "sentence": "{%} of the captions name an object that is not in the references; --objects tells how "
+        "many of those are really absent."},
+}  # fmt: skip
 
 
 def _findings(table: str, suffix: str, remark: str) -> Iterator[Finding]:
@@ -45,17 +59,20 @@ def _findings(table: str, suffix: str, remark: str) -> Iterator[Finding]:
     ):  # fmt: skip
         total = f"sum(if(truth = '{truth}', {{}}, null))".format
         caveat += "" if suffix else " As published, it takes denials and the colour orange for mentions."
-        yield finding(f"chair_s{suffix}{ending}", f"CHAIRs{label}",
+        per_caption, per_mention, recall = (f"{one}{suffix}{ending}" for one in _RATES)
+        rate = partial(finding, question="true", better="lower", counterweight=recall)
+        yield rate(per_caption, f"CHAIRs{label}",
             f"The share of captions that name an object {absent}. It grows with length.{caveat}",
-            f"{total('hallucinating_count')} / {total('judged_count')}", better="lower")  # fmt: skip
-        yield finding(f"chair_i{suffix}{ending}", f"CHAIRi{label}",
+            f"{total('hallucinating_count')} / {total('judged_count')}",
+            **_SAID.get(per_caption, {}))  # fmt: skip
+        yield rate(per_mention, f"CHAIRi{label}",
             f"Of all mentions of COCO objects, the share of those {absent}.{caveat}",
             f"{total('hallucinated_count')} / greatest(1, {total('mention_count')})",
-            better="lower")  # fmt: skip
-        yield finding(f"object_recall{suffix}{ending}", f"Object recall{label}",
+            **_SAID.get(per_mention, {}))  # fmt: skip
+        yield rate(recall, f"Object recall{label}",
             f"The share of an image's objects that a caption names.{caveat}",
             f"{total('recalled_count')} / {total('judged_count * len(true_objects)')}",
-            better="higher")  # fmt: skip
+            better="higher", counterweight=per_mention, **_SAID.get(recall, {}))  # fmt: skip
     yield finding(f"chair_length{suffix}", f"Length for CHAIR{remark}",
         "Tokens per caption, with punctuation. Compare CHAIRs only at like lengths.",
         "sum(if(true_objects is null, null, token_count)) / sum(if(true_objects is null, null, "
@@ -144,6 +161,6 @@ class CorrectedChair(Chair):
         *_columns(is_shown=False),
         Column("invented_count", int, "Times that its captions claim an object that it lacks, by --objects; "
             "null without those labels.",
-            sql="case when own.truth = 'objects' then own.hallucinated_count end"),
+            sql="case when own.truth = 'objects' then own.hallucinated_count end", label="Invented objects"),
     )  # fmt: skip
     findings = tuple(_findings(name, "_corrected", ", corrected"))

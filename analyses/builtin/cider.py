@@ -1,6 +1,6 @@
 """CIDEr, for the whole run at once, since its document frequencies come from all the run's references."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from capscope.analyses.base import Analysis, Context, ImageItem, Row
@@ -18,7 +18,8 @@ class Cider(Analysis):
     columns = (Column("image_id", str, "The image."), Column("cider", float, "CIDEr-D.", shown=False))
     findings = (
         score_finding("cider", "CIDEr", "Consensus of each image's best caption with its references, "
-            "weighted to rare words. It means little on few images."),
+            "weighted to rare words. It means little on few images.", headline=("single", "dense"),
+            priority=30, sentence="CIDEr, the agreement with the references' wording, is {}."),
     )  # fmt: skip
 
     cider_corpus: Path | None = option(
@@ -33,13 +34,13 @@ class Cider(Analysis):
         return {"cider": f"{CIDER_SIGNATURE}|corpus:{corpus}"}
 
     def compute(self, items: Iterable[ImageItem], context: Context) -> Iterator[Row]:
-        from capscope.metrics.standard.cider import cider_scores
+        scores = _scores(list(items), self._corpus())
+        return ({"image_id": image, "cider": score} for image, score in scores.items())
 
-        images = list(items)
-        references = [image.reference_texts for image in images]
-        scores = cider_scores(list(map(best_text, images)), references, self._corpus())
-        for image, cider in zip(images, scores.tolist(), strict=True):
-            yield {"image_id": image.image_id, "cider": cider}
+    @classmethod
+    def among(cls, items: Sequence[ImageItem], signatures: Mapping[str, str]) -> dict[str, dict[str, float]]:
+        is_own = signatures.get("cider", "").endswith("corpus:own")
+        return {"cider": _scores([image for image in items if image.references], None)} if is_own else {}
 
     def _corpus(self) -> list[list[str]] | None:
         if not self.cider_corpus:
@@ -48,3 +49,10 @@ class Cider(Analysis):
 
         images = load_texts(self.cider_corpus).images
         return [[reference.text for reference in image.references] for image in images if image.references]
+
+
+def _scores(images: Sequence[ImageItem], corpus: list[list[str]] | None) -> dict[str, float]:
+    from capscope.metrics.standard.cider import cider_scores
+
+    scores = cider_scores(list(map(best_text, images)), [image.reference_texts for image in images], corpus)
+    return {str(image.image_id): score for image, score in zip(images, scores.tolist(), strict=True)}

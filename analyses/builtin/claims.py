@@ -6,13 +6,18 @@ from itertools import chain
 
 from capscope.analyses.base import Context, ImageItem, Row
 from capscope.analyses.builtin.phrases import TUPLES, UsesParser
-from capscope.analyses.declaration import Column, Finding
+from capscope.analyses.declaration import Column
+from capscope.analyses.finding import DENSE, Finding
 from capscope.formats.sentences import SENTENCES_SIGNATURE
 from capscope.metrics.claims import CLAIMS_SIGNATURE
 
 _MOST_CAPTIONS = 10
 _CLAIM = "rank integer, sentence_number integer, claim varchar[], is_supported boolean"
 _finding = partial(Finding, better="higher", source="staging.claims", needs=("references",))
+_of_best = partial(_finding, of_captions="best")
+_of_ten = partial(_finding, of_captions="ten best", kinds=DENSE, question="true")
+_SUPPORTED = "[one.claim for one in claim_list if one.is_supported]"
+_PRECISION = "The references support {%} of the claims made, though they leave much unsaid."
 
 
 class Claims(UsesParser):
@@ -22,23 +27,39 @@ class Claims(UsesParser):
     needs = optional = ("references",)
     activity = "check claims"
     columns = (
-        Column(
-            "claim_precision", float, "The share of its best caption's claims that a reference makes too."
-        ),
-        Column("claim_recall", float, "The share of the references' claims that its best caption makes."),
-        Column("claim_f", float, "Their harmonic mean."),
+        Column("claim_precision", float, "The share of its best caption's claims that a reference makes too.",
+            label="Claims supported"),
+        Column("claim_recall", float, "The share of the references' claims that its best caption makes.",
+            label="Facts covered"),
+        Column("claim_f", float, "The harmonic mean of those two.", label="Claim F"),
         Column("unsupported_claims", TUPLES, "Its best caption's claims that no reference makes."),
         Column("claim_list", f"struct({_CLAIM})[]", "The rows of the view `claims`.", shown=False),
-    )
+    )  # fmt: skip
     findings = (
-        _finding("claim_precision", "Claim precision",
+        _of_best("claim_precision", "Claim precision",
             "Of the objects, attributes and relations that a text asserts, the share that a reference "
-            "asserts "
-            "too. A true detail that no reference mentions counts against it."),
-        _finding("claim_recall", "Claim recall",
-            "Of what the references assert, the share that the text asserts."),
-        _finding("claim_f", "Claim F",
-            "The harmonic mean of claim precision and recall, averaged over images."),
+            "asserts too. A true detail that no reference mentions counts against it.",
+            headline=("single", "paragraph"), question="true", priority=30, sentence=_PRECISION,
+            short_label="of claims supported", counterweight="claim_recall"),
+        _of_best("claim_recall", "Claim recall",
+            "Of what the references assert, the share that the text asserts.",
+            headline=("paragraph",), question="true", counterweight="claim_precision",
+            sentence="The captions cover {%} of the facts in the references."),
+        _of_best("claim_f", "Claim F",
+            "The harmonic mean of claim precision and recall, averaged over images.",
+            headline=("paragraph",), question="good", priority=20, counterweight="claim_recall",
+            sentence="Claim F, which weighs the claims that the references support against the facts that "
+            "are covered, is {} out of 1."),
+        _of_ten("claim_precision_ten_best", "Claim precision of the ten best",
+            "Of all that an image's ten best captions assert, the share that a reference asserts too.",
+            f"sum(if(claim_f is null, null, len({_SUPPORTED}))) / "
+            "sum(if(claim_f is null, null, len(claim_list)))",
+            headline=True, priority=30, sentence=_PRECISION, short_label="of claims supported",
+            counterweight="supported_claims_per_image"),
+        _of_ten("supported_claims_per_image", "Supported claims per image",
+            "The different claims of an image's ten best captions that a reference makes too.",
+            f"avg(if(claim_f is null, null, len(list_distinct({_SUPPORTED}))))", "count",
+            counterweight="claim_precision_ten_best", sentence="They confirm {} different claims an image."),
     )  # fmt: skip
 
     def signature(self) -> str:

@@ -1,10 +1,16 @@
 """Dense-captioning mAP, which ranks all of a run's boxes together."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from capscope.analyses.base import Context, ImageItem, Row
 from capscope.analyses.builtin.standard_scores import UsesMeteor
-from capscope.analyses.declaration import Column, Finding
+from capscope.analyses.declaration import Column
+from capscope.analyses.finding import DENSE, Finding
+
+_finding = partial(Finding, unit="%", better="higher", of_captions="all", question="good", priority=20,
+    images="select count(region_count) from staging.region_matches")  # fmt: skip
+_SENTENCE = "Boxes and captions together reach a mean average precision of {}"
 
 
 class DenseMap(UsesMeteor):
@@ -13,14 +19,13 @@ class DenseMap(UsesMeteor):
     name, level, needs, reads = "dense_map", "run", ("region_matches",), "best"
     topic = "Standard scores"
     findings = (
-        Finding("dense_map_percent", "Dense-captioning mAP",
+        _finding("dense_map_percent", "Dense-captioning mAP",
             "Average precision of boxes and captions together, over thresholds of IoU and METEOR.",
-            unit="%", better="higher"),
-        Finding("dense_map_no_paraphrase_percent", "Dense mAP without paraphrases",
+            headline=DENSE, sentence=f"{_SENTENCE}."),
+        _finding("dense_map_no_paraphrase_percent", "Dense mAP without paraphrases",
             "Average precision of boxes and captions together, with METEOR lacking its paraphrase table.",
-            unit="%", better="higher"),
-        Finding("detection_map_percent", "Detection mAP", "Average precision of the boxes alone.",
-            unit="%", better="higher"),
+            headline=DENSE, sentence=f"{_SENTENCE}, without METEOR's paraphrases."),
+        _finding("detection_map_percent", "Detection mAP", "Average precision of the boxes alone."),
     )  # fmt: skip
     columns = tuple(Column(finding.name, float, finding.meaning) for finding in findings)
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from capscope.analyses.base import Analysis, Context, ImageItem, Row
-from capscope.analyses.declaration import Column, Finding
+from capscope.analyses.declaration import Column
+from capscope.analyses.finding import Finding
 from capscope.formats.sentences import SENTENCES_SIGNATURE, split_sentences
 from capscope.formats.text import normalise, words
 from capscope.metrics.standard.signatures import TOKENISER_SIGNATURE
@@ -12,8 +13,9 @@ from capscope.sql import read_sql
 
 _LARGEST_SET = 20
 _stored = partial(Column, shown=False)
-_finding = partial(Finding, source="staging.diversity")
+_finding = partial(Finding, source="staging.diversity", of_captions="best", paper_scale=1)
 _varied = partial(_finding, better="higher")
+_OF_SET = "twenty best"
 
 
 def _ratio(units: str, gram: str) -> str:
@@ -48,14 +50,16 @@ class Diversity(Analysis):
     findings = (
         _finding("length_mean", "Length", "Tokens in an image's best caption, with punctuation (ASL).",
             "avg(len(tokens))", "count"),
-        _finding("length_std", "Spread of length", "The standard deviation of that length (SDSL).",
+        _finding("length_std", "Spread of length",
+            "The standard deviation of a best caption's tokens (SDSL).",
             "sqrt(greatest(0, avg(len(tokens) ^ 2) - avg(len(tokens)) ^ 2))", "count"),
         _varied("types", "Types", "Distinct tokens in the best captions. It grows with the number of images.",
             f"select nullif(count(*), 0) from ({_distinct('tokens')})", "count"),
         _varied("ttr_1", "Type-token ratio",
             "The share of distinct tokens in each 1,000, in the images' order (TTR1).",
             _ratio("tokens", "token")),
-        _varied("ttr_2", "Type-token ratio of pairs", "The same for pairs of tokens (TTR2).",
+        _varied("ttr_2", "Type-token ratio of pairs",
+            "The share of distinct pairs of tokens in each 1,000, in the images' order (TTR2).",
             _ratio("pairs", "token || ' ' || lead(token) over (order by number)")),
         _varied("coverage", "Coverage",
             "Of the words in both the training captions and the references, the share that the model uses.",
@@ -67,11 +71,15 @@ class Diversity(Analysis):
             "100 * sum(novel_count) / sum(sentence_count)", "%"),
         _finding("repeated_sentences_percent", "Repeated sentences",
             "Sentences that repeat an earlier one of the same description.",
-            "100 * sum(repeated_count) / sum(sentence_count)", "%", better="lower"),
-        _varied("div_1", "Div-1", "Distinct words among an image's captions, over their words."),
-        _varied("div_2", "Div-2", "Distinct pairs of words among an image's captions, over their words."),
+            "100 * sum(repeated_count) / sum(sentence_count)", "%", better="lower", question="varied",
+            kinds=("paragraph",), sentence="{} of the sentences repeat an earlier one of their text."),
+        _varied("div_1", "Div-1", "Distinct words among an image's captions, over their words.",
+            of_captions=_OF_SET),
+        _varied("div_2", "Div-2", "Distinct pairs of words among an image's captions, over their words.",
+            of_captions=_OF_SET),
         _finding("mbleu_4", "mBLEU-4", "BLEU-4 of each caption against its image's other captions.",
-            f"select bleu from ({read_sql('queries/mutual_bleu')})", better="lower"),
+            f"select bleu from ({read_sql('queries/mutual_bleu')})", better="lower", of_captions=_OF_SET,
+            images="select count(mutual_counts) from diversity_rows"),
     )  # fmt: skip
 
     def signature(self) -> str:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Literal
 
 from capscope.analyses.base import Context, ImageItem, Row
 from capscope.analyses.builtin.phrases import UsesParser
-from capscope.analyses.declaration import Column, Finding
+from capscope.analyses.declaration import Column
+from capscope.analyses.finding import Finding
 from capscope.base.hardware import has_bfloat16, usable_gpus
 from capscope.base.options import option
 from capscope.base.storage import current_hash
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 _each = partial(Column, per_caption=True)
 _finding = partial(Finding, better="higher", source="staging.image_match_by_caption")
 _REFERENCES = ("references",)
+# These were checked against people's ratings of single sentences.
+_rated = partial(_finding, question="good", ranks_paragraphs=False)
 
 
 class ImageMatch(UsesParser):
@@ -38,9 +41,10 @@ class ImageMatch(UsesParser):
     columns = (
         Column("has_photo", bool, "Whether the photo could be read.", shown=False),
         _each("image_match", float, "Cosine of its embedding and that of its box or photo; of several "
-            "sentences, the highest."),
+            "sentences, the highest.", label="Match with the pixels"),
         _each("ref_image_match", float,
-            "image_match, plus weighted measures of agreement with the references."),
+            "image_match, plus weighted measures of agreement with the references.",
+            label="Match with pixels and references"),
         _each("is_probably_wrong", bool, "Whether image_match is below the model's threshold. Null except "
             "for a caption of one ordinary sentence about a whole photo, the kind that it was checked on."),
         _each("clip_score", float, "CLIPScore, where the model is a CLIP."),
@@ -49,16 +53,22 @@ class ImageMatch(UsesParser):
             "The same for each of its sentences.", shown=False),
     )  # fmt: skip
     findings = (
-        _finding("image_match", "Match with the photo",
+        _rated("image_match", "Match with the photo",
             "How close an image-text model puts a caption to its photo or box. It says whether the text is "
-            "about the photo, and not whether its details are true."),
-        _finding("ref_image_match", "Match with photo and references",
-            "The match with the photo, plus weighted agreement with the references.", needs=_REFERENCES),
-        _finding("probably_wrong_percent", "Probably not of their photo",
+            "about the photo, and not whether its details are true.", headline=True, priority=50,
+            short_label="match with the photos",
+            sentence="The match with the photos, which says what a text is about and not if it is true, "
+            "is {}."),
+        _rated("ref_image_match", "Match with photo and references",
+            "The match with the photo, plus weighted agreement with the references.", needs=_REFERENCES,
+            headline=True),
+        _rated("probably_wrong_percent", "Probably not of their photo",
             "Captions that match their photo as badly as another photo's would. It is given only where nine "
             "in ten captions are of the kind that the threshold was checked on.",
             "if(count(is_probably_wrong) >= 0.9 * count(image_match), 100 * avg(is_probably_wrong::integer), "
-            "null)", "%", better="lower"),
+            "null)", "%", better="lower", kinds=("single",), question="true", priority=20,
+            sentence="{} of the captions are probably not about their photo.",
+            short_label="probably off the photo"),
         _finding("clip_score", "CLIPScore",
             "2.5 times the cosine of caption and photo, or 0 if that is negative."),
         _finding("ref_clip_score", "RefCLIPScore",

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from capscope.analyses.base import Analysis, Context, ImageItem, Row
-from capscope.analyses.declaration import Column, Finding
+from capscope.analyses.declaration import Column
+from capscope.analyses.finding import DENSE, Finding
 from capscope.base.options import local_path, option
 from capscope.formats.text import normalise
 from capscope.metrics.overlap import OVERLAP_SIGNATURE, content_words
@@ -55,19 +56,26 @@ class Phrases(UsesParser):
     findings = (
         Finding("captions_per_image", "Captions per image",
             "The mean size of the kept set C. Every delta depends on it.",
-            "avg(caption_count)", "count", source="image_analysis", published=(150, "about 150")),
+            "avg(caption_count)", "count", source="image_analysis", published=(150, "about 150"), kinds=DENSE,
+            headline=True, question="varied"),
         Finding("words_used", "Words used",
             "Distinct words in the output. It grows with the number of images.",
-            "select nullif(count(*), 0) from vocabulary", "count", published=(719, "719")),
+            "select nullif(count(*), 0) from vocabulary", "count", published=(719, "719"), question="varied",
+            priority=10, sentence="The captions use {} different words.", short_label="different words"),
         Finding("words_per_caption", "Words per caption", "The mean length of a caption.",
-            "avg(if(normalised = '', 0, len(string_split(normalised, ' '))))", "count", source=_WORDS),
+            "avg(if(normalised = '', 0, len(string_split(normalised, ' '))))", "count", source=_WORDS,
+            headline=("single", "paragraph"), question="varied",
+            sentence="A caption has {} words on average."),
         Finding("repeated_percent", "Repeated within an image",
             "Captions that repeat another caption of the same image word for word.",
-            "100 * (1 - sum(unique_caption_count) / sum(caption_count))", "%", source="image_analysis"),
+            "100 * (1 - sum(unique_caption_count) / sum(caption_count))", "%", source="image_analysis",
+            kinds=DENSE),
         Finding("redundant_percent", "Repeated but for stop words",
             "Captions that differ from another of the same image only in stop words or word order, if "
             "at all.",
-            "100 * (1 - sum(unique_word_set_count) / sum(caption_count))", "%", source="image_analysis"),
+            "100 * (1 - sum(unique_word_set_count) / sum(caption_count))", "%", source="image_analysis",
+            kinds=DENSE, headline=True, question="varied", plain_label="Repeats",
+            sentence="{} of the captions repeat another of their image in the same or like words."),
     )  # fmt: skip
 
     def signature(self) -> dict[str, str]:

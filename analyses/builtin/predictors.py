@@ -7,7 +7,8 @@ from typing import Any
 
 from capscope.analyses.base import Analysis, Context, ImageItem, Row
 from capscope.analyses.builtin.phrases import stored_parses
-from capscope.analyses.declaration import Column, Finding
+from capscope.analyses.declaration import Column
+from capscope.analyses.finding import DENSE, Finding
 from capscope.formats.records import stored_caption
 from capscope.metrics.selection.signature import selector_signature
 
@@ -37,12 +38,21 @@ semi join ({_FIRST_IMAGES}) using (image_id)
 inner join staging.scores as scored using (image_id)
 order by image_id
 """
+_GROUPED = ("balanced_accuracy", "roc_auc", "positive_count", "image_count")
 _stored = partial(Column, shown=False)  # the views `predictors` and `predictor_roc` have them
 
 
+def _select(predictor: str, columns: str) -> str:
+    return f"select {columns} from parts.predictors where predictor = '{predictor}'"
+
+
 def _figure(predictor: str, column: str, name: str, label: str, meaning: str, **more: Any) -> Finding:
-    formula = f"select {column} from parts.predictors where predictor = '{predictor}'"
-    return Finding(name, label, meaning, formula, needs=(predictor, "references"), **more)
+    more |= {"needs": (predictor, "references"), "kinds": DENSE, "images": _select(predictor, "image_count")}
+    if column == "roc_auc":
+        more["interval"] = _select(predictor, "roc_auc_low, roc_auc_high")
+    if column in ("roc_auc", "balanced_accuracy"):
+        more["caveat"] = f"{predictor}_positive_count", "It rests on {} distinct captions."
+    return Finding(name, label, meaning, _select(predictor, column), **more)
 
 
 class Predictors(Analysis):
@@ -61,13 +71,17 @@ class Predictors(Analysis):
         _stored("roc_auc", float, "Area under the ROC curve, with folds grouped by image."),
         _stored("parameters", str, "The chosen hyper-parameters and the seed, as JSON."),
         _stored("roc", "struct(false_positive_rate double, true_positive_rate double)[]", "The ROC curve."),
+        _stored("roc_auc_low", float, "Lower end of the area's 95 % interval, from resampling images."),
+        _stored("roc_auc_high", float, "Upper end of that interval."),
+        _stored("positive_count", int, "Distinct captions among those that the grouped test used."),
+        _stored("image_count", int, "Images of the captions that the grouped test used."),
     )
     findings = (
         _figure("svm", "accuracy", "svm_accuracy", "SVM accuracy",
             "How often box and score alone tell whether a "
             "caption is distinct. Read it against the majority class.", published=(0.891, "0.891")),
-        _figure("svm", "accuracy_std", "svm_accuracy_std", "Its deviation over folds",
-            "The standard deviation of that accuracy over the ten folds.", published=(0.008, "0.008")),
+        _figure("svm", "accuracy_std", "svm_accuracy_std", "SVM accuracy, deviation over folds",
+            "The standard deviation of the SVM's accuracy over the ten folds.", published=(0.008, "0.008")),
         _figure("svm", "majority_share", "majority_share", "Share of the majority class",
             "The accuracy of always giving the more common answer.", published=(0.88, "0.88")),
         _figure("svm", "balanced_accuracy", "svm_balanced_accuracy", "SVM balanced accuracy",
@@ -75,11 +89,16 @@ class Predictors(Analysis):
         _figure("svm", "roc_auc", "svm_roc_auc", "SVM ROC AUC",
             "The chance that a distinct caption is ranked above another one, on unseen images; chance "
             "is 0.5."),
+        _figure("svm", "positive_count", "svm_positive_count", "Distinct captions that test the SVM",
+            "The positives of its ROC AUC. With few, the AUC says little.", unit="count"),
         _figure("context", "balanced_accuracy", "context_balanced_accuracy",
             "Context predictor, balanced accuracy",
-            "The same test of a predictor that also sees the other captions of the image; chance is 0.5."),
+            "Of a predictor that also sees the other captions of the image; chance is 0.5."),
         _figure("context", "roc_auc", "context_roc_auc", "Context predictor, ROC AUC",
             "Above the SVM's, membership of C* depends on C itself, as the thesis suspected."),
+        _figure("context", "positive_count", "context_positive_count",
+            "Distinct captions that test the context predictor",
+            "The positives of its ROC AUC. With few, the AUC says little.", unit="count"),
     )  # fmt: skip
 
     def signature(self) -> dict[str, str]:
@@ -111,7 +130,8 @@ class Predictors(Analysis):
                 yield {"predictor": name, "skipped_because": result.reason}
                 continue
             own = _svm_row(result, boxed) if name == "svm" else {"rows_available": scored, "rows_used": used}
-            grouped = {"balanced_accuracy": result.balanced_accuracy, "roc_auc": result.roc_auc}
+            grouped = {column: getattr(result, column) for column in _GROUPED}
+            grouped["roc_auc_low"], grouped["roc_auc_high"] = result.roc_auc_interval
             yield {"predictor": name, "roc": list(result.roc_curve), **grouped, **own}
 
 

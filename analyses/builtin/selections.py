@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from capscope.analyses.base import Analysis, Context, ImageItem, Row
 from capscope.analyses.builtin.phrases import stored_parses
-from capscope.analyses.declaration import Column, Finding
+from capscope.analyses.declaration import Column
+from capscope.analyses.finding import DENSE, Finding
 from capscope.base.options import option
 from capscope.formats.naming.overlap import shared_ids
 from capscope.metrics.selection.signature import fitted_images, selector_signature
@@ -36,14 +37,15 @@ class Selections(UsesSelector):
     columns = (
         Column("choice_order", "integer[]", "Captions' ranks, in the order of picking.", shown=False),
         Column("selected_count", "integer", "Captions that the selector picks.", shown=False),
-        Column("selected_count", int, "Captions that the selector picks.", sql=f"len({_SELECTED_RANKS})"),
+        Column("selected_count", int, "Captions that the selector picks.", sql=f"len({_SELECTED_RANKS})",
+            label="Selected captions", kinds=DENSE),
         Column("is_selected", bool, "Whether the selector, which sees no references, picks it.",
-            per_caption=True, sql=f"list_contains({_SELECTED_RANKS}, kept.rank)"),
+            per_caption=True, sql=f"list_contains({_SELECTED_RANKS}, kept.rank)", kinds=DENSE),
     )  # fmt: skip
     findings = (
         Finding("selected_size_mean", "Selected captions per image",
             "The size of the subset that the selector picks without seeing any reference.",
-            "avg(selected_count)", "count"),
+            "avg(selected_count)", "count", kinds=DENSE, of_captions="selected"),
     )  # fmt: skip
 
     def signature(self) -> dict[str, str]:

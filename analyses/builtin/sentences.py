@@ -7,7 +7,8 @@ from capscope.analyses.base import Context, ImageItem, Row
 from capscope.analyses.builtin.phrases import Parses, UsesParser
 from capscope.analyses.builtin.selections import UsesSelector
 from capscope.analyses.builtin.spice import spice_columns
-from capscope.analyses.declaration import Column, Finding
+from capscope.analyses.declaration import Column
+from capscope.analyses.finding import Finding
 from capscope.formats.records import Caption
 from capscope.formats.sentences import SENTENCES_SIGNATURE, sentence_spans
 from capscope.formats.text import normalise
@@ -20,7 +21,7 @@ _SENTENCE = (
     "is_repeated boolean, levenshtein integer, nearest_training_caption varchar, mso_training double, "
     "mso_reference double, nearest_reference varchar, spice double, spice_delta double, is_selected boolean"
 )
-_finding = partial(Finding, source="staging.stg_sentences")
+_finding = partial(Finding, source="staging.stg_sentences", kinds=("paragraph",))
 _scored = partial(_finding, better="higher", needs=("references",))
 
 
@@ -37,9 +38,12 @@ class Sentences(UsesParser, UsesSelector):
         _finding("sentences_per_caption", "Sentences per caption", "The mean over captions that have any.",
             "count(*) / sum(sentence_number = 1)", "count"),
         _finding("sentence_distance_0_percent", "Sentences copied from training",
-            "Sentences that equal a training caption word for word.", "100 * avg(levenshtein = 0)", "%"),
+            "Sentences that equal a training caption word for word.", "100 * avg(levenshtein = 0)", "%",
+            question="copied", priority=20, short_label="of sentences copied",
+            sentence="{} of the sentences repeat a training caption word for word."),
         _finding("sentence_distance_1_percent", "Sentences one edit from training",
-            "Sentences that are one word edit from a training caption.", "100 * avg(levenshtein = 1)", "%"),
+            "Sentences that are one word edit from a training caption.", "100 * avg(levenshtein = 1)", "%",
+            question="copied", sentence="{} are one word away from a training caption."),
         _finding("sentence_distance_mean", "Word edits from a training caption, by sentence",
             "The mean number of word edits between a sentence and the nearest training caption.",
             "avg(levenshtein)", "count"),

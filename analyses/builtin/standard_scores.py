@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from capscope.analyses.base import Analysis, Context, ImageItem, Row
-from capscope.analyses.declaration import Column, Finding
+from capscope.analyses.declaration import Column
+from capscope.analyses.finding import Finding, Kind
 from capscope.base.options import option
 from capscope.metrics.standard.signatures import find_paraphrases, statistics_signature
 
@@ -15,7 +16,12 @@ if TYPE_CHECKING:
 
 _ORDERS = (1, 2, 3, 4)
 _stored = partial(Column, shown=False)  # the view `image_scores` has them
-score_finding = partial(Finding, better="higher", topic="Standard scores", source="image_scores")
+
+
+def score_finding(name: str, label: str, meaning: str, formula: str = "", **more: Any) -> Finding:
+    """A column of `image_scores`, over the run."""
+    return Finding(name, label, meaning, formula, better="higher", topic="Standard scores",
+        source="image_scores", of_captions="best", question="good", measure=name, **more)  # fmt: skip
 
 
 def _bleu(order: int, meaning: str) -> Finding:
@@ -23,7 +29,8 @@ def _bleu(order: int, meaning: str) -> Finding:
     brevity = "exp(least(0, 1 - (sum(bleu_reference_length) + 1e-9) / (sum(bleu_candidate_length) + 1e-15)))"
     precisions = [f"(sum(bleu_matches_{n}) + 1e-15) / (sum(bleu_ngrams_{n}) + 1e-9)" for n in _ORDERS[:order]]
     formula = f"{brevity} * ({' * '.join(precisions)}) ^ (1 / {order})"
-    return score_finding(f"bleu_{order}", f"BLEU-{order}", meaning, formula)
+    headline: tuple[Kind, ...] = ("single",) if order == 4 else ()
+    return score_finding(f"bleu_{order}", f"BLEU-{order}", meaning, formula, headline=headline)
 
 
 def _meteor(name: str, label: str, meaning: str) -> Finding:
@@ -32,7 +39,7 @@ def _meteor(name: str, label: str, meaning: str) -> Finding:
     penalty = "0.6 * (sum(meteor_chunks) / sum(meteor_matched_words)) ^ 0.2"
     score = f"{precision} * {recall} / (0.85 * {precision} + 0.15 * {recall}) * (1 - {penalty})"
     formula = f"if(count({name}) > 0, if(sum(meteor_matched_words) = 0, 0, {score}), null)"
-    return score_finding(name, label, meaning, formula)
+    return score_finding(name, label, meaning, formula, headline=("single", "paragraph"))
 
 
 def best_text(image: ImageItem) -> str:
@@ -88,7 +95,8 @@ class StandardScores(UsesMeteor):
             "Of each image's best caption. Lower than the METEOR in papers, which needs the paraphrase "
             "table."),
         score_finding("rouge_l", "ROUGE-L",
-            "The longest common subsequence of each image's best caption and a reference."),
+            "The longest common subsequence of each image's best caption and a reference.",
+            headline=("single",)),
     )  # fmt: skip
 
     def signature(self) -> dict[str, str]:

@@ -1,21 +1,26 @@
 """The selected captions beside other subsets, against the references."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 
 from capscope.analyses.base import Context, ImageItem, Row
 from capscope.analyses.builtin.phrases import UsesParser, stored_parses
-from capscope.analyses.declaration import Column, Finding
+from capscope.analyses.declaration import Column
+from capscope.analyses.finding import DENSE, Finding
+
+_finding = partial(Finding, kinds=DENSE)
 
 
-def _spice_of(method: str, meaning: str) -> Column:
+def _spice_of(method: str, meaning: str, label: str) -> Column:
     spice = f"list_filter(own.subset_scores, lambda one: one.method = '{method}')[1].spice"
-    return Column(f"spice_{method}", float, meaning, sql=spice)
+    return Column(f"spice_{method}", float, meaning, sql=spice, label=label, kinds=DENSE)
 
 
 def _baseline(method: str, label: str, meaning: str) -> Finding:
     formula = f"avg(if(method = '{method}', spice, null))"
-    return Finding(f"spice_{method}_mean", label, f"A baseline: {meaning}", formula, source="subset_scores")
+    return _finding(f"spice_{method}_mean", label, f"A baseline: {meaning}", formula, source="subset_scores",
+        of_captions=method.replace("_", " "))  # fmt: skip
 
 
 class Subsets(UsesParser):
@@ -29,30 +34,35 @@ class Subsets(UsesParser):
             "Each method's subset size and pooled SPICE.", shown=False),
         Column("curves", "struct(method varchar, sizes integer[], scores double[])[]",
             "Each method's pooled SPICE at several subset sizes.", shown=False),
-        _spice_of("selected", "Pooled SPICE of the selected captions."),
-        Column("oracle_count", int, "Size of the oracle subset.", sql="len(own.oracle_ranks)"),
-        _spice_of("oracle", "Pooled SPICE of the oracle subset."),
+        _spice_of("selected", "Pooled SPICE of the selected captions.", "SPICE of the selected"),
+        Column("oracle_count", int, "Size of the oracle subset.", sql="len(own.oracle_ranks)", kinds=DENSE),
+        _spice_of("oracle", "Pooled SPICE of the oracle subset.", "SPICE of the oracle subset"),
         Column("is_oracle", bool, "Whether it is in the subset chosen greedily with the references.",
-            per_caption=True, sql="list_contains(own.oracle_ranks, kept.rank)"),
+            per_caption=True, sql="list_contains(own.oracle_ranks, kept.rank)", kinds=DENSE),
     )  # fmt: skip
     findings = (
-        Finding("spice_selected_mean", "SPICE of the selected captions",
-            "Their pooled SPICE: what the output is worth once it has been pruned.",
-            "avg(spice_selected)", better="higher"),
-        Finding("selected_ratio_of_means", "Selected against all captions",
-            "How many times f(C) the selected captions score.", "sum(spice_selected) / sum(spice_all)"),
-        _baseline("top_k", "SPICE of as many top captions", "the same number of captions, best score first."),
-        _baseline("deduplicated_top_k", "The same, repeats skipped",
-            "the same number of captions, best score first, each with a new set of words."),
-        _baseline("random", "SPICE of as many random captions",
-            "the same number of captions, drawn at random."),
+        _finding("spice_selected_mean", "SPICE of the selected captions",
+            "What the output is worth once it has been pruned.",
+            "avg(spice_selected)", better="higher", of_captions="selected", headline=True, question="good",
+            priority=15, measure="spice_selected",
+            sentence="The few that capscope selects without seeing the references have a SPICE of {}."),
+        _finding("selected_ratio_of_means", "Selected against all captions",
+            "How many times f(C) the selected captions score.", "sum(spice_selected) / sum(spice_all)",
+            of_captions="selected"),
+        _baseline("top_k", "SPICE of the top captions",
+            "as many captions as are selected, best score first."),
+        _baseline("deduplicated_top_k", "SPICE of the top captions, repeats skipped",
+            "as many captions as are selected, best score first, each with a new set of words."),
+        _baseline("random", "SPICE of random captions",
+            "as many captions as are selected, drawn at random."),
         _baseline("deduplicated", "SPICE of all captions but repeats",
             "one caption for each set of words. Pooling already ignores repeats, so it stays near f(C)."),
-        Finding("oracle_size_mean", "Size of the oracle subset",
+        _finding("oracle_size_mean", "Size of the oracle subset",
             "Captions chosen greedily with the references, keeping one copy of a shared fact.",
-            "avg(oracle_count)", "count"),
-        Finding("spice_oracle_mean", "SPICE of the oracle subset",
-            "About the most that any selector could reach with these captions.", "avg(spice_oracle)"),
+            "avg(oracle_count)", "count", of_captions="oracle"),
+        _finding("spice_oracle_mean", "SPICE of the oracle subset",
+            "About the most that any selector could reach with these captions.", "avg(spice_oracle)",
+            of_captions="oracle"),
     )  # fmt: skip
 
     def signature(self) -> str:

@@ -5,7 +5,7 @@ import numpy as np
 from capscope.metrics.predictor import GroupedResult, Skipped, evaluate_grouped, shortage
 
 MAX_ROWS = 20_000
-CONTEXT_PREDICTOR_SIGNATURE = f"context-predictor|logistic|splines:4|max-rows:{MAX_ROWS}|version:1"
+CONTEXT_PREDICTOR_SIGNATURE = f"context-predictor|logistic|splines:4|max-rows:{MAX_ROWS}|version:2"
 
 
 def evaluate_context_predictor(

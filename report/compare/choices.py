@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from capscope.analyses.declaration import Finding
+from capscope.analyses.finding import Finding
 from capscope.base.errors import InputError
 from capscope.report.compare.side import Side
 from capscope.report.relevance import headlines

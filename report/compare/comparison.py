@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from capscope.analyses.declaration import Finding
+from capscope.analyses.finding import Finding
 from capscope.base.errors import InputError
 from capscope.base.wording import listed
 from capscope.report.compare import choices, fairness, tables
@@ -186,7 +186,7 @@ def _add_stored(
     lost: dict[str, None] = {}
     for side, values in zip(sides, whole.values, strict=True):
         stored = {name: side.stored[name] for name in chosen if name in side.stored and name in side.findings}
-        stored = {name: value for name, value in stored.items() if not side.findings[name].has_interval}
+        stored = {name: value for name, value in stored.items() if not side.formulas[name].has_interval}
         if len(side.images) == whole.image_count:
             values |= stored
         else:

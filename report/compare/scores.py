@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from capscope.analyses.declaration import Finding
+from capscope.analyses.finding import Finding
 from capscope.base.errors import InputError
 from capscope.report.compare.significance import (
     DECIMALS,

@@ -4,10 +4,11 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
 
-from capscope.analyses.declaration import Finding
+from capscope.analyses.finding import Finding
 from capscope.metrics.standard.cider import cider_scores
 from capscope.report.relevance import KIND_QUERY, Kind
 from capscope.warehouse.connection import Snapshot, fetch
+from capscope.warehouse.formulas import Formula, formulas_of
 from capscope.warehouse.resampling import Figures
 from capscope.warehouse.work import connect_run, query_in_batches
 
@@ -39,6 +40,10 @@ class Side:
         return {one.name: one for declared in self.snapshot.declarations() for one in declared.findings}
 
     @cached_property
+    def formulas(self) -> dict[str, Formula]:
+        return formulas_of(self.findings.values())
+
+    @cached_property
     def has_paragraphs(self) -> bool:
         single = sum(not image["may_have_paragraph"] for image in self.images.values())
         return self.kind == "paragraph" or single < _MOSTLY * len(self.images)
@@ -52,7 +57,11 @@ class Side:
         """CIDEr's document frequencies must come from the same images on every side."""
         declarations = [
             replace(
-                one, findings=tuple(f for f in one.findings if f.name in names and f.has_interval), tallies={}
+                one,
+                findings=tuple(
+                    f for f in one.findings if f.name in names and self.formulas[f.name].has_interval
+                ),
+                tallies={},
             )
             for one in self.snapshot.declarations()
         ]
@@ -64,7 +73,7 @@ class Side:
             said = [self.images[image]["best_caption"] for image in scored]
             scores = cider_scores(said, [references[image] for image in scored])
             self.shared_cider = dict(zip(scored, scores.tolist(), strict=True))
-            figures.replace(("image_scores", '"cider"'), self.shared_cider)
+            figures.replace("cider", self.shared_cider)
         return figures
 
     def measures(self) -> dict[str, str]:

@@ -19,9 +19,15 @@ select
     catalogue.topic,
     catalogue.label,
     catalogue.meaning,
-    catalogue.better
+    catalogue.better,
+    figures.image_count,
+    catalogue.of_captions,
+    case when figures.value is not null and cause.value != 0
+        then replace(catalogue.caveat, '{}', format('{:,}', round(cause.value)::bigint))
+    end as caveat
 from parts.run_records as records
 cross join staging.stg_finding_catalogue as catalogue
 left join parts.figures as figures on records.run = figures.run and catalogue.finding = figures.finding
+left join parts.figures as cause on records.run = cause.run and catalogue.caveat_finding = cause.finding
 where figures.value is not null or catalogue.published_value is not null
 order by records.run, catalogue.position

@@ -12,5 +12,9 @@ select
     majority_share,
     balanced_accuracy,
     roc_auc,
-    parameters
+    parameters,
+    roc_auc_low,
+    roc_auc_high,
+    positive_count,
+    image_count
 from parts.predictors

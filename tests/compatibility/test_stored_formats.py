@@ -24,10 +24,12 @@ def stored(offline):
 
 @pytest.mark.parametrize("name", ["format_1", "format_2", "format_3"])
 def test_every_view_keeps_its_columns_and_rows(offline, name):
-    """Later releases may add columns, and rows to `findings`."""
+    """Later releases may add columns, and rows, and may word a finding's label and meaning anew."""
     folder = FOLDER.with_name(name)
     shutil.unpack_archive(folder / "warehouse.zip", offline.warehouse)
     for view, expected in json.loads((folder / "expected.json").read_text(), parse_float=rounded).items():
+        if view == "findings":
+            expected = [{k: v for k, v in row.items() if k not in ("label", "meaning")} for row in expected]
         columns = ", ".join(f'"{column}"' for column in expected[0])
         rows = json.loads(
             json.dumps(offline.rows(f"select {columns} from {view}"), default=str), parse_float=rounded

@@ -7,7 +7,8 @@ import pytest
 from capscope import api
 from capscope.analyses import registry
 from capscope.analyses.base import Analysis
-from capscope.analyses.declaration import Column, Finding
+from capscope.analyses.declaration import Column
+from capscope.analyses.finding import Finding
 from capscope.tasks.results import _fitted
 from capscope.warehouse import catalogue
 
@@ -98,9 +99,12 @@ def test_each_level_gets_what_it_needs(study):
 @pytest.mark.parametrize(
     ("parts", "message"),
     [
-        ({"name": "novelty"}, "the name novelty is taken"),
-        ({"column": "spice"}, "capscope has a column spice"),
-        ({"more": "findings = [Finding('cider', '', '', 'avg(n)')]"}, "capscope has a finding cider"),
+        ({"name": "references"}, "the name references is taken"),
+        ({"column": "rank"}, "capscope has a column rank"),
+        ({"more": "findings = [Finding('f', '', '', 'avg(n)', sentence='{}')]"}, "a sentence needs one"),
+        ({"more": "findings = [Finding('f', '', '', 'avg(n)', kinds=['long'])]"}, "kinds and headline are"),
+        ({"more": "findings = [Finding('f', '', '', 'max(n)', images='select m')]"}, "the SQL of mine fails"),
+        ({"more": "findings = [Finding('f', '', '', 'avg(n')]"}, "the SQL of mine fails"),
         ({"more": "findings = [Finding('f', '', '', 'avg(m)')]"}, "the SQL of mine fails"),
         ({"more": "needs = ['photos']"}, "needs 'photos', which is none of"),
         ({"more": "level = 'word'"}, "the level of mine must be one of"),
@@ -136,6 +140,24 @@ def test_values_are_stored_whole_or_refused():
     for pair in [([0.5], "integer[]"), ("red", "varchar[]"), (0.5, "boolean"), ("2", "double")]:
         with pytest.raises(api.InputError, match="cannot hold"):
             _fitted(*pair, "")
+
+
+def test_a_users_names_win_over_the_built_in_ones(study):
+    references = {image: ["a red dog"] for image in study.captions}
+    more = "findings = [Finding('cider', 'Mine', '', 'avg(spice)')]"
+    usual = study.imported(name="usual", references=references).findings
+    found = study.imported(references=references, analysis=mine(study, column="spice", more=more)).findings
+    assert found["cider"] == 7 and found["spice"] == usual["spice"]
+    assert "spice_caption_mean" in usual.keys() - found.keys()
+
+
+def test_the_refused_columns_are_all_those_that_the_views_have_of_themselves(study):
+    study.imported()
+    declared = {column.name for one in registry.built_in().values() for column in one.declaration.columns}
+    for view in ("caption_analysis", "image_analysis"):
+        assert {
+            *study.column(f"select column_name from (describe {view})")
+        } - declared <= registry.OWN_COLUMNS
 
 
 class Later(Analysis):

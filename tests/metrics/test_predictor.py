@@ -112,3 +112,17 @@ def test_real_boxes_with_rare_positives(data):
     assert (result.rows_available, result.rows_used) == (len(rows), predictor.MAX_ROWS)
     assert result.majority_baseline == pytest.approx(1 - 45 / len(rows), abs=0.001)
     assert result.roc_auc > 0.9  # an image's first caption has its highest score
+
+
+def test_the_area_has_an_interval_that_narrows_with_more_positives():
+    def evaluated(size):
+        random = np.random.default_rng(0)
+        labels = np.arange(size) % 10 == 0
+        features = (labels + random.normal(size=size))[:, None]
+        return evaluate_grouped(LogisticRegression(), features, labels, np.arange(size) // 10)
+
+    few, many = evaluated(200), evaluated(5000)
+    assert (few.positive_count, few.image_count, many.positive_count) == (20, 20, 500)
+    for found, width in ((few, 0.22), (many, 0.044)):  # Hanley and McNeil's, for an area of 0.76
+        low, high = found.roc_auc_interval
+        assert low < found.roc_auc < high and high - low == pytest.approx(width, rel=0.3)
