@@ -10,7 +10,7 @@ from capscope.metrics.claims.talk import is_in_scene, is_mood
 from capscope.metrics.claims.word_classes import FUNCTION_WORDS, PREPOSITIONS, topics
 from capscope.metrics.claims.wording import reworded
 from capscope.metrics.spice.graph import SceneTuple
-from capscope.metrics.spice.parser import Parser
+from capscope.metrics.spice.parser import NONE_KNOWN, Known, Parser
 from capscope.metrics.spice.words import noun_lemma
 
 Claims = list[list[SceneTuple]]  # of each sentence
@@ -39,11 +39,11 @@ class _Named(NamedTuple):
     is_subject: bool
 
 
-def find_claims(texts: Sequence[str], parser: Parser) -> list[Claims]:
+def find_claims(texts: Sequence[str], parser: Parser, known: Known = NONE_KNOWN) -> list[Claims]:
     """For each text, the sorted and distinct claims of each of its sentences."""
     shown = {text: list(map(_shown_clauses, split_sentences(text))) for text in texts}
     clauses = list({clause.text for text in shown.values() for sentence in text for clause in sentence})
-    parses = dict(zip(clauses, parser.parse(clauses), strict=True))
+    parses = dict(zip(clauses, parser.parse(clauses, known), strict=True))
     claims = {text: list(_claims(sentences, parses)) for text, sentences in shown.items()}
     return [claims[text] for text in texts]
 
@@ -129,13 +129,21 @@ def _agrees(kind: str, one: _Named) -> bool:
 
 def _is_in_text(found: SceneTuple, text: str) -> bool:
     """The parser may answer a clause that names nothing with a noun of its own."""
-    heads = (noun.rpartition(" ")[2] for noun in found[::2])
-    return all(head in text or head in map(noun_lemma, text.split()) for head in heads)
+    for noun in found[::2]:
+        if (head := noun.rpartition(" ")[2]) not in text and head not in map(noun_lemma, text.split()):
+            return False
+    return True
 
 
 def _claim(found: SceneTuple, names: dict[str, str | None]) -> SceneTuple | None:
-    terms = [names.get(term, term) or "" for term in found]
-    if not all(terms) or (len(found) == 2 and found[1] in names) or not (claim := reworded(tuple(terms))):
+    if len(found) == 2 and found[1] in names:
+        return None
+    return _of_the_scene(tuple(names.get(term, term) or "" for term in found) if names else found)
+
+
+@lru_cache(maxsize=1 << 16)
+def _of_the_scene(terms: SceneTuple) -> SceneTuple | None:
+    if not all(terms) or not (claim := reworded(terms)):
         return None
     is_of_scene = all(map(is_in_scene, claim[::2])) and not (len(claim) == 2 and is_mood(claim[1]))
     return claim if is_of_scene and claim[2:] != claim[:1] else None

@@ -45,6 +45,7 @@ _TOPICS = {
 _STARTS = list(_TOPICS)
 
 
+@lru_cache(maxsize=1 << 16)
 def topics(noun: str) -> list[str]:
     """That of each of its senses, the commonest first."""
     offsets = [int(synset[1:]) for synset in wordnet.synsets(noun) if synset[0] == "n"]

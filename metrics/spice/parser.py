@@ -2,10 +2,10 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -23,9 +23,12 @@ SHIPPED = Path(__file__).parent / "data" / "parser.safetensors"
 _VERSION = 1  # of the code around the weights
 _BATCH_TOKENS = 2048
 _MOST_THREADS = 4
-_SENTENCES_REMEMBERED = 10_000
 # Doubtful tuples are kept: at even odds, references come out with fewer tuples than the official tool finds.
 _MIN_LOG_ODDS = -1.25
+
+Tuples = tuple[SceneTuple, ...]
+Known = Mapping[tuple[str, ...], Tuples]  # by a sentence's tokens
+NONE_KNOWN: Known = {}
 
 
 def parse_captions(captions: Sequence[str]) -> list[tuple[SceneTuple, ...]]:
@@ -49,18 +52,23 @@ class Parser:
         self._network = network
         self._features = {feature: index for index, feature in enumerate(network.vocabulary.features)}
         self._embed = lru_cache(maxsize=1 << 15)(self._embed_word)
-        self._recent: dict[tuple[str, ...], list[SceneTuple]] = {}  # several analyses parse the same texts
         self._threads = ThreadpoolController()
 
-    def parse(self, captions: Sequence[str]) -> list[tuple[SceneTuple, ...]]:
-        """As `parse_captions`."""
+    def parse(self, captions: Sequence[str], known: Known = NONE_KNOWN) -> list[Tuples]:
+        """As `parse_captions`. The sentences that are `known` are not parsed again."""
+        return list(map(united, self.parse_by_sentence(captions, known)))
+
+    def parse_by_sentence(self, captions: Sequence[str], known: Known = NONE_KNOWN) -> list[list[Tuples]]:
         split = {caption: list(map(tuple, sentences(caption))) for caption in dict.fromkeys(captions)}
-        recent, found, by_length = self._recent, {}, defaultdict(list)
-        for tokens in dict.fromkeys(chain.from_iterable(split.values())):
-            if tokens in recent:
-                found[tokens] = recent[tokens]
-            else:
-                by_length[len(tokens)].append(tokens)
+        found = self._parse_sentences({*chain.from_iterable(split.values())} - known.keys())
+        return [[found[one] if one in found else known[one] for one in split[text]] for text in captions]
+
+    def _parse_sentences(self, wanted: set[tuple[str, ...]]) -> dict[tuple[str, ...], Tuples]:
+        if not wanted:
+            return {}
+        by_length = defaultdict(list)
+        for tokens in wanted:
+            by_length[len(tokens)].append(tokens)
         batches = [
             group[start : start + _BATCH_TOKENS // length]
             for length, group in by_length.items()
@@ -70,19 +78,13 @@ class Parser:
         blas = self._threads.select(user_api="blas")
         cores = min([_MOST_THREADS, *(library["num_threads"] for library in blas.info())])
         with blas.limit(limits=1), ThreadPoolExecutor(cores) as pool:
-            found |= zip(
-                chain(*batches), chain.from_iterable(pool.map(self._parse_batch, batches)), strict=True
-            )
-        self._recent = dict(islice((found | recent).items(), _SENTENCES_REMEMBERED))
-        parsed = {
-            text: tuple(sorted(set().union(*map(found.__getitem__, own)))) for text, own in split.items()
-        }
-        return [parsed[caption] for caption in captions]
+            parses = chain.from_iterable(pool.map(self._parse_batch, batches))
+            return dict(zip(chain(*batches), parses, strict=True))
 
     def _embed_word(self, word: str) -> Floats:
         return self._network.embed(np.array([self._features.get(feature, 0) for feature in features(word)]))
 
-    def _parse_batch(self, batch: Sequence[Sequence[str]]) -> list[list[SceneTuple]]:
+    def _parse_batch(self, batch: Sequence[Sequence[str]]) -> list[Tuples]:
         network = self._network
         states = network.encode(
             np.array([list(map(self._embed, words)) for words in zip(*batch, strict=True)])
@@ -120,7 +122,12 @@ class Parser:
                 del words[1]
             if words:
                 tuples[row].append((objects[row, head], " ".join(words), objects[row, other]))
-        return tuples
+        return [tuple(sorted({*own})) for own in tuples]
+
+
+def united(parses: Sequence[Tuples]) -> Tuples:
+    """A text's tuples, given its sentences'."""
+    return parses[0] if len(parses) == 1 else tuple(sorted(set().union(*parses)))
 
 
 def _is_tagged(scores: Floats) -> np.ndarray:
