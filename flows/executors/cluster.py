@@ -12,6 +12,7 @@ from prefect_dask import DaskTaskRunner
 from capscope.base.errors import InputError
 from capscope.base.hardware import Gpu, usable_gpus
 from capscope.flows.executors.cluster_options import Cluster
+from capscope.flows.executors.worker_origin import start_origin
 from capscope.flows.executors.worker_shapes import LocalShape, free_memory, machine_shape
 from capscope.flows.serving.access import dask_security
 from capscope.models.backends.base import Backend
@@ -73,7 +74,9 @@ class Workers:
         return machine_shape(self._memory, self._gpus if uses_gpu else [], self._options.workers, backend)
 
     def _start_local(self, shape: LocalShape) -> SpecCluster:
-        self._stack.enter_context(dask.config.set(shape.dask_settings()))
+        start_origin()
+        forked = {"distributed.worker.multiprocessing-method": "forkserver"}
+        self._stack.enter_context(dask.config.set(shape.dask_settings() | forked))
         cluster = LocalCluster(
             n_workers=0,
             threads_per_worker=1,

@@ -10,6 +10,7 @@ from dask.system import CPU_COUNT
 from distributed.system import MEMORY_LIMIT
 
 from capscope.base.hardware import Gpu, gpus_needed
+from capscope.flows.executors.worker_origin import PROCESS_SETTINGS
 from capscope.models.backends.base import Backend
 
 ROOM_VARIABLE = "CAPSCOPE_WORKER_ROOM"
@@ -24,7 +25,7 @@ DASK_SETTINGS = {
     "distributed.deploy.lost-worker-timeout": "10m",
     "distributed.scheduler.allowed-failures": 1,
     # Side by side, and not one after another as each gets its first task.
-    "distributed.worker.preload": ["capscope.tasks.shard"],
+    "distributed.worker.preload": ["capscope.flows.executors.worker_setup"],
     # Dask's watch on itself would take a twentieth of a core in every process.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "1s",
@@ -42,9 +43,7 @@ class LocalShape:
     def dask_settings(self) -> dict[str, Any]:
         threads = os.environ.get("OMP_NUM_THREADS") or self.threads
         environment = {f"{library}_NUM_THREADS": threads for library in ("OMP", "MKL", "OPENBLAS")}
-        # Dask's own setting makes malloc hand every large tensor back to the system, and fault it in again.
-        environment |= {"MALLOC_TRIM_THRESHOLD_": 2**28, "MALLOC_MMAP_THRESHOLD_": 2**25, "PYTHONHASHSEED": 0}
-        return DASK_SETTINGS | {"distributed.nanny.pre-spawn-environ": environment}
+        return DASK_SETTINGS | {"distributed.nanny.pre-spawn-environ": environment | PROCESS_SETTINGS}
 
     def environment_of(self, worker: int) -> dict[str, str]:
         """A worker that was given no GPU sees none, or all of them would pick the first."""

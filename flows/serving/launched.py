@@ -15,11 +15,13 @@ from typing import Any
 
 from capscope.base.errors import InputError
 from capscope.base.secrets import SECRET_PREFIX, masked
+from capscope.flows.executors.worker_origin import start_origin
 from capscope.flows.serving.access import new_password
 from capscope.flows.serving.launcher import GRACE_SECONDS, Outcome
 from capscope.flows.serving.served import (
     AUTH_VARIABLE,
     DEPLOYMENT_OF_FLOW,
+    Served,
     find_served,
     named_server,
     without_password,
@@ -48,18 +50,13 @@ def main(job_file: Path) -> None:
 
 
 def _run(flow: str, parameters: dict[str, Any], secrets: list[str]) -> Outcome:
-    import prefect.settings
-
-    named, url = named_server(), prefect.settings.PREFECT_API_URL.value()
-    served = find_served(url) if url or flow in DEPLOYMENT_OF_FLOW else None
+    named = named_server()
     with ExitStack() as stack:
-        settings = served.client_settings() if served else {"PREFECT_API_URL": url}
-        if not url and not served:  # left to itself, Prefect would start a server in every Dask worker
-            password = new_password()
-            url = stack.enter_context(private_server(lambda: resolve_name(flow), password))
-            settings = quick_client_settings() | {"PREFECT_API_URL": url, "PREFECT_API_AUTH_STRING": password}
-            os.environ[PRIVATE_VARIABLE] = "1"
+        settings, served = _find_server(flow, parameters, stack)
         os.environ.update(settings)  # for Dask's workers
+
+        import prefect.settings
+
         present = {getattr(prefect.settings, name): value for name, value in settings.items()}
         stack.enter_context(prefect.settings.temporary_settings(present))
         _check_server(settings["PREFECT_API_URL"], named)
@@ -73,6 +70,36 @@ def _run(flow: str, parameters: dict[str, Any], secrets: list[str]) -> Outcome:
         result = resolve_name(flow)(**parameters)
         _flush_to_server()
     return Outcome("done", result=result)
+
+
+def _find_server(
+    flow: str, parameters: dict[str, Any], stack: ExitStack
+) -> tuple[dict[str, str], Served | None]:
+    """Its client's settings. Left to itself, Prefect would start a server in every Dask worker."""
+    password, private = new_password(), dict[str, str]()
+
+    def load_flow(url: str) -> None:
+        if not _configured_url():
+            private.update(quick_client_settings(), PREFECT_API_URL=url, PREFECT_API_AUTH_STRING=password)
+            os.environ.update(private | {PRIVATE_VARIABLE: "1"})
+            if not parameters.get("cluster", {}).get("dask_address"):
+                start_origin()
+        resolve_name(flow)
+
+    # Asking Prefect takes a second, in which the server can be starting.
+    if not named_server() and not (flow in DEPLOYMENT_OF_FLOW and find_served(None)):
+        stack.enter_context(private_server(load_flow, password))
+        if private:
+            return private, None
+        stack.close()
+    served = find_served(url := _configured_url())
+    return served.client_settings() if served else {"PREFECT_API_URL": url}, served
+
+
+def _configured_url() -> str:
+    import prefect.settings
+
+    return prefect.settings.PREFECT_API_URL.value() or ""
 
 
 def _forwarded_variables(secrets: list[str]) -> dict[str, str]:

@@ -69,7 +69,7 @@ def running_server(
 
 
 @contextmanager
-def private_server(meanwhile: Callable[[], object], password: str | None = None) -> Iterator[str]:
+def private_server(meanwhile: Callable[[str], object], password: str | None = None) -> Iterator[str]:
     """The API address of a server for one command. Its database is thrown away afterwards."""
     template = cache_folder("prefect") / f"empty-{version('prefect')}.db"
     with tempfile.TemporaryDirectory(prefix="capscope-prefect-", ignore_cleanup_errors=True) as home:
@@ -84,11 +84,12 @@ def private_server(meanwhile: Callable[[], object], password: str | None = None)
             "PREFECT_SERVER_UI_ENABLED": "false",
             "PREFECT__SERVER_EPHEMERAL": "1",  # no scheduler or other polling services
         } | ({AUTH_VARIABLE: password} if password else {})
-        with running_server(LOOPBACK, port, settings, meanwhile) as process:
+        url = f"http://{LOOPBACK}:{port}/api"
+        with running_server(LOOPBACK, port, settings, lambda: meanwhile(url)) as process:
             if not template.is_file():
                 _save_database(database, template)
             try:
-                yield f"http://{LOOPBACK}:{port}/api"
+                yield url
             finally:
                 process.kill()
 

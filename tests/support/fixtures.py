@@ -13,7 +13,7 @@ from support.scenes import Scenes, write_random_model
 
 @pytest.fixture(scope="session")
 def prefect_url(private_cache):
-    with private_server(lambda: None) as url:
+    with private_server(lambda _: None) as url:
         yield url
 
 
