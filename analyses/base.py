@@ -150,6 +150,8 @@ class Analysis(Configurable):
         needs: of references, corpus, images, objects and model; and the names of other analyses.
         optional: those of its needs that it can do without.
         only: SQL that a row of `staging.stg_images` must meet. It has no findings in a run without any.
+        closed_form: a query for `image_id` and the stored columns of the images whose values are trivial.
+            `compute` is spared those.
         findings: by default the mean of each column of numbers.
         version: raise it when results change through anything but this file, its options or its needs.
         reads: less than `captions` lets more work be shared: their `texts`, or the `best` text alone.
@@ -162,7 +164,7 @@ class Analysis(Configurable):
     needs: ClassVar[Sequence[str]] = ()
     optional: ClassVar[Sequence[str]] = ()
     only: ClassVar[str] = ""
-    closed_form: ClassVar[str] = ""  # a query for `image_id` and the stored columns, where they are trivial
+    closed_form: ClassVar[str] = ""
     columns: ClassVar[Sequence[Column]] = ()
     findings: ClassVar[Sequence[Finding]] = ()
     topic: ClassVar[str] = ""
@@ -182,6 +184,9 @@ class Analysis(Configurable):
 
     def prepare(self) -> None:
         """Check and fill in the options where the run is planned. Workers get them as they are then."""
+
+    def take_object_names(self, names: tuple[str, ...]) -> None:
+        """Those of --objects, where COCO's do not cover them. They are known only after `prepare`."""
 
     def signature(self) -> str | Mapping[str, str]:
         """Names all that decides the results. A worker whose own differs commits nothing."""

@@ -57,6 +57,7 @@ def configure_analyses(request: AnyRequest) -> tuple[AnyRequest, list[Chosen]]:
 
 def _check_sql(added: list[Found]) -> None:
     """On a run without images, so that a slip does not show hours later, nor spoil the warehouse's views."""
+    from capscope.warehouse.open_run import OpenRun
     from capscope.warehouse.resampling import Figures
 
     for count, found in enumerate(added, 1):
@@ -66,7 +67,7 @@ def _check_sql(added: list[Found]) -> None:
         )
         try:
             empty.connect().close()
-            Figures(empty, [found.declaration]).check()
+            Figures(OpenRun(empty), [found.declaration]).check()
         except duckdb.Error as error:
             raise InputError(
                 f"{found.source}: the SQL of {found.kind.name} fails: {one_line(error)}"

@@ -6,7 +6,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from capscope.analyses.builtin.chair import give_words
 from capscope.base.errors import InputError
 from capscope.base.fetching import Listener
 from capscope.base.options import as_json, chosen_options, flat_options
@@ -109,7 +108,8 @@ def _read_inputs(request: AnyRequest, listener: Listener, needs_images: bool) ->
             inputs = _import_inputs(request, analyses, listener)
         else:
             inputs = _run_inputs(replace(request, exif=request.exif or "apply"), analyses, listener)
-        give_words((one.analysis for one in analyses), inputs.objects.words if inputs.objects else ())
+        for one in analyses:
+            one.analysis.take_object_names(inputs.objects.words if inputs.objects else ())
     except (InputError, FileNotFoundError) as error:
         named = flat_options(type(request), as_json(request))
         if not (blamed := [name for name in kept if named[name] in str(error)]):

@@ -19,8 +19,8 @@ from capscope.flows.serving.served import IMPORT_FLOW, RUN_FLOW, is_server_in_us
 from capscope.tasks.plan import KILLS_WORKER, Plan
 from capscope.warehouse.connection import read_parquet
 from capscope.warehouse.layout import Warehouse, slug
-from capscope.warehouse.parts import cursor
 from capscope.warehouse.runs import find_run, is_held
+from capscope.warehouse.syntax import cursor
 from capscope.warehouse.tables import OUTCOMES
 
 # Starting Prefect and Dask takes tens of seconds. From here on they repay it: a model by running in several

@@ -161,7 +161,7 @@ def _summarise(plan: Plan, run: OpenRun, executor: Executor) -> None:
         except Exception as error:
             run.record.shards.append({"shard": stage.name, "size": _listed_count(plan), **outcome_of(error)})
         run.refresh()
-    store_findings(plan.warehouse, plan.run)
+    store_findings(run)
     run.refresh()
 
 

@@ -3,7 +3,7 @@
 import uuid
 from dataclasses import asdict
 
-from capscope.analyses.inputs import INPUTS
+from capscope.analyses.inputs import INPUTS, skipped_name
 from capscope.analyses.registry import built_in
 from capscope.base.configurable import Configurable
 from capscope.base.options import as_json
@@ -22,20 +22,6 @@ from capscope.warehouse.files_read import current_basis
 from capscope.warehouse.layout import REPLIES, Warehouse
 from capscope.warehouse.runs import find_run
 from capscope.warehouse.tables import MIRRORED, OUTCOMES
-
-_CURE = {
-    "references": "--references",
-    "corpus": "--training-captions",
-    "images": "--images",
-    "model": "a model, which an import lacks",
-    "objects": "--objects",
-    "reference_boxes": "references with boxes",
-    "mirror": "--mirror",
-}
-_SKIPPED_BY_DEFAULT = {
-    "corpus": ("training", "novelty needs --training-captions"),
-    "references": ("references", "overlap, SPICE, the standard scores and the predictor need --references"),
-}
 
 
 def plan_run(inputs: Inputs, *, with_model: bool = True) -> Plan:
@@ -61,14 +47,17 @@ def _planned(inputs: Inputs, with_model: bool) -> Plan:
     plan.bases[OUTCOMES.name] = "imported"
     if inputs.backend and with_model:
         _plan_captioning(plan, inputs, is_mirrored="mirror" in available)
-    record.skipped |= dict(note for need, note in _SKIPPED_BY_DEFAULT.items() if need not in available)
+    for need in sorted(INPUTS.keys() - available):
+        if reason := INPUTS[need].skipped_because:
+            record.skipped[skipped_name(need)] = reason
     faulty: set[str] = set()
     for chosen in inputs.analyses:
         declared = chosen.found.declaration
         absent = [need for need in declared.needs if need in INPUTS and need not in available]
         if lacking := [need for need in absent if need in declared.required]:
             if chosen.found.code or not chosen.analysis.is_default:
-                record.skipped[declared.name] = f"it needs {' and '.join(_CURE[need] for need in lacking)}"
+                cures = " and ".join(INPUTS[need].cure for need in lacking)
+                record.skipped[declared.name] = f"it needs {cures}"
         elif fault := chosen.fault or next(
             (record.skipped.get(n) for n in declared.needs if n in faulty), None
         ):
@@ -76,16 +65,19 @@ def _planned(inputs: Inputs, with_model: bool) -> Plan:
             record.skipped[declared.name] = fault
         else:
             _plan_analysis(plan, inputs, chosen, absent)
-    asked_for = {chosen.found.kind.name for chosen in inputs.analyses}
-    for name, found in built_in().items():
-        if (
-            found.kind.offer
-            and name not in asked_for
-            and {*found.declaration.required} & {*INPUTS} <= available
-        ):
-            record.skipped[name] = f"add --analysis {name} to {found.kind.offer}"
+    record.skipped |= _offers(inputs, available)
     plan.secrets.update(values_of([stage.options for stage in plan.stages.values()]))
     return plan
+
+
+def _offers(inputs: Inputs, available: set[str]) -> dict[str, str]:
+    asked_for = {chosen.found.kind.name for chosen in inputs.analyses}
+    return {
+        name: f"add --analysis {name} to {found.kind.offer}"
+        for name, found in built_in().items()
+        if found.kind.offer and name not in asked_for
+        if {*found.declaration.required} & {*INPUTS} <= available
+    }
 
 
 def adopt_first_format(plan: Plan, inputs: Inputs) -> None:

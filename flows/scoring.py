@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from capscope.analyses.base import ImageItem, Row
-from capscope.analyses.builtin.chair import give_words
 from capscope.analyses.registry import built_in
 from capscope.base.errors import InputError, UnavailableError
 from capscope.flows.analysis_choice import Chosen, prepared
@@ -68,7 +67,8 @@ def score_analyses(
     objects = (
         read_objects(options["objects"], word_list()) if options["objects"] and "objects" in needs else None
     )
-    give_words((one.analysis for one in chosen), objects.words if objects else ())
+    for one in chosen:
+        one.analysis.take_object_names(objects.words if objects else ())
     images = [
         ImageItem(
             captions[:1] or [Caption("")],

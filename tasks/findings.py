@@ -3,15 +3,14 @@
 import pyarrow.parquet as pq
 
 from capscope.warehouse.layout import Warehouse
-from capscope.warehouse.own_parts import run_snapshot
+from capscope.warehouse.open_run import OpenRun
 from capscope.warehouse.resampling import Figure, Figures, interval
 from capscope.warehouse.run_tables import write_run_table
 from capscope.warehouse.tables import FIGURES
 
 
-def store_findings(warehouse: Warehouse, run: str) -> None:
-    snapshot = run_snapshot(warehouse, run)
-    figures = Figures(snapshot, snapshot.declarations())
+def store_findings(run: OpenRun) -> None:
+    figures = Figures(run, run.snapshot.declarations())
     resampled, counts, found = figures.resampled(), figures.image_counts(), figures.others()
     for name, value in figures.estimates().items():
         found[name] = Figure(value, counts[name], *interval(resampled.get(name), counts[name]))
@@ -20,7 +19,7 @@ def store_findings(warehouse: Warehouse, run: str) -> None:
         | {"low": _rounded(low), "high": _rounded(high)}
         for name, (value, count, low, high) in sorted(found.items())
     ]
-    write_run_table(warehouse, run, FIGURES, rows)
+    write_run_table(run.snapshot.warehouse, run.record.run, FIGURES, rows)
 
 
 def stored_findings(warehouse: Warehouse, run: str) -> dict[str, float | None]:

@@ -1,6 +1,5 @@
 """A warehouse's tables and views, the order in which they depend on one another, and their comments."""
 
-import re
 import tomllib
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
@@ -11,9 +10,8 @@ from capscope.analyses.registry import built_in
 from capscope.sql import FOLDER, read_sql
 from capscope.warehouse import declared_views
 from capscope.warehouse.runs import RunRecord
+from capscope.warehouse.syntax import tables_in
 from capscope.warehouse.tables import CORE_TABLES, table_for
-
-_SOURCE = re.compile(r"\b(?:from|join)\s+([\w.]+)", re.IGNORECASE)
 
 
 class Catalogue:
@@ -37,7 +35,10 @@ class Catalogue:
         self.relations = [f"parts.{table}" for table in self.tables] + list(self.views)
 
     def named_in(self, *queries: str) -> list[str]:
-        return [name for query in queries for name in _SOURCE.findall(query) if name in self.relations]
+        """Any relation may be read by a statement that is no plain `select`."""
+        each = [tables_in(query) for query in queries if query]
+        named = (name for names in each for name in (self.relations if names is None else names))
+        return [name for name in named if name in self.relations]
 
     def with_dependencies(self, relations: Iterable[str]) -> list[str]:
         """The relations and all that they read, each after its sources."""
@@ -45,10 +46,9 @@ class Catalogue:
 
         def visit(relation: str) -> None:
             if relation not in ordered:
-                # A finding's meaning is prose, in which "from captions" names no view.
-                query = "" if relation.endswith("stg_finding_catalogue") else self.views.get(relation, "")
-                for source in self.named_in(re.sub("--.*", "", query)):
-                    visit(source)
+                for source in (tables_in(self.views[relation]) or ()) if relation in self.views else ():
+                    if source in self.relations:
+                        visit(source)
                 ordered[relation] = None
 
         for relation in relations:

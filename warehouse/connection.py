@@ -2,7 +2,6 @@
 
 import glob
 import json
-import re
 import tempfile
 import uuid
 from collections import defaultdict
@@ -23,10 +22,11 @@ from capscope.warehouse.formulas import giving_way
 from capscope.warehouse.layout import DamagedError, Warehouse
 from capscope.warehouse.runs import OWN_TABLES, RunRecord, find_run, load_run, load_runs, survey_runs
 from capscope.warehouse.scope import runs_asked_for
+from capscope.warehouse.syntax import tables_in
 from capscope.warehouse.tables import RUN_RECORDS, Table, table_of
 
 Connection = duckdb.DuckDBPyConnection
-_CATALOGUE_WORDS = re.compile(r"duckdb_\w+|information_schema|pg_\w+|sqlite_\w+|pragma\w*|show|query\w*")
+_SYSTEM_VIEWS = ("duckdb_", "information_schema.", "pg_", "sqlite_", "pragma_")
 
 
 @dataclass(frozen=True)
@@ -180,9 +180,9 @@ def snapshot_for(warehouse: Warehouse, query: str) -> Snapshot:
 
 def connect_to_query(snapshot: Snapshot, query: str) -> Connection:
     """A connection that can answer a user's query. Making only the views that it names keeps `sql` quick."""
-    words = set(re.findall(r"\w+", query.lower()))
-    named = [relation for relation in snapshot.catalogue.relations if relation.rpartition(".")[2] in words]
-    if named and not any(_CATALOGUE_WORDS.fullmatch(word) for word in words):
+    names = tables_in(query) or ()
+    named = [name for name in names if name in snapshot.catalogue.relations]
+    if named and not any(name.startswith(_SYSTEM_VIEWS) for name in names):
         return snapshot.connect(named)
     connection = snapshot.connect()
     add_comments(connection, snapshot.catalogue, parts_are="view")

@@ -10,8 +10,8 @@ from typing import Any
 from capscope.analyses.declaration import Declaration
 from capscope.analyses.finding import Finding
 from capscope.base.options import dicts_in
+from capscope.warehouse.syntax import Node, cursor, parsed, written
 
-Node = dict[str, Any]
 Aggregate = tuple[str, str]  # avg, sum, count or median, and the expression that it is of
 _ADDITIVE = {"avg": "avg", "mean": "avg", "sum": "sum", "count": "count", "count_star": "count"}
 _SHARED_VIEWS = {"caption_analysis", "image_analysis"}  # in which a user's column can hide a built-in one
@@ -46,11 +46,11 @@ def formulas_of(findings: Iterable[Finding]) -> dict[str, Formula]:
     """By the findings' names. Ask for all at once: that takes two queries however many there are."""
     keys = {one.name: (one.formula, one.source) for one in findings}
     if new := list(dict.fromkeys(key for key in keys.values() if key not in _formulas)):
-        trees = _parsed([text for formula, _ in new for text in (formula, f"select ({formula}\n)")])
+        trees = parsed([text for formula, _ in new for text in (formula, f"select ({formula}\n)")])
         wanted: list[Node] = []
         each = zip(new, trees[::2], trees[1::2], strict=True)
         drafts = [_read(*key, statement, selected, wanted) for key, statement, selected in each]
-        texts = _written(wanted)
+        texts = written(wanted)
         _formulas.update(zip(new, (finish(texts) for finish in drafts), strict=True))
     return {name: _formulas[key] for name, key in keys.items()}
 
@@ -68,7 +68,7 @@ def giving_way(used: Sequence[Declaration]) -> list[Declaration]:
     def is_hidden(finding: Finding, declared: Declaration) -> bool:
         read = formulas[finding.name].names
         tallies = [query for name, query in declared.tallies.items() if name in read]
-        read |= _names(_parsed(tallies)) if tallies else set()
+        read |= _names(parsed(tallies)) if tallies else set()
         return bool(read & taken and read & _SHARED_VIEWS)
 
     def kept(declared: Declaration) -> tuple[Finding, ...]:
@@ -166,29 +166,11 @@ def _bare(select: str) -> str:
 
 @cache
 def _template(expression: str) -> str:
-    return json.dumps(_parsed([f"select {expression}"])[0])
+    return json.dumps(parsed([f"select {expression}"])[0])
 
 
 @cache
 def _aggregate_functions() -> frozenset[str]:
     query = "select list(distinct function_name) from duckdb_functions() where function_type = 'aggregate'"
-    return frozenset(_value(query))
-
-
-def _parsed(texts: list[str]) -> list[Node | None]:
-    """None for a text that is not one `select`."""
-    each = _value("select list_transform(?::varchar[], lambda one: json_serialize_sql(one)::varchar)", texts)
-    statements = (json.loads(one).get("statements", ()) for one in each)
-    return [found[0]["node"] if len(found) == 1 else None for found in statements]
-
-
-def _written(trees: list[Node]) -> list[str]:
-    each = [json.dumps({"error": False, "statements": [{"node": tree}]}) for tree in trees]
-    return _value("select list_transform(?::varchar[], lambda one: json_deserialize_sql(one::json))", each)
-
-
-def _value(query: str, *parameters: object) -> Any:
-    from capscope.warehouse.parts import cursor  # which imports what imports this
-
     with cursor() as connection:
-        return connection.execute(query, parameters).fetchall()[0][0]
+        return frozenset(connection.execute(query).fetchall()[0][0])

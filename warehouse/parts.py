@@ -6,16 +6,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from capscope.base.storage import replacing
-from capscope.warehouse.connection import Connection, read_parquet
+from capscope.warehouse.connection import read_parquet
 from capscope.warehouse.item_index import MANY_PARTS, locked_index
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.seals import seal
+from capscope.warehouse.syntax import cursor
 from capscope.warehouse.tables import OUTCOMES, Table
 
 Row = Mapping[str, Any]
@@ -94,14 +94,3 @@ def arrow_schema(table: Table) -> pa.Schema:
 def _schema_of(query: str) -> pa.Schema:
     with cursor() as connection:
         return connection.sql(query).to_arrow_table().schema
-
-
-def cursor() -> Connection:
-    """For queries that need no views."""
-    return _database().cursor()
-
-
-@cache
-def _database() -> Connection:
-    """A lasting worker would otherwise keep every part that it has read in memory."""
-    return duckdb.connect(config={"threads": 1, "enable_external_file_cache": False})

@@ -16,10 +16,10 @@ import pyarrow as pa
 from capscope.analyses.declaration import Declaration
 from capscope.analyses.finding import Finding
 from capscope.analyses.inputs import INPUTS
-from capscope.warehouse.connection import Connection, Snapshot
+from capscope.warehouse.connection import Connection
 from capscope.warehouse.formulas import Formula, formulas_of
-from capscope.warehouse.parts import cursor
-from capscope.warehouse.work import connect_run, query_in_batches
+from capscope.warehouse.open_run import OpenRun
+from capscope.warehouse.syntax import cursor
 
 RESAMPLES = 1000
 FEW_IMAGES = 30
@@ -43,9 +43,7 @@ class Figure(NamedTuple):
 class Figures:
     """A single run's findings, over its images or over some of them."""
 
-    def __init__(
-        self, run: Snapshot, declarations: Sequence[Declaration], image_ids: list[str] | None = None
-    ):
+    def __init__(self, run: OpenRun, declarations: Sequence[Declaration], image_ids: list[str] | None = None):
         self._run = run
         self._findings = [finding for declared in declarations for finding in declared.findings]
         self._parsed = formulas_of(self._findings)
@@ -67,7 +65,7 @@ class Figures:
             f"select image_id, {', '.join(each)} from {view} group by 1" for view, each in columns.items()
         ]
         tallies = {name: query for declared in declarations for name, query in declared.tallies.items()}
-        images, *tables = query_in_batches(run, _IMAGES, *queries, *tallies.values())
+        images, *tables = run.in_batches(_IMAGES, *queries, *tallies.values())
         self._inputs = images
         self._tallies = dict(zip(tallies, tables[len(queries) :], strict=True))
         self.image_ids = sorted(images["image_id"].to_pylist()) if image_ids is None else image_ids
@@ -128,7 +126,7 @@ class Figures:
         queries = [
             text for one in findings for text in (self._parsed[one.name].query, one.images, one.interval)
         ]
-        with connect_run(self._run, *queries) as connection:
+        with self._run.connect(*queries) as connection:
             for name, table in self._tallies.items():
                 connection.register(name, table)
             return whole_figures(connection, findings, self._inputs)

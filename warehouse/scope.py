@@ -1,24 +1,15 @@
 """Which runs a user's query can see, where its conditions leave no doubt."""
 
-import json
-from typing import Any
-
-import duckdb
-
 from capscope.base.options import dicts_in
-from capscope.sql import literal
 from capscope.warehouse.catalogue import Catalogue
-
-Node = dict[str, Any]
+from capscope.warehouse.syntax import Node, parsed
 
 
 def runs_asked_for(query: str, catalogue: Catalogue) -> set[str] | None:
     """None unless each view is selected from alone, `where run = 'NAME'` or `where run in (...)`."""
     if "run" not in query.lower():
         return None
-    with duckdb.connect() as connection:
-        [(text,)] = connection.sql(f"select json_serialize_sql({literal(query)})").fetchall()
-    nodes = list(dicts_in(json.loads(text)))
+    nodes = list(dicts_in(parsed([query])))
     marts = {name for name in catalogue.views if "." not in name}
     own_names = {one["key"].lower() for node in nodes for one in node.get("cte_map", {}).get("map", ())}
     chosen = {

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from capscope.analyses.declaration import Declaration
+from capscope.analyses.inputs import INPUTS
 from capscope.sql import literal, read_sql
 from capscope.warehouse.connection import Connection, Snapshot
 from capscope.warehouse.declared_views import column_sql, item_key
@@ -16,7 +17,6 @@ _GIVEN = {
     "texts": "list_transform(captions, lambda kept: kept.caption) as texts",
     "captions": "captions, width, height, box_frame",
 }
-_GIVEN_FOR_NEED = {"references": "reference_list", "images": "path, image_hash", "objects": "objects"}
 
 
 def shared_work(snapshot: Snapshot) -> list[str]:
@@ -44,7 +44,7 @@ def inputs_query(snapshot: Snapshot, work: str) -> str:
         return needed_query(snapshot, work)
     given = [
         _GIVEN[declared.reads],
-        *(one for need, one in _GIVEN_FOR_NEED.items() if need in declared.needs),
+        *(one.given_columns for need, one in INPUTS.items() if one.given_columns and need in declared.needs),
     ]
     others = [other for other in snapshot.declarations() if other.name in declared.needs and other.columns]
     results: dict[str, str] = {}

@@ -1,6 +1,6 @@
 """CHAIR: the objects that captions name, and whether their images show them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -99,6 +99,9 @@ class Chair(Analysis):
     is_corrected: bool = False
     words: tuple[str, ...] = option((), "Those of --objects, where COCO's do not cover them.", derived=True)
 
+    def take_object_names(self, names: tuple[str, ...]) -> None:
+        self.words = names
+
     def signature(self) -> str:
         own = f"|words:{len(self.words)}-{hash_value(self.words)[:12]}" if self.words else ""
         return f"chair:{self.version}|variant:{'corrected' if self.is_corrected else 'original'}{own}"
@@ -140,13 +143,6 @@ class Chair(Analysis):
             "recalled_count": len({(one[0], one[2]) for one in mentions if not one[-1]}),
             "token_count": sum(caption.length for caption in captions),
         }
-
-
-def give_words(analyses: Iterable[Analysis], words: tuple[str, ...]) -> None:
-    """They are known only once the objects have been read."""
-    for analysis in analyses:
-        if isinstance(analysis, Chair):
-            analysis.words = words
 
 
 class CorrectedChair(Chair):

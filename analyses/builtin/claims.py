@@ -5,7 +5,7 @@ from functools import partial
 from itertools import chain
 
 from capscope.analyses.base import Context, ImageItem, Row
-from capscope.analyses.builtin.phrases import TUPLES, UsesParser
+from capscope.analyses.builtin.phrases import TUPLES, UsesParser, known_sentences
 from capscope.analyses.declaration import Column
 from capscope.analyses.finding import DENSE, Finding
 from capscope.formats.sentences import SENTENCES_SIGNATURE
@@ -24,8 +24,8 @@ class Claims(UsesParser):
     """The claims of an image's ten best captions. The scores are those of the best."""
 
     name, level, reads, topic = "claims", "image", "texts", "Claims"
-    needs = optional = ("references",)
-    activity = "check claims"
+    needs, optional = ("references", "phrases"), ("references",)
+    activity, shard_size = "check claims", 5_000
     columns = (
         Column("claim_precision", float, "The share of its best caption's claims that a reference makes too.",
             label="Claims supported"),
@@ -73,7 +73,8 @@ class Claims(UsesParser):
         texts = list(
             {text for image in items for text in (*image.texts[:_MOST_CAPTIONS], *image.reference_texts)}
         )
-        claims = dict(zip(texts, find_claims(texts, load_parser(self.parser or SHIPPED)), strict=True))
+        found = find_claims(texts, load_parser(self.parser or SHIPPED), known_sentences(texts, context))
+        claims = dict(zip(texts, found, strict=True))
         for image in items:
             support = Support(one for text in image.reference_texts for one in chain(*claims[text]))
             listed = [

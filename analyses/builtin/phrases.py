@@ -1,8 +1,9 @@
 """Words and scene-graph tuples of every distinct text, which later analyses build on."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from capscope.analyses.base import Analysis, Context, ImageItem, Row
 from capscope.analyses.declaration import Column
@@ -10,6 +11,9 @@ from capscope.analyses.finding import DENSE, Finding
 from capscope.base.options import local_path, option
 from capscope.formats.text import normalise
 from capscope.metrics.overlap import OVERLAP_SIGNATURE, content_words
+
+if TYPE_CHECKING:
+    from capscope.metrics.spice.parser import Known
 
 TUPLES = "varchar[][]"
 Parses = dict[str, tuple[tuple[str, ...], ...]]
@@ -22,6 +26,17 @@ def stored_parses(images: Sequence[ImageItem], context: Context, *, with_referen
     texts.update(text for image in images if with_references for text in image.reference_texts)
     found = context.lookup("phrases", texts, ["tuples"])
     return {text: tuple(map(tuple, row["tuples"])) for text, row in found.items()}
+
+
+def known_sentences(texts: Iterable[str], context: Context) -> "Known":
+    """The parses of these texts' sentences, which the parser need not make again."""
+    from capscope.metrics.spice.words import sentences
+
+    return {
+        tuple(tokens): tuple(map(tuple, tuples))
+        for text, row in context.lookup("phrases", texts, ["tuples", "sentence_tuples"]).items()
+        for tokens, tuples in zip(sentences(text), row["sentence_tuples"] or [row["tuples"]], strict=False)
+    }
 
 
 class UsesParser(Analysis):
@@ -52,6 +67,7 @@ class Phrases(UsesParser):
         Column("content_words", str, "Its distinct words but for stop words, sorted.", shown=False),
         Column("tuples", TUPLES, "Scene-graph tuples: [object], [object, attribute] or "
             "[subject, relation, object].", shown=False),
+        Column("sentence_tuples", f"{TUPLES}[]", "Those of each sentence, if it has several.", shown=False),
     )  # fmt: skip
     findings = (
         Finding("captions_per_image", "Captions per image",
@@ -84,8 +100,13 @@ class Phrases(UsesParser):
         return {"parser": parser_signature(self.parser or SHIPPED), "overlap": OVERLAP_SIGNATURE}
 
     def compute(self, items: list[str], context: Context) -> Iterator[Row]:
-        from capscope.metrics.spice.parser import SHIPPED, load_parser
+        from capscope.metrics.spice.parser import SHIPPED, load_parser, united
 
-        for text, tuples in zip(items, load_parser(self.parser or SHIPPED).parse(items), strict=True):
-            words = " ".join(sorted(content_words(text)))
-            yield {"normalised": normalise(text), "content_words": words, "tuples": tuples}
+        parses = load_parser(self.parser or SHIPPED).parse_by_sentence(items)
+        for text, own in zip(items, parses, strict=True):
+            yield {
+                "normalised": normalise(text),
+                "content_words": " ".join(sorted(content_words(text))),
+                "tuples": united(own),
+                "sentence_tuples": own if len(own) > 1 else None,
+            }

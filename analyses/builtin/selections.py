@@ -34,6 +34,11 @@ class Selections(UsesSelector):
 
     name, level, needs, topic = "selections", "image", ("phrases",), "Selection"
     shard_name, activity = "select", "select captions"
+    # A selector keeps at least one caption.
+    closed_form = """
+        select image_id, range(1, caption_count + 1) as choice_order, caption_count as selected_count
+        from staging.stg_images where caption_count < 2
+    """
     columns = (
         Column("choice_order", "integer[]", "Captions' ranks, in the order of picking.", shown=False),
         Column("selected_count", "integer", "Captions that the selector picks.", shown=False),

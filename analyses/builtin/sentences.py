@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from capscope.analyses.base import Context, ImageItem, Row
-from capscope.analyses.builtin.phrases import Parses, UsesParser
+from capscope.analyses.builtin.phrases import Parses, UsesParser, known_sentences
 from capscope.analyses.builtin.selections import UsesSelector
 from capscope.analyses.builtin.spice import spice_columns
 from capscope.analyses.declaration import Column
@@ -29,7 +29,7 @@ class Sentences(UsesParser, UsesSelector):
     """The sentences of an image that has a paragraph. The view `sentences` adds all other captions."""
 
     name, level, reads, topic, only = "sentences", "image", "texts", "Sentences", "may_have_paragraph"
-    needs = optional = ("references", "corpus")
+    needs, optional = ("references", "corpus", "phrases"), ("references", "corpus")
     activity, shard_size = "analyse sentences", 500
     columns = (
         Column("sentence_list", f"struct({_SENTENCE})[]", "Rows of the view `sentences`.", shown=False),
@@ -77,7 +77,10 @@ class Sentences(UsesParser, UsesSelector):
         images = [list(_sentences(image)) for image in items]
         sentences = list({row["sentence"] for rows in images for row in rows})
         texts = [*sentences, *{text for image in items for text in image.reference_texts}]
-        parses = dict(zip(texts, load_parser(self.parser or SHIPPED).parse(texts), strict=True))
+        known = known_sentences(
+            {text for one in items for text in (*one.texts, *one.reference_texts)}, context
+        )
+        parses = dict(zip(texts, load_parser(self.parser or SHIPPED).parse(texts, known), strict=True))
         if context.has("corpus"):
             nearest = dict(zip(sentences, context.corpus.query(sentences), strict=True))
             for row in (row for rows in images for row in rows):

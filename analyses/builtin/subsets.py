@@ -8,8 +8,20 @@ from capscope.analyses.base import Context, ImageItem, Row
 from capscope.analyses.builtin.phrases import UsesParser, stored_parses
 from capscope.analyses.declaration import Column
 from capscope.analyses.finding import DENSE, Finding
+from capscope.metrics.selection.signature import CURVE_SIZES
 
 _finding = partial(Finding, kinds=DENSE)
+
+_ORDERS = ["selected", "oracle", "top_k", "deduplicated_top_k", "random"]
+# Every subset of a single caption is that caption.
+_OF_ONE_CAPTION = f"""
+select image_id, [1] as oracle_ranks,
+    [{{method: one, subset_size: 1, spice: spice_all}} for one in {[*_ORDERS, "deduplicated"]}]
+        as subset_scores,
+    [{{method: one, sizes: sizes, scores: [spice_all for _ in sizes]}} for one in {_ORDERS}] as curves
+from (select image_id, spice_all, {list(CURVE_SIZES)} as sizes from staging.scores)
+semi join (select image_id from staging.stg_images where caption_count = 1) using (image_id)
+"""
 
 
 def _spice_of(method: str, meaning: str, label: str) -> Column:
@@ -28,6 +40,7 @@ class Subsets(UsesParser):
 
     name, level, needs = "subsets", "image", ("references", "phrases", "selections")
     topic, activity = "Selection", "score subsets"
+    closed_form = _OF_ONE_CAPTION
     columns = (
         Column("oracle_ranks", "integer[]", "Ranks of the captions in the oracle subset.", shown=False),
         Column("subset_scores", "struct(method varchar, subset_size integer, spice double)[]",
@@ -70,7 +83,7 @@ class Subsets(UsesParser):
 
     def compute(self, items: list[ImageItem], context: Context) -> Iterator[Row]:
         from capscope.metrics.selection.selector import Selection
-        from capscope.metrics.selection.subsets import CURVE_SIZES, compare_subsets
+        from capscope.metrics.selection.subsets import compare_subsets
         from capscope.metrics.spice.scoring import References
 
         parses = stored_parses(items, context, with_references=True)

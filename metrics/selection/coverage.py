@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from capscope.metrics.selection.signature import CURVE_SIZES
 from capscope.metrics.spice.graph import SceneTuple, merge_objects, senses
 
-MAX_CURVE_SIZE = 20
+MAX_CURVE_SIZE = CURVE_SIZES[-1]
 
 
 class Selection(NamedTuple):

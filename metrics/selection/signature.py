@@ -13,6 +13,7 @@ from capscope.base.storage import current_hash
 
 _SHIPPED = Path(__file__).parent / "data" / "selector.safetensors"
 _VERSION = 1  # of the code around the weights
+CURVE_SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20)  # of the subsets that are scored
 _MAX_BYTES = 1 << 28
 # The tensor that marks a file as a selector of this version. It holds the vocabulary, as JSON.
 VOCABULARY = f"selector-{_VERSION}.vocabulary"

@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from capscope.metrics.overlap import content_words
-from capscope.metrics.selection.coverage import MAX_CURVE_SIZE, Coverage, Selection
+from capscope.metrics.selection.coverage import Coverage, Selection
+from capscope.metrics.selection.signature import CURVE_SIZES
 from capscope.metrics.spice.graph import SceneTuple
 from capscope.metrics.spice.scoring import References
-
-CURVE_SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 15, MAX_CURVE_SIZE)
 
 _content_words = lru_cache(maxsize=1 << 15)(content_words)
 

@@ -9,6 +9,7 @@ from capscope.metrics.standard.cider import cider_scores
 from capscope.report.relevance import KIND_QUERY, Kind
 from capscope.warehouse.connection import Snapshot, fetch
 from capscope.warehouse.formulas import Formula, formulas_of
+from capscope.warehouse.open_run import OpenRun
 from capscope.warehouse.resampling import Figures
 from capscope.warehouse.work import connect_run, query_in_batches
 
@@ -65,7 +66,7 @@ class Side:
             )
             for one in self.snapshot.declarations()
         ]
-        figures = Figures(self.snapshot, declarations, shared)
+        figures = Figures(OpenRun(self.snapshot), declarations, shared)
         is_own = self.record.signatures.get("cider", "").endswith("corpus:own")
         if is_own and len(self.images) > len(shared) and "cider" in {*names} & self.findings.keys():
             references = dict(self._rows(_REFERENCES))

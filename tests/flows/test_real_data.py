@@ -124,11 +124,11 @@ def test_a_large_run_is_summarised_in_batches_with_the_same_findings(real, tmp_p
 
     reopened(warehouse, "real")
     write_run_table(warehouse, "real", FIGURES, [])
-    store_findings(warehouse, "real")
+    store_findings(open_run.OpenRun.named(warehouse, "real"))
     figures = "select value, low, high from findings order by finding"
     assert copy.rows(figures) == [pytest.approx(row) for row in real.rows(figures)]
 
-    analyse_run(plan, plan.stages["predictors"])
+    analyse_run(plan, plan.stages["predictors"], open_run.OpenRun.named(warehouse, "real"))
     available = "select predictor, rows_available from predictors order by all"
     assert copy.rows(available) == real.rows(available)
     assert all(1500 <= used < 1700 for used in copy.column("select rows_used from predictors"))

@@ -11,7 +11,8 @@ from capscope.metrics.predictor import Skipped
 from capscope.metrics.selection.features import caption_features
 from capscope.metrics.selection.predictor import evaluate_context_predictor
 from capscope.metrics.selection.selector import Selection
-from capscope.metrics.selection.subsets import CURVE_SIZES, compare_subsets
+from capscope.metrics.selection.signature import CURVE_SIZES
+from capscope.metrics.selection.subsets import compare_subsets
 from capscope.metrics.spice.parser import parse_captions
 from capscope.metrics.spice.scoring import References
 
