@@ -1,5 +1,6 @@
 """The `capscope` command. Commands import what they need when they run, so that starting is quick."""
 
+import gc
 import io
 import os
 import sys
@@ -61,3 +62,5 @@ def main() -> None:
             FileNotFoundError | IsADirectoryError | NotADirectoryError | FileExistsError | PermissionError
         )
         sys.exit(BAD_INPUT if isinstance(error, is_a_bad_path) else FAILED)
+    finally:
+        gc.freeze()  # or exit would walk every object of the libraries, for a fifth of a second

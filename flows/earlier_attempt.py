@@ -10,7 +10,8 @@ from capscope.base.storage import hash_file
 from capscope.flows.requests import KEPT_INPUTS, AnyRequest, ImportRequest, with_inputs_in
 from capscope.models.answering.journal import Journal
 from capscope.models.answering.silence import has_spoken
-from capscope.warehouse.layout import REPLIES, SEALED_SINCE, STORED_INPUT, Warehouse
+from capscope.warehouse.layout import REPLIES, STORED_INPUT, Warehouse
+from capscope.warehouse.migrations import knows_model_files
 from capscope.warehouse.runs import RunRecord, find_run
 from capscope.warehouse.tables import OUTCOMES
 
@@ -62,8 +63,7 @@ def refuse_other_settings(warehouse: Warehouse, new: RunRecord) -> None:
     if old is None or _has_nothing_to_lose(warehouse, old):
         return
     is_same_import = "predictions" in old.request and old.model == new.model
-    # An older format did not know which files a model reads.
-    present = new.model_hash if old.format >= SEALED_SINCE else new.model_hash.partition(FILES_MARK)[0]
+    present = new.model_hash if knows_model_files(old) else new.model_hash.partition(FILES_MARK)[0]
     if old.model_hash != present and not is_same_import and not _is_mended(old, new):
         difference = (
             "an earlier version of that model" if old.model == new.model else f"the model {old.model}"

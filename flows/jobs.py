@@ -9,6 +9,7 @@ from capscope.base.errors import InputError
 from capscope.base.fetching import Listener
 from capscope.base.options import as_json
 from capscope.flows.earlier_attempt import refuse_other_settings
+from capscope.flows.executors.helpers import Helpers
 from capscope.flows.executors.inline import Inline
 from capscope.flows.inputs import Inputs, read_inputs
 from capscope.flows.pipeline import bring_up_to_date, refuse_failures
@@ -70,14 +71,19 @@ class Job:
         return outcome
 
     def _run_inline(self, on_progress: OnProgress, most_helpers: int) -> Outcome:
-        inline = Inline(on_progress, self.plan.warehouse.log_file(self.plan.run), most_helpers)
+        helpers = Helpers(most_helpers)
+        inline = Inline(on_progress, self.plan.warehouse.log_file(self.plan.run), helpers)
         try:
+            if not find_run(self.plan.warehouse, self.plan.run):  # so work is all but certain
+                helpers.start()
             inline.step("the run", lambda: bring_up_to_date(self.inputs, inline))
             refuse_failures(self.plan.warehouse, self.inputs.record)
         except InputError:
             raise
         except Exception as error:
             return Outcome("failed", " ".join(str(error).split()) or type(error).__name__)
+        finally:
+            helpers.close()
         return Outcome("done")
 
     def _suits_inline(self) -> bool:

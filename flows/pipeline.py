@@ -14,7 +14,7 @@ from capscope.flows.executors.protocol import Executor
 from capscope.flows.fan_out import fan_out, outcome_of
 from capscope.flows.inputs import Inputs
 from capscope.flows.landing import keeping_replaced_captions, land_inputs
-from capscope.flows.planning import adopt_first_format, plan_run
+from capscope.flows.planning import adopt_earlier_captions, plan_run
 from capscope.models.backends.writer import Writer
 from capscope.report.photo_counts import count_photos
 from capscope.tasks.findings import store_findings, stored_findings
@@ -22,17 +22,13 @@ from capscope.tasks.plan import Plan
 from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.holdings import discard_damaged_tables, holdings_of, restore_others
 from capscope.warehouse.layout import Warehouse
-from capscope.warehouse.migrations import upgrade
+from capscope.warehouse.migrations import rerun_warnings, upgrade
 from capscope.warehouse.open_run import OpenRun
 from capscope.warehouse.publish import publish
 from capscope.warehouse.run_tables import drop_results
 from capscope.warehouse.runs import RunRecord, find_run, holding, now
 from capscope.warehouse.tables import MANIFEST, REJECTIONS
 
-_RECOMPUTED = (
-    "an earlier release made this run, and its keys did not cover all that decides a result: "
-    "its analyses are recomputed, and its captions are kept"
-)
 _RECORD_LOST = "the run's record was damaged or missing, so it now has only the inputs that this call names"
 
 
@@ -48,7 +44,7 @@ def bring_up_to_date(inputs: Inputs, executor: Executor) -> None:
         plan = replace(plan_run(inputs), warehouse=Warehouse(warehouse.root, discarded=[]))
         if not inputs.request.replace:
             refuse_other_settings(warehouse, record)
-        adopt_first_format(plan, inputs)
+        adopt_earlier_captions(plan, inputs)
         scratch = warehouse.scratch_folder(record.run)
         shutil.rmtree(scratch, ignore_errors=True)
         try:
@@ -88,7 +84,7 @@ def _land(plan: Plan, inputs: Inputs, executor: Executor) -> RunRecord | None:
         left.unlink()
     discarded += discard_damaged_tables(warehouse, folder)
     previous, listed_before = find_run(warehouse, record.run), _listed_count(plan)
-    record.warnings += [_RECOMPUTED] if previous and previous.format == 1 else []
+    record.warnings += rerun_warnings(previous)
     record.warnings += [_RECORD_LOST] if listed_before and not previous else []
     try:
         with keeping_replaced_captions(warehouse, previous, inputs):

@@ -8,7 +8,7 @@ from capscope.analyses.registry import built_in
 from capscope.base.configurable import Configurable
 from capscope.base.options import as_json
 from capscope.base.secrets import values_of
-from capscope.base.storage import hash_value, replacing
+from capscope.base.storage import hash_value
 from capscope.base.typed_paths import where_typed
 from capscope.base.user_code import Loaded
 from capscope.flows.analysis_choice import Chosen
@@ -20,6 +20,7 @@ from capscope.models.backends.writer import Writer
 from capscope.tasks.plan import Plan, Stage
 from capscope.warehouse.files_read import current_basis
 from capscope.warehouse.layout import REPLIES, Warehouse
+from capscope.warehouse.migrations import adopted_basis
 from capscope.warehouse.runs import find_run
 from capscope.warehouse.tables import MIRRORED, OUTCOMES
 
@@ -80,22 +81,12 @@ def _offers(inputs: Inputs, available: set[str]) -> dict[str, str]:
     }
 
 
-def adopt_first_format(plan: Plan, inputs: Inputs) -> None:
-    """Format 1 keyed inference without a code version or an encoder's revision.
-
-    Its rows count as those of the first version that asks for them, and of no other.
-    """
-    if not isinstance(inputs.backend, Checkpoint) or inputs.backend.version != 1:
-        return
-    old, new = hash_value([inputs.record.model_hash, inputs.record.settings]), plan.bases[OUTCOMES.name]
-    claim = plan.warehouse.parts_folder(OUTCOMES.name, old) / "adopted-by.txt"
-    if plan.warehouse.parts(OUTCOMES.name, old) and not claim.exists():
-        with replacing(claim) as temporary:
-            temporary.write_text(new)
-    if claim.exists() and claim.read_text() == new:
-        plan.bases[OUTCOMES.name] = old
+def adopt_earlier_captions(plan: Plan, inputs: Inputs) -> None:
+    if isinstance(inputs.backend, Checkpoint) and inputs.backend.version == 1:
+        basis = adopted_basis(plan.warehouse, inputs.record, plan.bases[OUTCOMES.name])
+        plan.bases[OUTCOMES.name] = basis
         if MIRRORED in plan.bases:
-            plan.bases[MIRRORED] = hash_value([old, "mirrored"])
+            plan.bases[MIRRORED] = hash_value([basis, "mirrored"])
 
 
 def _plan_captioning(plan: Plan, inputs: Inputs, *, is_mirrored: bool) -> None:

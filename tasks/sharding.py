@@ -19,6 +19,7 @@ from capscope.warehouse.work import closed_rows, inputs_query, missing, needed_q
 # Less analysis than this share of a shard is done before a second worker has loaded its tables.
 _SMALLEST_SHARE = 0.1
 _ROWS_PER_PART = 50_000
+_PROGRESS_STEPS = 200
 
 
 def plan_shards(
@@ -67,10 +68,13 @@ def compute_shard(plan: Plan, shard: Shard, on_progress: Callable[[int], None]) 
     stage, rows = plan.stages[shard.work], missing_rows(plan, shard).to_pylist()
     done = shard.size - len(rows)
 
+    step = shard.size // _PROGRESS_STEPS + 1
+
     def advance(count: int) -> None:
         nonlocal done
         done += count
-        on_progress(done)
+        if done % step < count:
+            on_progress(done)
 
     if rows and stage.runs_model:
         from capscope.tasks.captioning import caption_shard

@@ -20,6 +20,7 @@ from capscope.sql import literal
 from capscope.warehouse.catalogue import Catalogue, catalogue_of
 from capscope.warehouse.formulas import giving_way
 from capscope.warehouse.layout import DamagedError, Warehouse
+from capscope.warehouse.migrations import has_unlisted, refuse_lost_rows
 from capscope.warehouse.runs import OWN_TABLES, RunRecord, find_run, load_run, load_runs, survey_runs
 from capscope.warehouse.scope import runs_asked_for
 from capscope.warehouse.syntax import tables_in
@@ -69,8 +70,6 @@ class Snapshot:
         """Itself, unless a file is gone. Checksums are compared when a table is read."""
         for record in self.records:
             if record.files is None:
-                from capscope.warehouse.migrations import refuse_lost_rows
-
                 refuse_lost_rows(self.of(record.run))
             elif lost := [file for file in self.of(record.run).all_files() if not file.exists()]:
                 raise DamagedError(lost[0], "is missing")
@@ -92,13 +91,12 @@ class Snapshot:
         return Snapshot(self.warehouse, [record], {run: self.run_tables[run]}, {run: self.run_parts[run]})
 
     def declarations(self) -> list[Declaration]:
-        """Of the analyses that its runs have. Format 1 did not list those of a whole run."""
+        """Of the analyses that its runs have."""
         used = [
             declared
             for table, declared in self.catalogue.declarations.items()
             if any(
-                (table in one.bases and table not in one.idle)
-                or (one.format == 1 and declared.level == "run")
+                (table in one.bases and table not in one.idle) or has_unlisted(one, declared)
                 for one in self.records
             )
         ]

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 from capscope.base.errors import InputError
 from capscope.base.options import local_path
 from capscope.base.storage import hash_value, replacing
-from capscope.warehouse.seals import condition_of, decodes
+from capscope.warehouse.migrations import is_whole_without_seal
+from capscope.warehouse.seals import condition_of
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 FORMAT_VERSION = 3
-SEALED_SINCE = 3
 DEFAULT_FOLDER = "capscope-warehouse"
 FOLDER_VARIABLE = "CAPSCOPE_WAREHOUSE"
 REPLIES = "replies"  # the folder of models' answers, and the key of a run's among its bases
@@ -94,10 +94,8 @@ class Warehouse:
             ) from error
 
     def is_whole(self, part: Path) -> bool:
-        if (condition := condition_of(part)) == "unsealed" and self.format_version() < SEALED_SINCE:
-            return decodes(part, part.stat().st_mtime_ns)
-        # An upgrade may have sealed it a moment ago.
-        return (condition_of(part) if condition == "unsealed" else condition) == "whole"
+        condition = condition_of(part)
+        return is_whole_without_seal(self, part) if condition == "unsealed" else condition == "whole"
 
     def checked(self, parts: Iterable[Path]) -> list[Path]:
         """Every file passes here before its rows are read."""

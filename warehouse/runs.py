@@ -11,7 +11,8 @@ from typing import Any
 from capscope.base.errors import InputError
 from capscope.base.storage import hash_value, replacing
 from capscope.formats.records import Exif
-from capscope.warehouse.layout import HEX, SEALED_SINCE, Warehouse, slug
+from capscope.warehouse.layout import HEX, Warehouse, slug
+from capscope.warehouse.migrations import may_lack_checksum, without_secrets
 
 RECORD_FILE = "run.json"
 OWN_TABLES = "run"  # their key in a record's `files`
@@ -153,11 +154,11 @@ def _read(warehouse: Warehouse, folder: Path) -> RunRecord | None:
 def _parse(folder: Path) -> RunRecord | None:
     try:
         stored = dict(json.loads((folder / RECORD_FILE).read_bytes()))
-        if "checksum" in stored or stored.get("format", 1) >= SEALED_SINCE:
+        if not may_lack_checksum(stored):
             checksum = stored.pop("checksum", None)
             if checksum != hash_value(stored):
                 raise ValueError("its checksum differs")
-        return _without_secrets(RunRecord(**stored))
+        return without_secrets(RunRecord(**stored))
     except (ValueError, TypeError) as error:
         raise LostRecordError(folder, "is damaged") from error
     except FileNotFoundError:
@@ -166,12 +167,3 @@ def _parse(folder: Path) -> RunRecord | None:
         if has_tables and not (folder / RECORD_FILE).exists():
             raise LostRecordError(folder, "is missing") from None
         return None
-
-
-def _without_secrets(record: RunRecord) -> RunRecord:
-    """Formats 1 and 2 stored options as they were given."""
-    if record.format >= SEALED_SINCE:
-        return record
-    from capscope.warehouse.migrations import without_secrets
-
-    return without_secrets(record)

@@ -57,22 +57,3 @@ def _checksum(file: IO[bytes], name: str, end: int, footer: bytes) -> bytes:
     for start in range(0, end, _CHUNK_BYTES):
         crc = zlib.crc32(file.read(min(_CHUNK_BYTES, end - start)), crc)
     return zlib.crc32(footer, crc).to_bytes(_SUM_BYTES)
-
-
-@lru_cache(maxsize=2**16)
-def decodes(part: Path, version: int) -> bool:
-    """All that can be asked of a file of format 1 or 2, which has no checksum."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        with pq.ParquetFile(part) as file:
-            rows = 0
-            for batch in file.iter_batches(1_000):
-                batch.validate(full=True)
-                rows += batch.num_rows
-            return bool(rows == file.metadata.num_rows)
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-        if getattr(error, "errno", None) or isinstance(error, MemoryError):  # the machine's fault
-            raise
-        return False

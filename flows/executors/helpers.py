@@ -28,7 +28,7 @@ def can_help(stage: Stage) -> bool:
 
 
 class Helpers:
-    """They start with the first shards. One that is not ready by the last has cost the caller nothing."""
+    """They start with the first shards at the latest. One that is not ready by the last has cost the caller nothing."""
 
     def __init__(self, most: int) -> None:
         self._most, self._changed = most, threading.Condition()
@@ -46,14 +46,17 @@ class Helpers:
         fitting = psutil.virtual_memory().available // _BYTES_PER_HELPER
         return max(0, min(self._most, joblib.cpu_count() - 1, fitting - 1))
 
+    def start(self) -> None:
+        while len(self._processes) < self.count:
+            self._start_one()
+
     def sharing(self, plan: Plan, shards: list[Shard]) -> Iterator[tuple[Shard, bool]]:
         """Each shard once: when a helper has done it, or else when the caller is to."""
         with self._changed:
             self._offered = [(plan, shard) for shard in shards]
             self._changed.notify_all()
         if any(can_help(plan.stages[shard.work]) for shard in shards):
-            while len(self._processes) < self.count:
-                self._start()
+            self.start()
         for _ in shards:
             with self._changed:
                 self._changed.wait_for(lambda: self._returned or self._offered)
@@ -69,7 +72,7 @@ class Helpers:
         for process in ended:
             process.communicate()
 
-    def _start(self) -> None:
+    def _start_one(self) -> None:
         (their_input, asking), (hearing, their_output) = os.pipe(), os.pipe()
         process = subprocess.Popen(
             [*lifeline.command(__name__), str(their_input), str(their_output)],

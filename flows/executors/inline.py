@@ -15,8 +15,8 @@ from capscope.warehouse.runs import now
 
 
 class Inline:
-    def __init__(self, show: Callable[[str, int, int], object], log: Path, most_helpers: int = 0) -> None:
-        self._show, self._log, self._helpers = show, log, Helpers(most_helpers)
+    def __init__(self, show: Callable[[str, int, int], object], log: Path, helpers: Helpers) -> None:
+        self._show, self._log, self._helpers = show, log, helpers
 
     def show(self, stage: str, done: int, total: int) -> None:
         self._show(stage, done, total)
