@@ -3,12 +3,14 @@
 import json
 import multiprocessing
 import resource
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -16,6 +18,7 @@ import psutil
 
 CAPSCOPE = Path(sys.executable).with_name("capscope")
 _SAMPLE_SECONDS = 0.5
+_LAST_RELEASE = "53f1af5"  # 0.2.0
 _T = TypeVar("_T")
 
 
@@ -23,6 +26,11 @@ class Cost(NamedTuple):
     seconds: float
     peak_bytes: int
     largest_process_bytes: int
+    cpu_seconds: float
+
+    def __str__(self) -> str:
+        peak, largest = self.peak_bytes / 1e9, self.largest_process_bytes / 1e9
+        return f"{self.cpu_seconds:.0f} CPU s, {peak:.2f} GB in all and {largest:.2f} in one process"
 
 
 class Result(NamedTuple):
@@ -59,19 +67,31 @@ def written(path: Path, content: object) -> Path:
 
 
 def cost_of(command: Sequence[object]) -> Cost:
-    """Wall time, and the peak resident memory of the command and all that it starts, sampled."""
-    start, peak, largest = time.perf_counter(), 0, 0
+    """Wall time; and, sampled, the resident memory and CPU time of the command and all that it starts."""
+    start, peak, largest, cpu = time.perf_counter(), 0, 0, dict[int, float]()
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
         while process.returncode is None:
             with suppress(psutil.Error):
-                root = psutil.Process(process.pid)
-                sizes = [one.memory_info().rss for one in [root, *root.children(recursive=True)]]
+                family = [root := psutil.Process(process.pid), *root.children(recursive=True)]
+                sizes = [one.memory_info().rss for one in family]
                 peak, largest = max(peak, sum(sizes)), max(largest, *sizes)
+                cpu |= {one.pid: sum(one.cpu_times()[:2]) for one in family}
             with suppress(subprocess.TimeoutExpired):
                 process.wait(_SAMPLE_SECONDS)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
-    return Cost(time.perf_counter() - start, peak, largest)
+    return Cost(time.perf_counter() - start, peak, largest, sum(cpu.values()))
+
+
+@contextmanager
+def last_release() -> Iterator[list[object]]:
+    """Its command, from this checkout's history and with the libraries that are installed."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = Path(folder, "release.tar")
+        git = ["git", "-C", str(Path(__file__).parent.parent), "archive", "--prefix=capscope/"]
+        subprocess.run([*git, "--output", str(archive), _LAST_RELEASE], check=True)
+        shutil.unpack_archive(archive, folder)
+        yield ["env", f"PYTHONPATH={folder}", CAPSCOPE]
 
 
 def best_seconds(command: Sequence[object], repeats: int = 7) -> float:

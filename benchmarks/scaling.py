@@ -1,4 +1,4 @@
-"""Import and analysis of 90 captions for each image of COCO val2014, beside a tenth of it."""
+"""Import and analysis of 90 captions for each image of COCO val2014, beside the last release's of a tenth."""
 
 import json
 import random
@@ -6,7 +6,7 @@ import tempfile
 from itertools import chain, islice
 from pathlib import Path
 
-from benchmarks.measuring import CAPSCOPE, Cost, Result, best_seconds, cost_of
+from benchmarks.measuring import CAPSCOPE, Cost, Result, best_seconds, cost_of, last_release
 from benchmarks.phrases import drawn_phrases, real_captions
 from capscope.formats.datasets import load_dataset
 from capscope.formats.records import ImageEntry
@@ -21,32 +21,25 @@ _PLAIN_AGGREGATE = "select avg(one.spice) from (select unnest(caption_scores) as
 def run(data: Path, scale: float = 1.0) -> list[Result]:
     images = load_dataset(None, data / "coco/captions_val2014.json.gz").images
     count = round(len(images) * scale)
-    with tempfile.TemporaryDirectory() as root:
-        folders = {size: Path(root) / str(size) for size in (_START_UP_IMAGES, count // 10, count)}
-        _import(data, images[:_START_UP_IMAGES], Path(root) / "compiles the kernels")
-        start_up, tenth, whole = (_import(data, images[:size], folder) for size, folder in folders.items())
-        small, large = (_distinct_captions(folders[size]) for size in (count // 10, count))
+    rows = count * (_REAL_PER_IMAGE + _DRAWN_PER_IMAGE)
+    with tempfile.TemporaryDirectory() as root, last_release() as release:
+        for number, command in enumerate((release, [CAPSCOPE])):
+            _import(command, data, images[:_START_UP_IMAGES], Path(root, f"compiles the kernels {number}"))
+        tenth = _import(release, data, images[: count // 10], Path(root, "tenth"))
+        whole = _import([CAPSCOPE], data, images[:count], folder := Path(root, "whole"))
+        note = f"{whole}, against {tenth}; {_distinct_captions(folder):,} distinct captions"
         aggregate, findings = (
-            best_seconds([CAPSCOPE, "sql", query, "--warehouse", folders[count]])
+            best_seconds([CAPSCOPE, "sql", query, "--warehouse", folder])
             for query in (_PLAIN_AGGREGATE, "select * from findings")
         )
-    seconds = tenth.seconds - start_up.seconds, whole.seconds - start_up.seconds
-    note = (
-        f"{seconds[1] / seconds[0]:.1f} times the time; peak memory of all processes "
-        f"{whole.peak_bytes / 1e9:.2f} GB against {tenth.peak_bytes / 1e9:.2f}; "
-        f"of the largest {whole.largest_process_bytes / 1e9:.2f} "
-        f"against {tenth.largest_process_bytes / 1e9:.2f}; "
-        f"{large:,} distinct captions against {small:,}; "
-        f"start-up {start_up.seconds:.0f} s and {start_up.peak_bytes / 1e9:.2f} GB"
-    )
-    rows = count * (_REAL_PER_IMAGE + _DRAWN_PER_IMAGE)
+    work = f"import of {count:,} images with {rows:,} captions, beside ten times a tenth"
     return [
-        Result(f"import and analysis of {count:,} images, {rows:,} captions", *seconds, note),
+        Result(work, 10 * tenth.seconds, whole.seconds, note),
         Result("findings of that run", aggregate, findings),
     ]
 
 
-def _import(data: Path, images: list[ImageEntry], folder: Path) -> Cost:
+def _import(command: list[object], data: Path, images: list[ImageEntry], folder: Path) -> Cost:
     folder.mkdir()
     corpus = data / "visual-genome/phrases.txt"
     predictions, references = folder / "predictions.jsonl", folder / "references.json"
@@ -74,9 +67,8 @@ def _import(data: Path, images: list[ImageEntry], folder: Path) -> Cost:
         "--box-format",
         "xywh",
         "--min-score=-100",
-        "--executor=prefect",
     ]
-    return cost_of([CAPSCOPE, "import", predictions, *flags, "--warehouse", folder])
+    return cost_of([*command, "import", predictions, *flags, "--warehouse", folder])
 
 
 def _distinct_captions(folder: Path) -> int:

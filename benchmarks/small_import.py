@@ -1,36 +1,62 @@
-"""Importing 500 captions with references, as a whole process, in process beside Prefect on Dask."""
+"""Imports and `score` as whole processes with default flags, beside the last release."""
 
 import json
 import tempfile
+from collections.abc import Iterator
+from itertools import count, islice
 from pathlib import Path
 
-from benchmarks.measuring import CAPSCOPE, Result, best_seconds
+from benchmarks.measuring import CAPSCOPE, Result, best_seconds, cost_of, last_release, written
 from capscope.formats.datasets import load_dataset
 from capscope.formats.predictions import open_predictions
 
-_IMAGES, _REPEATS = 500, 3
+_FEW, _SOME, _MANY, _WITHOUT_REFERENCES = 6, 500, 5_000, 200_000
+_STANDARD = "bleu,meteor,rouge_l,cider"
 
 
-def run(data: Path, scale: float = 1.0) -> list[Result]:
-    references = load_dataset(None, data / "coco/captions_val2014.json.gz").images[:_IMAGES]
-    said = {
-        one.entry.image_id: one.captions
-        for one in open_predictions(data / "other-outputs/nic_val2014.json.gz")
-    }
-    with tempfile.TemporaryDirectory() as root:
-        files = Path(root, "captions.json"), Path(root, "references.json")
-        files[0].write_text(json.dumps({one.image_id: said[one.image_id][0].text for one in references}))
-        files[1].write_text(
-            json.dumps({one.image_id: [r.text for r in one.references] for one in references})
-        )
+def run(data: Path, scale: float = 1.0) -> Iterator[Result]:
+    images = load_dataset(None, data / "coco/captions_val2014.json.gz").images
+    references = {one.image_id: [text for text, *_ in one.references] for one in images}
+    predicted = open_predictions(data / "other-outputs/nic_val2014.json.gz")
+    said = {one.entry.image_id: one.captions[0].text for one in predicted}
+    with tempfile.TemporaryDirectory() as folder, last_release() as release:
+        root, numbers, commands = Path(folder), count(), (release, [CAPSCOPE])
 
-        def seconds(executor: str, warehouse: object) -> float:
-            flags = ["--executor", executor, "--warehouse", Path(root, f"{executor}{warehouse}")]
-            return best_seconds([CAPSCOPE, "import", files[0], "--references", files[1], *flags], repeats=1)
+        def files(size: int) -> list[object]:
+            own = dict(islice(references.items(), size))
+            captions = written(root / f"{size}.json", {image: said[image] for image in own})
+            return [captions, "--references", written(root / f"references-{size}.json", own)]
 
-        first = min(seconds("auto", number) for number in range(_REPEATS))
-        again = min(seconds("auto", number) for number in range(_REPEATS))
-        return [
-            Result(f"import of {_IMAGES} captions", seconds("prefect", 0), first),
-            Result("the same import again", seconds("prefect", 0), again),
-        ]
+        def compared(work: str, *arguments: object, repeats: int = 3, is_again: bool = False) -> Result:
+            """The two take turns, so that a slow spell of the machine meets both."""
+            seconds: tuple[list[float], list[float]] = [], []
+            for _ in range(repeats):
+                for command, own in zip(commands, seconds, strict=True):
+                    place = ["--warehouse", root / str(next(numbers))] if arguments[0] == "import" else []
+                    turns = [best_seconds([*command, *arguments, *place], 1) for _ in range(1 + is_again)]
+                    own.append(turns[-1])
+            return Result(work, *map(min, seconds))
+
+        many = round(_MANY * scale)
+        compared("compiles the kernels", "import", *files(_FEW), repeats=1)
+        yield compared(f"import of {_SOME} captions", "import", *files(_SOME))
+        yield compared("the same import again", "import", *files(_SOME), is_again=True)
+        yield compared(f"import of {many:,} captions", "import", *files(many), repeats=2)
+        yield compared(f"score of {many:,} captions", "score", *files(many), repeats=2)
+        yield compared("their four standard scores", "score", *files(many), "--metrics", _STANDARD)
+        yield compared(f"import of {_FEW} captions on Prefect", "import", *files(_FEW), "--executor=prefect")
+        texts = [text for own in references.values() for text in own][: round(_WITHOUT_REFERENCES * scale)]
+        yield _without_references(texts, commands, root)
+
+
+def _without_references(texts: list[str], commands: tuple[list[object], list[object]], root: Path) -> Result:
+    file = root / "captions.jsonl"
+    file.write_text(
+        "".join(json.dumps({"image_id": n, "caption": one}) + "\n" for n, one in enumerate(texts))
+    )
+    theirs, ours = (
+        cost_of([*command, "import", file, "--warehouse", root / f"bare-{number}"])
+        for number, command in enumerate(commands)
+    )
+    note = f"{ours}, against {theirs}"
+    return Result(f"import of {len(texts):,} captions without references", theirs.seconds, ours.seconds, note)

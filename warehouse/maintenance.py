@@ -18,9 +18,10 @@ from capscope.warehouse.holdings import discard_damaged_tables, find_holdings
 from capscope.warehouse.layout import HEX, PARTS, REPLIES, RUN_FILES, DamagedError, Warehouse, slug
 from capscope.warehouse.migrations import upgrade
 from capscope.warehouse.open_run import OpenRun
+from capscope.warehouse.parts import write_sealed
 from capscope.warehouse.publish import publish
 from capscope.warehouse.runs import RunRecord, holding, is_held, load_run, load_runs
-from capscope.warehouse.syntax import cursor, write_sealed
+from capscope.warehouse.syntax import cursor
 from capscope.warehouse.tables import MANIFEST, table_of
 from capscope.warehouse.work import needed_query, shared_work
 

@@ -28,7 +28,7 @@ def can_help(stage: Stage) -> bool:
 
 
 class Helpers:
-    """They start with the first shards at the latest. One that is not ready by the last has cost the caller nothing."""
+    """They start with the first shards at the latest. The caller never waits for one to be ready."""
 
     def __init__(self, most: int) -> None:
         self._most, self._changed = most, threading.Condition()
