@@ -10,9 +10,11 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from importlib import import_module
+
+from threadpoolctl import threadpool_limits
 
 from capscope.flows.serving import lifeline
 from capscope.tasks.garbage import collect_rarely
@@ -40,11 +42,10 @@ class Helpers:
     def count(self) -> int:
         if not self._most:
             return 0
-        import joblib
         import psutil
 
         fitting = psutil.virtual_memory().available // _BYTES_PER_HELPER
-        return max(0, min(self._most, joblib.cpu_count() - 1, fitting - 1))
+        return max(0, min(self._most, _cores() - 1, fitting - 1))
 
     def start(self) -> None:
         while len(self._processes) < self.count:
@@ -55,13 +56,16 @@ class Helpers:
         with self._changed:
             self._offered = [(plan, shard) for shard in shards]
             self._changed.notify_all()
-        if any(can_help(plan.stages[shard.work]) for shard in shards):
-            self.start()
-        for _ in shards:
-            with self._changed:
-                self._changed.wait_for(lambda: self._returned or self._offered)
-                taken = self._returned.pop(0) if self._returned else (self._offered.pop(0)[1], False)
-            yield taken
+        with ExitStack() as stack:
+            if any(can_help(plan.stages[shard.work]) for shard in shards) and self.count:
+                self.start()
+                # The caller's BLAS threads would wait for cores that the helpers have.
+                stack.enter_context(threadpool_limits(max(1, _cores() - self.count), "blas"))
+            for _ in shards:
+                with self._changed:
+                    self._changed.wait_for(lambda: self._returned or self._offered)
+                    taken = self._returned.pop(0) if self._returned else (self._offered.pop(0)[1], False)
+                yield taken
 
     def close(self) -> None:
         with self._changed:
@@ -110,6 +114,13 @@ class Helpers:
                         return self._offered.pop(place)
                 self._changed.wait()
         return None
+
+
+def _cores() -> int:
+    """Those that a container or a scheduler allows."""
+    import joblib
+
+    return int(joblib.cpu_count())
 
 
 def _help(asked: int, answering: int) -> None:
