@@ -2,13 +2,16 @@
 
 import os
 import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, get_args
 
+from capscope.api.keywords import option_values
 from capscope.base.errors import InputError
-from capscope.base.options import as_json, from_options, local_path, options_of
+from capscope.base.options import as_json, from_options, local_path
 from capscope.flows.requests import ExecutorName, ImportRequest, RunRequest
+from capscope.models.backends.handed import lending
 from capscope.warehouse.layout import DEFAULT_FOLDER, FOLDER_VARIABLE, Warehouse
 
 _MAY_BE_RECORDS = ("predictions", "references", "objects", "training_captions", "cider_corpus")
@@ -33,8 +36,14 @@ class RunResult:
 
 
 def run(preset: str | None = None, *, executor: ExecutorName = "auto", **options: Any) -> RunResult:
-    """Caption a data set and analyse the captions, as `capscope run` does."""
-    return _finished(RunRequest, options | {"preset": preset}, executor)
+    """Caption a data set and analyse the captions, as `capscope run` does.
+
+    `model` may also be a callable, which takes a list of PIL images and gives each its caption or captions.
+    It runs in this process, and captions every image anew at each call.
+    """
+    model = options.get("model")
+    with lending(model) if callable(model) else nullcontext(model) as name:
+        return _finished(RunRequest, options | {"preset": preset, "model": name}, executor)
 
 
 def import_run(
@@ -61,7 +70,7 @@ def _finished(kind: type[Any], options: dict[str, Any], executor: ExecutorName) 
 
     if executor not in get_args(ExecutorName):
         raise InputError(f"executor {executor!r}: choose one of {', '.join(get_args(ExecutorName))}")
-    values, listener, roles = _values(kind, options), Listener(), {}
+    values, listener, roles = option_values(kind, options), Listener(), {}
     warehouse = Warehouse(warehouse_folder(values.get("warehouse")))
     for name in _MAY_BE_RECORDS:
         if not _is_named(values.get(name)):
@@ -96,25 +105,6 @@ def _free_name(warehouse: Warehouse, request: ImportRequest) -> str:
     asked, first = inputs(as_json(request)), find_run(warehouse, "records")
     is_free = not first or request.replace or inputs(first.request) == asked
     return "records" if is_free else f"records-{hash_value(asked)[:8]}"
-
-
-def _values(kind: type, options: dict[str, Any]) -> dict[str, Any]:
-    """An option may also be spelt as its flag is, as `analysis` for `analyses`."""
-    declared = options_of(kind)
-    names = {one.metadata.get("flag", "")[2:].replace("-", "_"): name for name, one in declared.items()}
-    values = {}
-    for given, value in options.items():
-        if (name := given if given in declared else names.get(given)) is None:
-            raise TypeError(f"there is no option {given!r}; the options are {', '.join(sorted(declared))}")
-        if isinstance(value, bool) and "bare" in declared[name].metadata:
-            value = declared[name].metadata["bare"] if value else None
-        is_listed = declared[name].type == list[str] and value is not None
-        each = list(value) if is_listed and isinstance(value, list | tuple) else [value]
-        if any(map(callable, each)):
-            raise InputError(f"{given}: workers and reruns load code from its file, so name that file")
-        each = [os.fspath(one) if isinstance(one, os.PathLike) else one for one in each]
-        values[name] = each if is_listed else each[0]
-    return values
 
 
 def _is_named(value: object) -> bool:

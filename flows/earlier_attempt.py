@@ -10,6 +10,7 @@ from capscope.base.storage import hash_file
 from capscope.flows.requests import KEPT_INPUTS, AnyRequest, ImportRequest, with_inputs_in
 from capscope.models.answering.journal import Journal
 from capscope.models.answering.silence import has_spoken
+from capscope.models.backends.handed import is_later_call
 from capscope.warehouse.layout import REPLIES, STORED_INPUT, Warehouse
 from capscope.warehouse.migrations import knows_model_files
 from capscope.warehouse.runs import RunRecord, find_run
@@ -64,7 +65,8 @@ def refuse_other_settings(warehouse: Warehouse, new: RunRecord) -> None:
         return
     is_same_import = "predictions" in old.request and old.model == new.model
     present = new.model_hash if knows_model_files(old) else new.model_hash.partition(FILES_MARK)[0]
-    if old.model_hash != present and not is_same_import and not _is_mended(old, new):
+    is_renewed = is_same_import or _is_mended(old, new) or is_later_call(new.model, old.model)
+    if old.model_hash != present and not is_renewed:
         difference = (
             "an earlier version of that model" if old.model == new.model else f"the model {old.model}"
         )

@@ -17,6 +17,7 @@ from capscope.flows.planning import plan_run
 from capscope.flows.requests import AnyRequest, ExecutorName
 from capscope.flows.serving.launcher import OnProgress, Outcome, launch
 from capscope.flows.serving.served import IMPORT_FLOW, RUN_FLOW, is_server_in_use, server_notice
+from capscope.models.backends.handed import Handed
 from capscope.tasks.plan import KILLS_WORKER, Plan
 from capscope.warehouse.connection import read_parquet
 from capscope.warehouse.layout import Warehouse, slug
@@ -52,7 +53,9 @@ class Job:
     def run(self, executor: ExecutorName, on_progress: OnProgress) -> Outcome:
         """Bad input is raised; any other outcome is the caller's to report."""
         warehouse, name = self.plan.warehouse, self.plan.run
-        if executor == "inline" or (executor == "auto" and self._suits_inline()):
+        if is_handed := isinstance(self.inputs.backend, Handed):
+            self._refuse_workers(executor)
+        if executor == "inline" or (executor == "auto" and (is_handed or self._suits_inline())):
             helpers = int(self._analysis_seconds() / _SECONDS_PER_HELPER) if executor == "auto" else 0
             return self._run_inline(on_progress, helpers)
         if notice := server_notice():
@@ -69,6 +72,14 @@ class Job:
         if outcome.status == "refused":
             raise InputError(outcome.message)
         return outcome
+
+    def _refuse_workers(self, executor: ExecutorName) -> None:
+        cluster = self.inputs.request.cluster
+        if executor == "prefect" or cluster.workers or cluster.dask_address:
+            raise InputError(
+                "a callable runs in the calling process, and not on Prefect or a cluster: leave out "
+                "executor, workers and dask_address, or name a function's file as python:FILE.py:FUNCTION"
+            )
 
     def _run_inline(self, on_progress: OnProgress, most_helpers: int) -> Outcome:
         helpers = Helpers(most_helpers)

@@ -8,6 +8,7 @@ from capscope.flows.executors.protocol import Executor, counting
 from capscope.flows.inputs import Inputs
 from capscope.formats.naming.overlap import shared_ids
 from capscope.formats.records import Rejection
+from capscope.models.backends.handed import is_later_call
 from capscope.tasks.corpus import index_corpus
 from capscope.tasks.manifest import land_predictions, list_images
 from capscope.tasks.plan import Plan
@@ -34,6 +35,8 @@ def keeping_replaced_captions(
 ) -> Iterator[None]:
     """Around the landing of a file that may have changed. One that has only grown replaces nothing."""
     record = inputs.record
+    if previous and is_later_call(record.model, previous.model):
+        _keep_earlier_call(warehouse, previous, inputs)
     is_changed = previous and inputs.predictions is not None and previous.model_hash != record.model_hash
     if not previous or not is_changed or not (before := outcome_items(warehouse, record.run)):
         yield
@@ -52,6 +55,15 @@ def keeping_replaced_captions(
         )
     elif earlier:
         discard_earlier(warehouse, earlier)
+
+
+def _keep_earlier_call(warehouse: Warehouse, previous: RunRecord, inputs: Inputs) -> None:
+    """A callable's captions cannot be made again once its weights have moved on."""
+    if previous.status == "complete" and not inputs.request.replace:
+        inputs.record.warnings.append(
+            f"a callable captions every image anew; the earlier run is kept as "
+            f"{keep_earlier(warehouse, previous)!r} until you delete it (replace=True keeps none)"
+        )
 
 
 def _index_training_captions(plan: Plan, inputs: Inputs, executor: Executor) -> list[Rejection]:

@@ -25,35 +25,23 @@ if TYPE_CHECKING:
 _TYPES = {kind.__name__: kind for kind in (int, float, bool, Path)}
 
 
-class Function(Writer):
-    """`--model-option` gives it keyword arguments. One that names a file or folder stands for its content."""
+class CalledModel(Writer):
+    """A function of a list of images. `--model-option` gives it keyword arguments."""
 
     model_options: dict[str, Any] = field(default_factory=dict)
 
-    def prepare(self, listener: "Listener") -> None:
-        self._found()
-        self.model_options = {
-            name: str(local_path(value)) if _is_path(value) else value
-            for name, value in self.model_options.items()
-        }
-        super().prepare(listener)
+    def function(self) -> Callable[..., Any]:
+        raise NotImplementedError
 
-    def identity(self) -> str:
-        files = {
-            name: hash_input(Path(value)) for name, value in self.model_options.items() if _is_path(value)
-        }
-        return hash_value([load_file(self._file).code, self.spec.rpartition(":")[2], files])
+    def prepare(self, listener: "Listener") -> None:
+        self._with_options()
+        super().prepare(listener)
 
     def settings(self) -> dict[str, Any]:
         return self.model_options | super().settings()
 
-    def users_code(self) -> Loaded:
-        if not hasattr(self, "_users_code"):
-            self._users_code = load_file(self._file, is_for_new_work=True)
-        return self._users_code
-
     def load(self, device: str | None) -> None:
-        self._function = self._found()
+        self._function = self._with_options()
         super().load(device)
 
     def ask(self, questions: Iterator[Question], journal: Journal) -> Generator[Answered, None, None]:
@@ -65,15 +53,9 @@ class Function(Writer):
     def caption(self, images: list["Image"]) -> Sequence[Answer]:
         return self._function(images)
 
-    @property
-    def _file(self) -> Path:
-        return Path(self.spec.rpartition(":")[0])
-
-    def _found(self) -> Callable[..., Sequence[Answer]]:
+    def _with_options(self) -> Callable[..., Sequence[Answer]]:
         """The function with its arguments, turned into the types that it annotates."""
-        file, _, name = self.spec.rpartition(":")
-        if not callable(function := getattr(self.users_code().value, name, None)):
-            raise InputError(f"{file} has no function named {name!r}")
+        function, name = self.function(), self.spec.rpartition(":")[2]
         signature, keywords = inspect.signature(function), dict(self.model_options)
         try:
             signature.bind([], **keywords)
@@ -85,6 +67,38 @@ class Function(Writer):
             if kind := _TYPES.get(getattr(kind, "__name__", str(kind)).removesuffix(" | None")):
                 keywords[key] = validated(kind, keywords[key])
         return lambda images: function(images, **keywords)
+
+
+class Function(CalledModel):
+    """One of a file. An option that names a file or folder stands for its content."""
+
+    def function(self) -> Callable[..., Any]:
+        file, _, name = self.spec.rpartition(":")
+        if not callable(function := getattr(self.users_code().value, name, None)):
+            raise InputError(f"{file} has no function named {name!r}")
+        return function
+
+    def prepare(self, listener: "Listener") -> None:
+        super().prepare(listener)
+        self.model_options = {
+            name: str(local_path(value)) if _is_path(value) else value
+            for name, value in self.model_options.items()
+        }
+
+    def identity(self) -> str:
+        files = {
+            name: hash_input(Path(value)) for name, value in self.model_options.items() if _is_path(value)
+        }
+        return hash_value([load_file(self._file).code, self.spec.rpartition(":")[2], files])
+
+    def users_code(self) -> Loaded:
+        if not hasattr(self, "_users_code"):
+            self._users_code = load_file(self._file, is_for_new_work=True)
+        return self._users_code
+
+    @property
+    def _file(self) -> Path:
+        return Path(self.spec.rpartition(":")[0])
 
 
 def _is_path(value: object) -> bool:

@@ -13,6 +13,7 @@ from capscope.models.answering.hub_files import absolute_name
 from capscope.models.backends.base import Backend
 from capscope.models.backends.checkpoint import AUTHORS_MODEL, STARTER, Checkpoint
 from capscope.models.backends.function import Function
+from capscope.models.backends.handed import SCHEME, Handed
 from capscope.models.backends.hub import Hub
 from capscope.models.backends.served import Served
 from capscope.models.backends.writer import Writer
@@ -23,6 +24,7 @@ BUILT_IN: dict[str, type[Backend]] = {
     "python": Function,
     "hf": Hub,
     "openai": Served,
+    SCHEME: Handed,
 }
 
 
@@ -93,5 +95,5 @@ def _parts(model: str) -> tuple[str, str]:
     if scheme.lower() in BUILT_IN or scheme in installed(ENTRY_POINTS):
         return scheme.lower() if scheme.lower() in BUILT_IN else scheme, spec
     local_path(model)  # refuses a URL
-    schemes = ", ".join([*BUILT_IN, *installed(ENTRY_POINTS)])
+    schemes = ", ".join([*(one for one in BUILT_IN if one != SCHEME), *installed(ENTRY_POINTS)])
     raise InputError(f"the model {model} does not exist, and {scheme} is none of the schemes {schemes}")
