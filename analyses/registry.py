@@ -12,7 +12,7 @@ from capscope.analyses.declaration import NOT_FINITE, Declaration
 from capscope.analyses.inputs import INPUTS
 from capscope.base.errors import InputError
 from capscope.base.storage import hash_value
-from capscope.base.user_code import Loaded, installed, load_entry_point, load_file
+from capscope.base.user_code import Loaded, in_memory, installed, load_entry_point, load_file
 
 ENTRY_POINTS = "capscope.analyses"
 # Each comes after those that it needs.
@@ -76,8 +76,10 @@ def built_in() -> dict[str, Found]:
     return found
 
 
-def find_analyses(source: str, is_for_new_work: bool = False) -> list[Found]:
-    """Those of a Python file, or the one of this name."""
+def find_analyses(source: str | type[Analysis], is_for_new_work: bool = False) -> list[Found]:
+    """Those of a Python file, or the one of this name. A class serves only where no result is stored."""
+    if isinstance(source, type):
+        return [Found(source, source.declaration(), source.__name__, in_memory(source))]
     if source in built_in() and source not in installed(ENTRY_POINTS):
         return [built_in()[source]]
     if source.lower().endswith(".py"):
@@ -96,7 +98,9 @@ def find_analyses(source: str, is_for_new_work: bool = False) -> list[Found]:
     return [Found(kind, kind.declaration(), source, loaded) for kind in kinds]
 
 
-def chosen_analyses(sources: Iterable[str], *, is_for_new_work: bool = False) -> dict[str, Found]:
+def chosen_analyses(
+    sources: Iterable[str | type[Analysis]], *, is_for_new_work: bool = False
+) -> dict[str, Found]:
     """The default analyses and the named ones, each after those that it needs."""
     named: dict[str, Found] = {}
     for found in (one for source in dict.fromkeys(sources) for one in find_analyses(source, is_for_new_work)):

@@ -5,8 +5,10 @@ from capscope.analyses.declaration import Column
 from capscope.analyses.finding import Finding
 from capscope.api.jobs import RunFailedError, RunResult, import_run, run
 from capscope.api.results import compare, connect
-from capscope.base.errors import InputError
+from capscope.api.scoring import Scorer, score
+from capscope.base.errors import InputError, ScoringWarning
 from capscope.base.options import option
+from capscope.flows.scoring.results import ScoreResult
 from capscope.formats.records import Box, Caption
 from capscope.models.backends.base import Backend
 
@@ -23,9 +25,13 @@ __all__ = [
     "InputError",
     "RunFailedError",
     "RunResult",
+    "ScoreResult",
+    "Scorer",
+    "ScoringWarning",
     "compare",
     "connect",
     "import_run",
     "option",
     "run",
+    "score",
 ]

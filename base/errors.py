@@ -9,5 +9,9 @@ class BoxWarning(str):
     """A warning about boxes alone. Warnings are text, and their types let a command choose among them."""
 
 
+class ScoringWarning(UserWarning):
+    """The scores were computed, but not on everything or not as the papers do."""
+
+
 class UnavailableError(InputError):
     """A model or an extra that one analysis needs is missing. The others can go on without it."""

@@ -60,6 +60,11 @@ def load_file(path: Path, *, is_for_new_work: bool = False) -> Loaded:
         return _loaded[path]
 
 
+def in_memory(value: Any) -> Loaded:
+    """For code that was handed over as an object. It has no hash, so it must key nothing."""
+    return Loaded(value, "in memory", FilesBeside(Path(), (), ()), frozenset())
+
+
 def watching(loaded: Loaded | None) -> AbstractContextManager[None]:
     """Notes the files that a user's code reads. None stands for capscope's own."""
     return loaded.files.watching() if loaded else nullcontext()

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 NAMES = """inference libraries gpu flow hub served novelty deltas standard_metrics truth agreement lengths
-scaling start_up small_import large_warehouse comparison""".split()
+rewards scaling start_up small_import large_warehouse comparison""".split()
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """A request's analyses, with their options set and their SQL checked."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from capscope.analyses.base import Analysis
 from capscope.analyses.registry import Found, chosen_analyses
 from capscope.base.errors import InputError, UnavailableError
 from capscope.base.options import from_options, options_of
-from capscope.flows.requests import AnyRequest
+from capscope.flows.requests import AnalysisOptions, AnyRequest
 from capscope.warehouse.connection import Snapshot, one_line
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.runs import RunRecord
@@ -37,22 +38,31 @@ def prepared(found: Found, values: dict[str, Any], device: Any) -> Chosen:
 
 def configure_analyses(request: AnyRequest) -> tuple[AnyRequest, list[Chosen]]:
     """Also returns the request with the paths in its options made absolute."""
-    given, chosen = request.analysis.analysis_options, []
+    known = chosen_analyses(request.analyses).values()
+    used, chosen = with_options(known, request.analysis, request.cluster.device)
+    _check_sql([found for found, *_ in chosen if found.code])
+    return replace(request, analysis=replace(request.analysis, analysis_options=used)), chosen
+
+
+def with_options(
+    analyses: Iterable[Found], options: AnalysisOptions, device: Any
+) -> tuple[dict[str, Any], list[Chosen]]:
+    """Also returns the options of users' analyses, as they are stored."""
+    given, chosen = options.analysis_options, []
     used: dict[str, Any] = {}
-    for name, found in chosen_analyses(request.analyses).items():
-        declared = options_of(found.kind)
+    for found in analyses:
+        declared, name = options_of(found.kind), found.kind.name
         # ANALYSIS.OPTION tells apart two options of one name, and wins.
         keys = {one: key for one in declared for key in (one, f"{name}.{one}") if key in given}
-        values = ({} if found.code else vars(request.analysis)) | {one: given[keys[one]] for one in keys}
-        chosen.append(prepared(found, values, request.cluster.device))
+        values = ({} if found.code else vars(options)) | {one: given[keys[one]] for one in keys}
+        chosen.append(prepared(found, values, device))
         used |= {key: chosen[-1].analysis.stored_options()[one] for one, key in keys.items()}
     if unknown := given.keys() - used.keys():
         known = (
             ", ".join(one for found, *_ in chosen if found.code for one in options_of(found.kind)) or "none"
         )
         raise InputError(f"no analysis has the option {min(unknown)}; those of your analyses are: {known}")
-    _check_sql([found for found, *_ in chosen if found.code])
-    return replace(request, analysis=replace(request.analysis, analysis_options=used)), chosen
+    return used, chosen
 
 
 def _check_sql(added: list[Found]) -> None:

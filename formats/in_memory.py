@@ -28,12 +28,10 @@ def filed(records: Any, role: str, folder: Path) -> Path:
     return path
 
 
-def needs_reading(mapping: Mapping[Any, Any], *, may_be_joined: bool) -> bool:
+def needs_reading(references: Mapping[Any, Any]) -> bool:
     """Whether its first texts spell lists or objects, or join several captions, as a file's cells may."""
-    cells = [one if isinstance(one, str) else "" for one in map(sole, islice(mapping.values(), 200))]
-    return any(decoded(one) is not one and "box_2d" not in one for one in cells) or (
-        may_be_joined and may_join(cells)
-    )
+    cells = [one if isinstance(one, str) else "" for one in map(sole, islice(references.values(), 200))]
+    return any(decoded(one) is not one and "box_2d" not in one for one in cells) or may_join(cells)
 
 
 def without_file_names(message: str, roles: Mapping[str, str]) -> str:

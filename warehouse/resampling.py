@@ -111,6 +111,11 @@ class Figures:
         totals = weights @ self._totals
         return {term: totals[:, at :: len(self._terms)] for at, term in enumerate(self._terms)}
 
+    def of_each_image(self) -> dict[str, np.ndarray]:
+        """The findings that follow from sums, as each image alone gives them."""
+        step = len(self._terms)
+        return self.of_sums({term: self._totals[:, at::step] for at, term in enumerate(self._terms)})
+
     def of_sums(self, sums: Sums) -> dict[str, np.ndarray]:
         """The findings for each row of sums. A median does not follow from them."""
         columns = []

@@ -15,6 +15,7 @@ class UnstoredRun(OpenRun):
     def __init__(self, record: RunRecord) -> None:
         super().__init__(Snapshot(Warehouse(Path()), [record], {record.run: {}}, {record.run: {}}))
         self._held: dict[str, str] = {}
+        self.faults: dict[str, str] = {}  # by analysis, what it could not be run without
 
     def among(self, image_ids: Iterable[str]) -> OpenRun:
         part = UnstoredRun(self.record)

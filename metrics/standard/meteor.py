@@ -50,13 +50,13 @@ class Meteor:
         return columns | {"meteor_chunks": columns["meteor_chunks"].astype(np.int64)}
 
     @cached_property
-    def _table(self) -> ParaphraseTable | None:
+    def table(self) -> ParaphraseTable | None:
         return ParaphraseTable(self._paraphrases) if self._paraphrases else None
 
     def _figures(self, candidates: Sequence[str], references: Sequence[Sequence[str]]) -> np.ndarray:
         from capscope.metrics.standard.alignment import best_figures
 
-        texts = encode(candidates, list(chain.from_iterable(references)), self._table)
+        texts = encode(candidates, list(chain.from_iterable(references)), self.table)
         return best_figures(texts, np.array(list(map(len, references)), np.int64))
 
 

@@ -1,5 +1,7 @@
 """ROUGE-L (Lin 2004), with the best precision and the best recall among the references."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from rapidfuzz.distance import LCSseq
 
@@ -13,7 +15,7 @@ def rouge_l(batch: Batch) -> np.ndarray:
     return np.fromiter(map(_score, batch.candidates, batch.references), float)
 
 
-def _score(candidate: str, references: list[str]) -> float:
+def _score(candidate: str, references: Sequence[str]) -> float:
     # As in pycocoevalcap, a no-break space does not split here, and an empty caption is one empty word.
     words = candidate.split(" ")
     precision = recall = 0.0

@@ -241,7 +241,7 @@ def test_pythons_score_treats_markup_as_the_command_does():
     clean = score({1: DOG, 2: "A cat."}, {1: [DOG], 2: ["A cat sits on a mat."]}, metrics=["cider"])
     marked = score({1: MARKED[0], 2: "A cat."}, {1: MARKED[:1], 2: MARKED[1:]}, metrics=["cider"])
     assert marked.scores == clean.scores
-    with pytest.warns(UserWarning, match="1 captions.*markup that capscope does not know"):
+    with pytest.warns(UserWarning, match="1 of 1 images.*markup that capscope does not know"):
         score({1: "A <obj_1> runs."}, {1: [DOG]}, metrics=["bleu"])
 
 

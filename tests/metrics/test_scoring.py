@@ -4,8 +4,9 @@ import pytest
 from capscope.base.errors import InputError
 from capscope.formats.datasets import sample_references
 from capscope.formats.records import Caption, ImageEntry
-from capscope.metrics.scoring import ScoringWarning, metric_names, score
+from capscope.metrics.scoring import ScoringWarning, score
 from capscope.metrics.standard import signatures
+from capscope.metrics.standard.scorer import metric_names
 
 pytestmark = pytest.mark.filterwarnings("ignore:CIDEr weighs")
 QUICK = "bleu,rouge,cider,meteor_no_paraphrase,spice"
@@ -123,7 +124,7 @@ def test_metrics_are_named_as_people_type_them():
         ({"metrics": ""}, "at least one metric"),
         ({"max_references": 0}, "at least 1"),
         ({"cider_corpus": []}, "no captions"),
-        ({"cider_corpus": "train.json"}, "not the name of a file"),
+        ({"cider_corpus": "train.json"}, "train.json: no such file"),
     ],
 )
 def test_bad_input_is_named(arguments, message):

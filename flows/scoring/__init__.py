@@ -1,0 +1,1 @@
+"""Scoring without a warehouse: the one engine of `capscope score`, `api.score` and `api.Scorer`."""
