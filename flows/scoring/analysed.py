@@ -59,15 +59,13 @@ class Analyses:
         _, chosen = with_options(wanted, options.analysis, options.cluster.device)
         self._chosen = {one.found.kind.name: one for one in chosen}
         needs = {need for one in chosen if not one.fault for need in one.found.declaration.needs}
-        self._available &= needs
+        used = self._available & needs
         self.needs_boxes = "images" in needs
-        self._objects = _read_objects(given["objects"], remarks) if "objects" in self._available else None
+        self._objects = _read_objects(given["objects"], remarks) if "objects" in used else None
         for one in chosen:
             one.analysis.take_object_names(self._objects.words if self._objects else ())
         self._reference_rows: dict[str, dict[str, Row]] = {}
-        self._corpus = (
-            self._index(given["training_captions"], remarks) if "corpus" in self._available else None
-        )
+        self._corpus = self._index(given["training_captions"], remarks) if "corpus" in used else None
 
     def check(self, *, has_references: bool) -> None:
         available = self._available | ({"references"} if has_references else set())

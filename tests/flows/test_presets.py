@@ -4,11 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from capscope.base import fetching
 from capscope.base.errors import InputError
 from capscope.base.fetching import SILENT
 from capscope.flows.inputs import read_inputs
 from capscope.flows.requests import ImportRequest, RunRequest
-from capscope.formats.downloads import fetching, presets
+from capscope.formats.downloads import presets
 from support.command import INLINE, Capscope
 from support.hosts import zipped
 

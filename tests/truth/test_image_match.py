@@ -4,7 +4,7 @@ import pytest
 import torch
 from PIL import Image
 
-from capscope.api import connect, import_run
+from capscope.api import InputError, Scorer, connect, import_run
 from capscope.formats.datasets import load_dataset
 from capscope.metrics.match.encoder import Encoder
 
@@ -69,6 +69,21 @@ def test_a_box_is_scored_on_its_crop_and_only_the_best_boxes_are(matched, vector
     rows = matched(said, box_format="xywh", min_score=-100)
     expected = float(vector("blue") @ vector(Image.new("RGB", (9, 9), "blue")))
     assert [row["image_match"] for row in rows] == [pytest.approx(expected, abs=1e-5)] * 10 + [None]
+
+
+def test_a_scorer_matches_each_sample_as_an_import_does(matched, photos, tiny_clip, tmp_path):
+    said, references = {"red": ["red", "blue"]}, {"red": ["a red one"]}
+    options = {"images": photos, "match_model": tiny_clip, "match_precision": "float32"}
+    result = Scorer(references, metrics="ref_image_match", **options).score(said)
+    rows = matched(said, references)
+    for name in ("image_match", "ref_image_match"):
+        assert result.per_sample(name) == pytest.approx([row[name] for row in rows], abs=1e-6)
+    (tmp_path / "empty").mkdir()
+    options["match_model"] = str(tmp_path / "empty")
+    partial = Scorer(references, metrics="rouge,image_match", **options).score(said)
+    assert (list(partial.scores), len(partial.faults)) == (["rouge_l"], 1)
+    with pytest.raises(InputError, match="image_match was not computed"):
+        Scorer(metrics="image_match", **options).score(said)
 
 
 def test_a_text_of_any_length_scores_as_its_best_sentence(matched):
