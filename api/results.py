@@ -35,6 +35,7 @@ def compare(
     """Runs side by side, as `capscope compare` gives them. Each is a name, a pattern, a result or a list.
 
     The result's fields are the keys of the command's JSON, and `table("latex")` writes its other formats.
+    Given a baseline, `is_worse` is what `--fail-if-worse` goes by.
     """
     from capscope.base.errors import InputError
     from capscope.report.compare.comparison import compare_runs

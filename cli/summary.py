@@ -6,8 +6,9 @@ from typing import Any
 
 from capscope.base.wording import counted, format_value, listed
 from capscope.cli.terminal import SummaryFormat, print_json, say, warehouse_flag
-from capscope.report.answers import answers, doubts, skipped_notes
-from capscope.report.relevance import KIND_QUERY
+from capscope.report.answers import answers_of_run, doubts, skipped_for, skipped_notes
+from capscope.report.evidence import rests_on
+from capscope.report.relevance import declared_findings, shape_of
 from capscope.sql import literal
 from capscope.warehouse.connection import fetch
 from capscope.warehouse.layout import Warehouse
@@ -32,19 +33,24 @@ def print_summary(
         findings = fetch(connection, "select * exclude (run) from findings")
         shards = fetch(connection, "select * exclude (run) from shards")
         rejected = fetch(connection, f"select * from rejected order by record limit {_REJECTIONS_SHOWN}")
-        [(kind,)] = connection.sql(KIND_QUERY).fetchall()
+        shape = shape_of(connection)
     if form is SummaryFormat.JSON:
         print_json(run | {"warehouse": str(warehouse.root), "findings": findings, "shards": shards})
         return
     say()
     say(_counts(run, shards))
-    measured = {row["finding"]: row for row in findings if row["value"] is not None}
+    declared = declared_findings(snapshot)
     added = {finding["name"] for one in snapshot.records[0].analyses for finding in one["findings"]}
-    lines = [(one.title, one.sentences[0]) for one in answers(measured, kind) if one.sentences]
+    lines = [
+        (answer.title if place == 0 else "", str(statement))
+        for answer in answers_of_run(findings, declared, shape)
+        for place, statement in enumerate(one for one in answer.statements if one.is_main)
+    ]
     own = [
-        f"{row['label']}: {format_value(row['value'], row['unit'])}"
-        for n, row in measured.items()
-        if n in added
+        f"{row['label']}: {format_value(row['value'], row['unit'])} "
+        f"({rests_on([row['image_count']], row['of_captions'], shape)})"
+        for row in findings
+        if row["finding"] in added and row["value"] is not None
     ]
     lines += [("Your own", f"{listed(own, most=_ADDED_SHOWN)}.")] if own else []
     for title, sentence in lines:
@@ -53,11 +59,14 @@ def print_summary(
         say(f"Rejected {row['record']} ({row['source']}): {row['reason']}")
     if run["rejected_count"] > len(rejected):
         say(f"... and {run['rejected_count'] - len(rejected):,} more, in the view `rejected`.")
-    say_skipped(run["skipped"], with_predictors=kind == "dense")
-    for warning in [*run["warnings"], *doubts(kind, run["scored_count"])]:
+    say_skipped(skipped_for(shape.kind, run["skipped"], declared.values()))
+    for warning in [*run["warnings"], *doubts(run["scored_count"])]:
         if warning not in already_said:
             say(f"Warning: {warning}.")
-    flag, query = warehouse_flag(warehouse), f"select label, value from findings where run = {literal(name)}"
+    flag, query = (
+        warehouse_flag(warehouse),
+        f"select label, value, image_count from findings where run = {literal(name)}",
+    )
     say(f"Every figure: capscope sql {_quoted(query)}{flag}")
     if report:
         say(f"Next, to see the captions on the photos, open {report}")
@@ -65,8 +74,8 @@ def print_summary(
         say(f"Next: capscope report{flag} {'-- ' * name.startswith('-')}{shlex.quote(name)}")
 
 
-def say_skipped(skipped: dict[str, str], *, with_predictors: bool = True) -> None:
-    for note in skipped_notes(skipped, with_predictors=with_predictors):
+def say_skipped(skipped: dict[str, str]) -> None:
+    for note in skipped_notes(skipped):
         say(f"{note[0].upper()}{note[1:]}.")
 
 

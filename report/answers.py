@@ -1,157 +1,158 @@
-"""A run's findings as plain sentences, for the end of a run in the terminal and the top of the report."""
+"""Findings as plain sentences, for the end of a run in the terminal and the top of the report."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from capscope.analyses.finding import QUESTIONS, Finding, Kind
+from capscope.analyses.inputs import INPUTS, skipped_name
 from capscope.base.wording import counted, format_value, listed
-from capscope.report.relevance import OF_PREDICTORS, Kind
+from capscope.report.evidence import is_small_part, is_too_few, rests_on, span
+from capscope.report.relevance import Shape, answering, suits
+from capscope.warehouse.resampling import Figure
 
-Findings = Mapping[str, Mapping[str, Any]]
-_FEW_IMAGES = 100
+Row = Mapping[str, Any]
+ByRun = Mapping[str, Figure]
+_ROUGH_BELOW = 100
+_NEEDS = ("--references", "--references or --objects", "--training-captions", "captions")
 
 
-class Question(NamedTuple):
-    """`statements` are by finding, the most telling first. `{}` stands for its value."""
+class Statement(NamedTuple):
+    """`basis` says what its figure rests on. One that `is_main` is said in the terminal, and never folded."""
 
-    title: str
-    needs: str
-    statements: dict[str, str]
+    text: str
+    basis: str = ""
+    is_main: bool = False
+    is_verdict: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.text.removesuffix('.')} ({self.basis})." if self.basis else self.text
 
 
 class Answer(NamedTuple):
-    """`figure` is the first sentence's, to be set large. Without sentences, `needs` says what is lacking."""
+    """`figure` is the first statement's, to be set large. Without any, `needs` says what is lacking."""
 
     title: str
     figure: str
     label: str
-    sentences: list[str]
+    statements: list[Statement]
     needs: str
 
 
-_GOOD: dict[Kind, dict[str, str]] = {
-    "single": {
-        "cider": "CIDEr, the agreement with the references' wording, is {}.",
-        "spice": "SPICE, the agreement with their facts, is {} out of 1.",
-    },
-    "paragraph": {
-        "claim_recall": "The descriptions cover {%} of the facts in the references.",
-        "object_recall": "They name {%} of the objects in the images.",
-        "spice": "SPICE, the agreement with the references' facts, is {} out of 1.",
-    },
-    "dense": {
-        "spice_all_mean": "SPICE, the agreement with the references' facts, is {} for all of an image's "
-        "captions.",
-        "spice_selected_mean": "It is {} for the few that capscope selects without seeing the references.",
-        "dense_map_percent": "Boxes and captions together reach a mean average precision of {}.",
-    },
-}
-_MATCH = {
-    "image_match": "The match with the photos, which says what a text is about and not if it is true, is {}."
-}
-_INVENTED = {"chair_s_corrected": "{%} of the captions name an object that is not in the image."}
-_MISMATCHED = {"probably_wrong_percent": "{} of the captions are probably not about their photo."}
-_TRUE = {
-    "claim_precision": "The references support {%} of the claims made, though they leave much unsaid.",
-    "chair_s_corrected_references_only": "{%} of the captions name an object that is not in the references; "
-    "--objects tells how many of those are really absent.",
-    "chair_s": "CHAIRs, as published, is {%}; it also counts denials and the colour orange.",
-}
-_UNCONFIRMED = {"spice_0_percent": "{} of the captions state nothing that a reference confirms."}
-_COPIED = {
-    "distance_0_percent": "{} of the captions repeat a training caption word for word{thesis}.",
-    "distance_1_percent": "Another {} are one word away from one.",
-}
-_COPIED_SENTENCES = {
-    "sentence_distance_0_percent": "{} of the sentences repeat a training caption word for word.",
-    "sentence_distance_1_percent": "Another {} are one word away from one.",
-}
-_WORDS = {
-    "words_used": "The captions use {} different words.",
-    "words_per_caption": "Each has {} on average.",
-}
-_REPEATS: dict[Kind, dict[str, str]] = {
-    "single": {},
-    "paragraph": {"repeated_sentences_percent": "{} of the sentences repeat an earlier one of their text."},
-    "dense": {"redundant_percent": "{} repeat another caption of their image in the same or like words."},
-}
-_LABELS = {
-    "cider": "CIDEr",
-    "spice": "SPICE",
-    "spice_all_mean": "SPICE",
-    "claim_recall": "of facts covered",
-    "image_match": "match with the photos",
-    "chair_s_corrected": "invent an object",
-    "probably_wrong_percent": "probably off the photo",
-    "claim_precision": "of claims supported",
-    "spice_0_percent": "unconfirmed",
-    "distance_0_percent": "copied",
-    "sentence_distance_0_percent": "of sentences copied",
-    "words_used": "different words",
-}
+def answers_of_run(rows: Iterable[Row], findings: Mapping[str, Finding], shape: Shape) -> list[Answer]:
+    """From its rows of the view `findings`."""
+    figures = {
+        row["finding"]: Figure(row["value"], row["image_count"]) for row in rows if row["value"] is not None
+    }
+    return answers({"": figures}, findings, shape)
 
 
-def questions(kind: Kind) -> list[Question]:
-    copied = _COPIED_SENTENCES if kind == "paragraph" else _COPIED
-    mismatched = _MISMATCHED if kind == "single" else {}
-    return [
-        Question("How good", "--references", _GOOD[kind] | _MATCH),
-        Question("How true", "--references or --objects", _INVENTED | mismatched | _TRUE | _UNCONFIRMED),
-        Question("How copied", "--training-captions", copied),
-        Question("How varied", "captions", _WORDS | _REPEATS[kind]),
-    ]
+def answers(
+    runs: Mapping[str, Mapping[str, Figure]],
+    findings: Mapping[str, Finding],
+    shape: Shape,
+    verdicts: Sequence[Row] = (),
+) -> list[Answer]:
+    """Of one run, or of several on the same images, with the verdicts of their comparison."""
+    figures = {name: {run: own[name] for run, own in runs.items() if name in own} for name in findings}
+    measured = {name: one for name, one in findings.items() if figures[name]}
+    found = []
+    for question, needs in zip(QUESTIONS, _NEEDS, strict=True):
+        verdict = next((one for one in verdicts if one["question"] == question), None)
+        said = spoken(measured, question, shape.kind)
+        scant = [one for one in said if is_small_part(_fewest(figures[one.name], shape), shape.image_count)]
+        said = [one for one in said if one not in scant]
+        said.sort(key=lambda one: not verdict or one.name != verdict["metric"])
+        main = {said[0].name, said[0].counterweight} if said else set()
+        statements = [_statement(one, figures[one.name], runs, shape, one.name in main) for one in said]
+        # A verdict on a figure of too few images says so itself.
+        closing = [_too_few(one, figures[one.name], shape) for one in scant[:1]]
+        closing = [] if verdict and verdict["metric"] in {one.name for one in scant} else closing
+        closing += [Statement(verdict["sentence"], is_main=True, is_verdict=True)] if verdict else []
+        statements = sorted([*statements, *closing], key=lambda one: not one.is_main)
+        large = _set_large(said[0], figures[said[0].name], verdict, shape) if said else ("", "")
+        found.append(Answer(f"How {question}", *large, statements, needs))
+    return found
 
 
-def answers(findings: Findings, kind: Kind) -> Iterator[Answer]:
-    """`findings` has the rows of that view which have a value."""
-    for title, needs, statements in questions(kind):
-        rows = [findings[name] for name in statements if name in findings]
-        sentences = [_sentence(statements[row["finding"]], row, kind) for row in rows]
-        figure = worded(statements[rows[0]["finding"]], rows[0]["value"], rows[0]["unit"]) if rows else ""
-        yield Answer(title, figure, short_label(rows[0]) if rows else "", sentences[:3], needs)
+def spoken(findings: Mapping[str, Finding], question: str, kind: Kind) -> list[Finding]:
+    """Those with a sentence, each followed by its counterweight: what is false beside what is true."""
+    names = []
+    for one in answering(findings.values(), question, kind):
+        names += [one.name, one.counterweight] if one.sentence and suits(one, kind) else []
+    own = (findings[name] for name in dict.fromkeys(names) if name in findings)
+    return [one for one in own if one.sentence and one.question == question]
 
 
-def skipped_notes(skipped: Mapping[str, str], *, with_predictors: bool) -> list[str]:
+def skipped_notes(skipped: Mapping[str, str]) -> list[str]:
     """The reason for a missing input names that input itself."""
-    return [
-        f"skipped{'' if name in ('training', 'references') else f' {name}'}: {reason}"
-        for name, reason in skipped.items()
-        if with_predictors or name not in OF_PREDICTORS
-    ]
+    inputs = {*map(skipped_name, INPUTS)}
+    return [f"skipped{'' if name in inputs else f' {name}'}: {reason}" for name, reason in skipped.items()]
 
 
-def doubts(kind: Kind, scored_count: int) -> Iterator[str]:
-    if 0 < scored_count < _FEW_IMAGES:
-        yield f"with only {counted(scored_count, 'image')} scored, the figures are rough" + (
-            ", and CIDEr is not comparable with published scores" if kind == "single" else ""
+def skipped_for(kind: Kind, skipped: Mapping[str, str], findings: Iterable[Finding]) -> dict[str, str]:
+    """Without what only findings of other kinds of run would have needed."""
+    needed: dict[str, bool] = {}
+    for finding in findings:
+        needed |= {need: needed.get(need, False) or kind in finding.kinds for need in finding.needs}
+    inputs = {*map(skipped_name, INPUTS)}
+    return {name: reason for name, reason in skipped.items() if name in inputs or needed.get(name, True)}
+
+
+def doubts(scored_count: int) -> Iterator[str]:
+    if 0 < scored_count < _ROUGH_BELOW:
+        yield (
+            f"with only {counted(scored_count, 'image')} scored, the figures are rough, and not comparable "
+            "with published ones"
         )
 
 
-def worded(statement: str, value: float, unit: str) -> str:
-    if "{%}" in statement:
-        return format_value(100 * value, "%")
-    return f"{value:.1f}" if unit == "count" and value != round(value) else format_value(value, unit)
+def _fewest(figures: ByRun, shape: Shape) -> int:
+    counts = [one.image_count for one in figures.values() if one.image_count is not None]
+    return min(counts, default=shape.image_count)
 
 
-def short_label(row: Mapping[str, Any]) -> str:
-    return _LABELS.get(row["finding"], row["label"])
-
-
-def ranged(statement: str, values: Mapping[str, float], unit: str) -> str:
-    """The statement of several runs, with the lowest and the highest named."""
-    ends = dict.fromkeys(pick(values, key=lambda run: values[run]) for pick in (min, max))
-    figures = [worded(statement, values[run], unit) for run in ends]
-    if len({*figures}) == 1:
-        where = "" if len(values) > 1 else f" ({listed(values)})"
-        return _filled(statement, figures[0] + where)
-    return _filled(
-        statement, " to ".join(f"{figure} ({run})" for figure, run in zip(figures, ends, strict=True))
+def _statement(
+    finding: Finding, figures: ByRun, runs: Collection[str], shape: Shape, is_main: bool
+) -> Statement:
+    """Of several runs, it names the lowest and the highest."""
+    ends, lacking = _ends(finding, figures), [run for run in runs if run not in figures]
+    value = " to ".join(
+        f"{text} ({run})" if len(ends) > 1 or len(figures) == 1 < len(runs) else text
+        for text, run in ends.items()
     )
+    published = finding.published if shape.kind == "dense" else None
+    thesis = f", against {published[1]} in the thesis" if published else ""
+    text = finding.sentence.replace("{thesis}", thesis).replace("{%}", "{}").replace("{}", value)
+    basis = [rests_on((one.image_count for one in figures.values()), finding.of_captions, shape)]
+    basis += [f"not measured for {listed(lacking)}"] if lacking else []
+    return Statement(text, "; ".join(filter(None, basis)), is_main)
 
 
-def _sentence(statement: str, row: Mapping[str, Any], kind: Kind) -> str:
-    published = f" (DenseCap in the thesis: {row['published_as']})" if kind == "dense" else ""
-    return _filled(statement.replace("{thesis}", published), worded(statement, row["value"], row["unit"]))
+def _too_few(finding: Finding, figures: ByRun, shape: Shape) -> Statement:
+    counts = span(one.image_count for one in figures.values())
+    text = f"Only {counts} of the {shape.image_count:,} images can be judged by “{finding.label}”"
+    return Statement(f"{text}: too few to go by.", is_main=True)
 
 
-def _filled(statement: str, figure: str) -> str:
-    return statement.replace("{thesis}", "").replace("{%}", "{}").replace("{}", figure)
+def _set_large(finding: Finding, figures: ByRun, verdict: Row | None, shape: Shape) -> tuple[str, str]:
+    if is_too_few(_fewest(figures, shape), shape.image_count):
+        return "", ""
+    label = finding.short_label or finding.plain_label or finding.label
+    if verdict and verdict["best"] and verdict["metric"] == finding.name:
+        return _worded(
+            finding, figures[verdict["best"][0]].value
+        ), f"{label}: {listed(verdict['best'], most=3)}"
+    return "–".join(_ends(finding, figures)).replace(" %–", "–"), label
+
+
+def _ends(finding: Finding, figures: ByRun) -> dict[str, str]:
+    """The lowest and the highest value as text, each with its run."""
+    ends = (pick(figures, key=lambda run: figures[run].value) for pick in (min, max))
+    return {_worded(finding, figures[run].value): run for run in ends}
+
+
+def _worded(finding: Finding, value: float) -> str:
+    if "{%}" in finding.sentence:
+        return format_value(100 * value, "%")
+    is_fraction = finding.unit == "count" and value != round(value)
+    return f"{value:.1f}" if is_fraction else format_value(value, finding.unit)

@@ -4,7 +4,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from capscope.report.reader import RunReader
+from capscope.report.reader import Row, RunReader
 from capscope.report.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, label
 
 PREDICTORS = {"svm": "SVM on box and score", "context": "Predictor that sees C"}
@@ -43,19 +43,28 @@ def roc_figure(reader: RunReader) -> Figure | None:
     points = reader.view("predictor_roc")
     if not points:
         return None
-    areas = {row["predictor"]: row["roc_auc"] for row in reader.view("predictors")}
+    areas = {row["predictor"]: _area(row) for row in reader.view("predictors") if row["roc_auc"] is not None}
     figure = Figure(figsize=_HALF_WIDTH)
     axes = figure.subplots()
     for (predictor, name), colour in zip(PREDICTORS.items(), (ORANGE, BLUE), strict=True):
         rows = [row for row in points if row["predictor"] == predictor]
         if curve := sorted((row["false_positive_rate"], row["true_positive_rate"]) for row in rows):
-            legend = f"{name}, AUC {areas[predictor]:.3f}"
+            legend = f"{name}, {areas[predictor]}"
             axes.plot(*zip(*curve, strict=True), color=colour, linewidth=1.8, label=legend)
     axes.plot([0, 1], [0, 1], ":", color=INK, linewidth=1.1, label="chance")
     axes.set(xlabel="false positive rate", ylabel="true positive rate", xlim=(0, 1), ylim=(0, 1.01))
     axes.grid()
     figure.legend(loc="outside lower center")
     return figure
+
+
+def _area(row: Row) -> str:
+    """An earlier release stored neither its interval nor its positives."""
+    text = f"AUC {row['roc_auc']:.3f}"
+    if row["positive_count"] is None:
+        return text
+    ends = f"{row['roc_auc_low']:.2f} to {row['roc_auc_high']:.2f}"
+    return f"{text}\n({ends}; {row['positive_count']:,} distinct captions of {row['image_count']:,} images)"
 
 
 def tuples_figure(reader: RunReader) -> Figure | None:

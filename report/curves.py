@@ -7,6 +7,8 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from capscope.report.compare import grid
 from capscope.report.compare.comparison import Comparison
+from capscope.report.evidence import rests_on
+from capscope.report.relevance import Shape
 from capscope.report.style import BLUE, GREEN, GREY, ORANGE, PURPLE, label
 from capscope.warehouse.picking import axis_of
 
@@ -24,7 +26,7 @@ def curve_figures(comparison: Comparison) -> dict[str, Figure]:
         others = ", ".join(f"{key}={value}" for key, value in sorted(run["labels"].items()) if key != name)
         lines[others if len({*places}) < len(places) else ""].append((place, run["run"]))
     cells = {(cell["metric"], cell["run"]): cell for cell in comparison.scores if cell["group"] is None}
-    figures = {}
+    shape, figures = Shape("single", comparison.shared_image_count, comparison.has_several_captions), {}
     for column in comparison.columns:
         if not any((column["metric"], run["run"]) in cells for run in runs):
             continue
@@ -40,7 +42,8 @@ def curve_figures(comparison: Comparison) -> dict[str, Figure]:
             if points and all(cell["low"] is not None for _, cell in points):
                 low, high = ([cell[end] for _, cell in points] for end in ("low", "high"))
                 axes.fill_between(steps, low, high, color=colour, alpha=0.15, linewidth=0)
-        axes.set(title=label(grid.heading(column), 34), xlabel=label(name, 30))
+        basis = rests_on([column["image_count"]], column["of_captions"], shape)
+        axes.set(title=f"{label(grid.heading(column), 34)}\n{label(basis, 40)}", xlabel=label(name, 30))
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=all(place.is_integer() for place in places)))
         if max(places) >= 10_000:
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))

@@ -5,7 +5,11 @@ from typing import NamedTuple
 
 from capscope.report.compare.side import Side
 from capscope.report.reader import Row, RunReader
-from capscope.report.relevance import THESIS_TOPICS, means_something
+from capscope.report.relevance import declared_findings
+
+_THESIS_TOPICS = {
+    *("Novelty", "Overlap", "SPICE", "SPICE by kind", "Distinct set", "Selection", "Predictor", "Sentences")
+}
 
 
 class Topic(NamedTuple):
@@ -20,18 +24,17 @@ def topics(readers: Sequence[RunReader], sides: Sequence[Side]) -> tuple[list[To
     """Those of the thesis, and the others. Its published values are of a dense captioner."""
     rows: dict[str, Row] = {}
     for place, (reader, side) in enumerate(zip(readers, sides, strict=True)):
+        declared = declared_findings(side.snapshot)
         for name, row in reader.findings.items():
             is_dense = side.kind == "dense"
-            if name in side.added or (
-                means_something(row, side.kind) and (is_dense or row["value"] is not None)
-            ):
+            if side.kind in declared[name].kinds and (is_dense or row["value"] is not None):
                 kept = rows.setdefault(name, row | {"cells": [None] * len(sides), "published_as": None})
                 kept["cells"][place] = row
                 kept["published_as"] = kept["published_as"] or (row["published_as"] if is_dense else None)
     added = {name for side in sides for name in side.added}
     found: dict[tuple[bool, str], list[Row]] = {}
     for name, row in rows.items():
-        is_of_thesis = name not in added and (row["topic"] in THESIS_TOPICS or bool(row["published_as"]))
+        is_of_thesis = name not in added and (row["topic"] in _THESIS_TOPICS or bool(row["published_as"]))
         found.setdefault((is_of_thesis, row["topic"]), []).append(row)
     thesis, others = (
         [

@@ -11,6 +11,7 @@ from itertools import accumulate, takewhile
 from jinja2.utils import htmlsafe_json_dumps
 from PIL import Image
 
+from capscope.analyses.finding import Kind
 from capscope.base.wording import counted
 from capscope.report.compare.side import Side
 from capscope.report.marks import marked
@@ -18,7 +19,7 @@ from capscope.report.measures import image_measures
 from capscope.report.photos import Photos, Scene
 from capscope.report.privacy import file_name
 from capscope.report.reader import Row, RunReader
-from capscope.report.relevance import Kind, merits
+from capscope.report.relevance import merits
 from capscope.report.sampling import draw_sample
 
 _FEWEST_BYTES_PER_CAPTION = 25
@@ -128,8 +129,9 @@ def data_url(kind: str, content: bytes) -> str:
 
 
 def _merits(sources: Sequence[Source], kind: Kind) -> tuple[str, list[dict[str, float]]]:
-    for finding, measure in merits(kind).items():
-        if all(finding in one.side.stored and measure in one.side.measures() for one in sources):
+    for finding in merits(sources[0].side.findings.values(), kind):
+        measure = finding.measure
+        if all(finding.name in one.side.stored and measure in one.side.measures() for one in sources):
             return measure, [one.side.values(measure) for one in sources]
     return "score", [dict(one.reader.connection.sql(_FIRST_SCORES).fetchall()) for one in sources]
 

@@ -9,10 +9,11 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from capscope.analyses.finding import QUESTIONS, Kind
 from capscope.base import wording
 from capscope.base.storage import replacing
 from capscope.report import measures
-from capscope.report.answers import answers
+from capscope.report.answers import answers, answers_of_run, spoken
 from capscope.report.charts import PREDICTORS
 from capscope.report.compare import choices, grid
 from capscope.report.compare.comparison import Comparison, compare_sides, open_sides
@@ -21,12 +22,12 @@ from capscope.report.corpus_check import partial_corpus_signs
 from capscope.report.figures import as_svg, draw_comparison, draw_figures, save_figures
 from capscope.report.findings_table import topics
 from capscope.report.gallery import Gallery, Source, data_url, fill_gallery
-from capscope.report.inventions import invented_objects, truth_of
-from capscope.report.overview import compared_answers, notices
+from capscope.report.inventions import invented_objects, judged_counts, truth_of
+from capscope.report.overview import notices
 from capscope.report.photos import Photos
 from capscope.report.privacy import Paths
 from capscope.report.reader import RunReader
-from capscope.report.relevance import PLAIN_LABELS, Kind, leading_kind
+from capscope.report.relevance import Shape, declared_findings, leading_kind
 from capscope.warehouse.layout import Warehouse
 
 DEFAULT_SAMPLE = 150
@@ -72,15 +73,21 @@ def write_report(
     names = [runs] if isinstance(runs, str) else list(runs)
     sides = open_sides(warehouse, names)
     kind, is_single = leading_kind({side.kind for side in sides}), len(sides) == 1
-    shared = sorted(sides[0].images) if is_single else choices.shared_images(sides)
+    shared = sorted(sides[0].images) if is_single else choices.scored_images(sides)[0]
     chosen = [
         *choices.chosen_metrics(sides, ()),
         *(choices.chosen_metrics(sides, metrics) if metrics else ()),
     ]
-    comparison = None
+    comparison, said, known = None, None, choices.known_findings(sides)
     if by or not is_single:
         split = by and choices.METADATA + by.removeprefix(choices.METADATA)
-        comparison = compare_sides(sides, by=split, baseline=baseline, metrics=chosen, top=0)
+        further = [one.name for question in QUESTIONS for one in spoken(known, question, kind)]
+        comparison, whole = compare_sides(
+            sides, by=split, baseline=baseline, metrics=chosen, top=0, further=further
+        )
+        shape = Shape(kind, len(shared), comparison.has_several_captions)
+        runs_figures = dict(zip(names, whole.figures, strict=True))
+        said = None if is_single else answers(runs_figures, known, shape, comparison.verdicts)
     with ExitStack() as stack:
         readers = [
             RunReader(
@@ -98,6 +105,11 @@ def write_report(
         contents = _contents(readers, sides, comparison, kind) | {
             "figures": {name: data_url("image/svg+xml", as_svg(figure)) for name, figure in figures.items()},
             "invented": (invented := invented_objects(readers, shared)),
+            "judged_counts": judged_counts(readers, shared),
+            "answers": said
+            or answers_of_run(
+                readers[0].findings.values(), declared_findings(sides[0].snapshot), sides[0].shape
+            ),
             "shared_count": len(shared),
             "chosen": list(dict.fromkeys(chosen)),
         }
@@ -134,10 +146,9 @@ def _contents(
     }
     if comparison and len(readers) > 1:
         errors = [reader.query("tuple_errors") for reader in readers]
-        return contents | {"answers": list(compared_answers(comparison, sides, kind)), "tuple_errors": errors}
+        return contents | {"tuple_errors": errors}
     [reader] = readers
     return contents | {
-        "answers": list(answers(reader.measured, kind)),
         "distance_examples": reader.query("distance_examples"),
         "overlap_examples": reader.query("overlap_examples"),
         "predictors": [row | {"name": PREDICTORS[row["predictor"]]} for row in reader.view("predictors")],
@@ -154,11 +165,10 @@ def _render(sides: Sequence[Side], contents: dict[str, Any], gallery: Gallery, n
     )
     environment.filters |= {
         "value": lambda row: wording.format_value(row["value"], row["unit"]),
-        "plain_label": lambda row: PLAIN_LABELS.get(row["finding"], row["label"]),
         "interval": wording.format_interval,
         "counted": wording.counted,
         "listed": wording.listed,
-        "measure_label": measures.label_of,
+        "measure_label": partial(measures.label_of, sides),
         "pathless": Paths(side.record for side in sides).hidden,
         # No caption or warning, however long, may take the file past its size.
         "clipped": lambda text: text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…",
@@ -166,7 +176,7 @@ def _render(sides: Sequence[Side], contents: dict[str, Any], gallery: Gallery, n
     setup = {
         "runs": [{"name": side.record.run, "kind": side.kind} for side in sides],
         "measures": measures.described(sides, gallery.measures),
-        "shown": measures.SHOWN[contents["kind"]],
+        "shown": measures.shown(sides, contents["kind"], gallery.measures),
         "merit": gallery.merit,
         "absent": "invented" if contents["truth"] == "objects" else "unreferenced",
         "invented": [[row["object"], len(row["image_ids"]), row["listed"]] for row in contents["invented"]],

@@ -12,17 +12,23 @@ _OBJECTS, _IMAGES_LISTED = 12, 500
 
 def truth_of(readers: Sequence[RunReader]) -> str | None:
     """The best evidence that any run has: objects or references. Only by the first is an object invented."""
-    kinds = {"chair_s_corrected": "objects", "chair_s_corrected_references_only": "references"}
-    return next((kind for name, kind in kinds.items() if any(name in one.measured for one in readers)), None)
+    return next(
+        (truth for truth in ("objects", "references") if any(truth in one.truths for one in readers)), None
+    )
+
+
+def judged_counts(readers: Sequence[RunReader], shared: list[str]) -> list[int]:
+    """For each run, the shared images of which it has that evidence."""
+    truth = truth_of(readers)
+    return [len({*one.truths.get(truth, ())}.intersection(shared)) for one in readers]
 
 
 def invented_objects(readers: Sequence[RunReader], shared: list[str]) -> list[Row]:
     """Each with every run's count of images, or None for a run that lacks that kind of truth."""
     images: dict[str, list[set[str]]] = defaultdict(lambda: [set() for _ in readers])
-    judged = [False] * len(readers)
+    judged = judged_counts(readers, shared)
     for place, reader in enumerate(readers):
         for row in reader.query("invented_objects", truth_of(readers)):
-            judged[place] = True
             images[row["object"]][place] = {*(row["image_ids"] or ())}.intersection(shared)
     rows = []
     for name in sorted(images, key=lambda name: (-sum(map(len, images[name])), name))[:_OBJECTS]:

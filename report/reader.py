@@ -8,12 +8,14 @@ from string import Template
 from typing import Any
 
 from capscope.analyses.declaration import Declaration
+from capscope.report.evidence import is_small_part, rests_on
+from capscope.report.relevance import declared_findings, shape_of
 from capscope.sql import literal, read_sql
 from capscope.warehouse.connection import Connection, Snapshot, fetch
 from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.open_run import OpenRun
 from capscope.warehouse.own_parts import run_snapshot
 from capscope.warehouse.runs import RunRecord
-from capscope.warehouse.work import connect_run
 
 Row = dict[str, Any]
 
@@ -39,7 +41,7 @@ class RunReader:
         """One at a time, so that a reader who stops early never holds the rest."""
         added = {view: self._added_values(view) for view in ("caption_analysis", "image_analysis")}
         query = Template(read_sql("report/image_details")).safe_substitute(added)
-        with connect_run(self.snapshot, query, image_ids=image_ids) as connection:
+        with OpenRun(self.snapshot, image_ids) as run, run.connect(query) as connection:
             names = [column[0] for column in connection.execute(query, [image_ids]).description]
             while row := connection.fetchone():
                 yield dict(zip(names, row, strict=True))
@@ -64,11 +66,25 @@ class RunReader:
 
     @cached_property
     def findings(self) -> dict[str, Row]:
-        return {row["finding"]: row for row in self.view("findings")}
+        """The rows of that view, each with its plain label and with words for what it rests on."""
+        shape, declared, rows = shape_of(self.connection), declared_findings(self.snapshot), {}
+        for row in self.view("findings"):
+            count = row["image_count"]
+            rows[row["finding"]] = row | {
+                "plain_label": declared[row["finding"]].plain_label or row["label"],
+                "rests_on": rests_on([count], row["of_captions"], shape),
+                "has_too_few_images": count is not None and is_small_part(count, shape.image_count),
+            }
+        return rows
 
     @cached_property
     def measured(self) -> dict[str, Row]:
         return {name: row for name, row in self.findings.items() if row["value"] is not None}
+
+    @cached_property
+    def truths(self) -> dict[str | None, list[str]]:
+        """The images whose mentions of objects were judged, by what against: objects or references."""
+        return {row["truth"]: row["image_ids"] for row in self.query("judged_images")}
 
     def obstacle(self, *needs: str) -> str | None:
         """Why a result cannot exist that needs `references`, `training` captions or `several` captions."""

@@ -1,63 +1,34 @@
-"""What kind of output a run holds, and which figures mean something for that kind."""
+"""What kind of output a run holds, and which findings suit that kind, as they declare it."""
 
-from collections.abc import Collection, Mapping
-from typing import Any, Literal
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
-Kind = Literal["dense", "paragraph", "single"]
-KIND_QUERY = r"""
-select case
-    when count(box_frame) > 0 or avg(caption_count) >= 1.5 then 'dense'
-    when avg(len(regexp_extract_all(best_caption, '\S+'))) >= 25 then 'paragraph'
-    else 'single'
-end
+from capscope.analyses.finding import QUESTIONS, Finding, Kind
+from capscope.warehouse.connection import Connection, Snapshot
+
+SHAPE_QUERY = r"""
+select
+    case
+        when count(box_frame) > 0 or avg(caption_count) >= 1.5 then 'dense'
+        when avg(len(regexp_extract_all(best_caption, '\S+'))) >= 25 then 'paragraph'
+        else 'single'
+    end,
+    count(*),
+    coalesce(max(caption_count) > 1, false)
 from staging.stg_images
 """
-THESIS_TOPICS = {
-    "Novelty",
-    "Overlap",
-    "SPICE",
-    "SPICE by kind",
-    "Distinct set",
-    "Selection",
-    "Predictor",
-    "Sentences",
-}
 
-OF_PREDICTORS = {"svm", "context"}  # entries of `runs.skipped`
-# Outside the thesis's own section, its terms are put in plain words.
-PLAIN_LABELS = {
-    "distance_0_percent": "Copied from training",
-    "spice_all_mean": "SPICE of all captions",
-    "redundant_percent": "Repeats",
-}
 
-_STANDARD = "bleu_4 meteor meteor_no_paraphrase rouge_l cider spice"
-_TRUTH = "chair_s chair_i chair_s_corrected object_recall image_match ref_image_match"
-# The columns of a table that the user has not chosen them for.
-_HEADLINES: dict[Kind, str] = {
-    "single": f"{_STANDARD} {_TRUTH} distance_0_percent words_per_caption",
-    "paragraph": f"claim_precision claim_recall claim_f {_TRUTH} meteor meteor_no_paraphrase spice "
-    "words_per_caption",
-    "dense": "dense_map_percent dense_map_no_paraphrase_percent spice_all_mean spice_selected_mean cider "
-    f"{_TRUTH} distance_0_percent redundant_percent captions_per_image",
-}
-# What "best" goes by: the first finding that the runs have, with the images' own values of it.
-_MERITS: dict[Kind, dict[str, str]] = {
-    "single": {"cider": "cider"},
-    "paragraph": {"claim_f": "claim_f", "spice": "spice"},
-    "dense": {"spice_all_mean": "spice_all"},
-}
-# They were checked against people's ratings of single sentences. Of longer texts they rank no run.
-OF_SINGLE_SENTENCES = {"image_match", "ref_image_match", "probably_wrong_percent"}
-_TOPICS_OF_SETS = {"Distinct set", "Selection", "Predictor"}
-# With one caption an image these are constant, or repeat SPICE.
-_OF_SETS = {
-    "captions_per_image",
-    "repeated_percent",
-    "redundant_percent",
-    "spice_all_mean",
-    "spice_caption_mean",
-}
+class Shape(NamedTuple):
+    """Of a run, or of the images that several share. `has_several` says that some image has two captions."""
+
+    kind: Kind
+    image_count: int
+    has_several: bool
+
+
+def shape_of(connection: Connection) -> Shape:
+    return Shape(*connection.sql(SHAPE_QUERY).fetchall()[0])
 
 
 def leading_kind(kinds: Collection[Kind]) -> Kind:
@@ -65,21 +36,35 @@ def leading_kind(kinds: Collection[Kind]) -> Kind:
     return "dense" if "dense" in kinds else "paragraph" if "paragraph" in kinds else "single"
 
 
-def headlines(kinds: Collection[Kind]) -> list[str]:
-    names = _HEADLINES[leading_kind(kinds)].split()
-    return list(dict.fromkeys([*names, *(_STANDARD.split() if "single" in kinds else ())]))
+def declared_findings(snapshot: Snapshot) -> dict[str, Finding]:
+    """All that the view `findings` can list, also those of analyses that the run lacks."""
+    declarations = snapshot.catalogue.declarations.values()
+    return {finding.name: finding for declared in declarations for finding in declared.findings}
 
 
-def merits(kind: Kind) -> dict[str, str]:
-    return _MERITS[kind] | ({} if kind == "paragraph" else {"image_match": "image_match"})
+def headlines(findings: Iterable[Finding], kinds: Collection[Kind]) -> list[Finding]:
+    """The columns of a table that the user has not chosen them for, question by question."""
+    kind, order = leading_kind(kinds), [*QUESTIONS, ""]
+    heading = (one for one in findings if {*one.heads} & {*kinds})
+    return sorted(heading, key=lambda one: (kind not in one.heads, order.index(one.question)))
 
 
-def means_something(finding: Mapping[str, Any], kind: Kind) -> bool:
-    """Of a row of the view `findings`."""
-    if finding["topic"] == "Sentences":
-        return kind == "paragraph"
-    if finding["finding"] == "probably_wrong_percent":
-        return kind == "single"
-    if kind == "paragraph" and finding["topic"] == "Novelty":  # no training caption is a paragraph
-        return False
-    return kind == "dense" or (finding["topic"] not in _TOPICS_OF_SETS and finding["finding"] not in _OF_SETS)
+def answering(findings: Iterable[Finding], question: str, kind: Kind) -> list[Finding]:
+    """The most telling first. The terminal, the tables and the page all go by this order."""
+    own = (one for one in findings if one.question == question)
+    return sorted(own, key=lambda one: (not suits(one, kind), one.priority))
+
+
+def suits(finding: Finding, kind: Kind) -> bool:
+    """Whether it is among the answers for that kind of run."""
+    return kind in (finding.heads or finding.kinds)
+
+
+def merits(findings: Iterable[Finding], kind: Kind) -> list[Finding]:
+    """Those by which one image's captions are better than another's."""
+    return [
+        one
+        for one in answering(findings, QUESTIONS[0], kind)
+        if one.measure and one.sentence and one.better == "higher" and suits(one, kind)
+        if one.ranks_paragraphs or kind != "paragraph"
+    ]

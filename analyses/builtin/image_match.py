@@ -67,7 +67,7 @@ class ImageMatch(UsesParser):
             "in ten captions are of the kind that the threshold was checked on.",
             "if(count(is_probably_wrong) >= 0.9 * count(image_match), 100 * avg(is_probably_wrong::integer), "
             "null)", "%", better="lower", kinds=("single",), question="true", priority=20,
-            sentence="{} of the captions are probably not about their photo.",
+            headline=True, sentence="{} of the captions are probably not about their photo.",
             short_label="probably off the photo"),
         _finding("clip_score", "CLIPScore",
             "2.5 times the cosine of caption and photo, or 0 if that is negative."),

@@ -4,10 +4,11 @@ from dataclasses import asdict
 from enum import StrEnum
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
+from capscope.base.errors import InputError
 from capscope.cli import options
-from capscope.cli.terminal import print_json, say_aside
+from capscope.cli.terminal import FAILED, print_json, say, say_aside
 from capscope.warehouse.layout import Warehouse
 
 
@@ -28,10 +29,14 @@ def compare(
         Option(
             metavar="COLUMN",
             help="Metadata of the images, to split the table by; or the score that says which images "
-            "differ most, by default cider.",
+            "differ most, by default the main one.",
         ),
     ] = None,
     baseline: options.Baseline = None,
+    fail_if_worse: Annotated[
+        bool,
+        Option("--fail-if-worse", help="End with status 1 if a run is worse than --baseline beyond chance."),
+    ] = False,
     metrics: options.Metrics = None,
     top: Annotated[int, Option(min=0, help="How many of those images to list.")] = 10,
     resamples: Annotated[int, Option(min=10, max=100_000, help="Resamples of the images.")] = 1000,
@@ -42,10 +47,14 @@ def compare(
     warehouse: options.WarehouseFolder = options.DEFAULT_WAREHOUSE,
 ) -> None:
     """Set runs side by side on the images that they share, and say which differences are real."""
-    from capscope.cli.comparison_text import print_comparison
+    from capscope.cli.comparison_text import gate_lines, print_comparison
     from capscope.report.compare.comparison import compare_runs
+    from capscope.report.compare.grid import reservations, verdict_lines
+    from capscope.report.evidence import FEWEST_TESTABLE
     from capscope.warehouse.connection import reading
 
+    if fail_if_worse and baseline is None:
+        raise InputError("--fail-if-worse needs --baseline RUN")
     opened = Warehouse.open(warehouse)
     with reading():
         result = compare_runs(
@@ -66,3 +75,18 @@ def compare(
         print_comparison(result, with_images=top > 0)
     else:
         print(result.table(form), end="")
+    if form is TableFormat.CSV:  # which has no place for words
+        for sentence in [*reservations(result), *verdict_lines(result)]:
+            say_aside(sentence)
+    if not fail_if_worse:
+        return
+    for line in gate_lines(result):
+        (say if form is TableFormat.TABLE else say_aside)(line)
+    if result.is_worse is None:
+        raise InputError(
+            f"--fail-if-worse could not have failed: each run needs a metric with a better direction, on at "
+            f"least {FEWEST_TESTABLE} images, with the baseline's references, objects and settings, and "
+            "--resamples must be 20 or more"
+        )
+    if result.is_worse:
+        raise Exit(FAILED)

@@ -14,14 +14,16 @@ from prefect.client.schemas.filters import ArtifactFilter
 from prefect.client.schemas.objects import FlowRun
 from prefect.exceptions import Pause
 
+from capscope.analyses.finding import Finding
 from capscope.base.secrets import scrubbed
 from capscope.base.wording import counted, format_interval, format_value, listed
 from capscope.flows.pipeline import ShardsFailedError
 from capscope.flows.serving.form import in_form_words
 from capscope.flows.serving.server import has_ui
-from capscope.report.answers import answers, doubts, skipped_notes
+from capscope.report.answers import answers_of_run, doubts, skipped_for, skipped_notes
+from capscope.report.evidence import rests_on
 from capscope.report.photo_counts import PhotoCounts, count_photos
-from capscope.report.relevance import KIND_QUERY, PLAIN_LABELS, Kind, means_something
+from capscope.report.relevance import Shape, declared_findings, shape_of
 from capscope.warehouse.connection import fetch
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.own_parts import run_snapshot
@@ -111,28 +113,29 @@ def _failures(record: RunRecord) -> Iterator[str]:
 def _findings(warehouse: Warehouse, record: RunRecord, request: Any, counts: PhotoCounts) -> Iterator[str]:
     from capscope.report.figures import main_figure_png
 
-    with run_snapshot(warehouse, record.run).connect(["findings", "staging.scores"]) as connection:
+    snapshot = run_snapshot(warehouse, record.run)
+    with snapshot.connect(["findings", "staging.scores"]) as connection:
         rows = fetch(connection, "select * from findings where value is not null")
-        kind: Kind = connection.sql(KIND_QUERY).fetchall()[0][0]
+        shape, declared = shape_of(connection), declared_findings(snapshot)
         [(scored,)] = connection.sql("select count(*) from staging.scores").fetchall()
-    for answer in answers({row["finding"]: row for row in rows}, kind):
-        if answer.sentences:
-            get_run_logger().info("%s: %s", answer.title, answer.sentences[0])
-            yield f"**{answer.title}.** {in_form_words(request, ' '.join(answer.sentences))}"
-    skipped = skipped_notes(record.skipped, with_predictors=kind == "dense")
-    if notes := dict.fromkeys([*record.warnings, *doubts(kind, scored), *skipped]):
+    for answer in answers_of_run(rows, declared, shape):
+        if answer.statements:
+            get_run_logger().info("%s: %s", answer.title, answer.statements[0])
+            said = in_form_words(request, " ".join(map(str, answer.statements)))
+            yield f"**{answer.title}.** {_escaped(said)}"
+    skipped = skipped_notes(skipped_for(shape.kind, record.skipped, declared.values()))
+    if notes := dict.fromkeys([*record.warnings, *doubts(scored), *skipped]):
         yield "## To keep in mind"
         yield "\n".join(f"- {_escaped(in_form_words(request, note))}" for note in notes)
     yield from _left_out(counts)
     if figure := main_figure_png(warehouse, record.run):
         yield _embedded(figure, "The thesis's four-panel figure")
-    added = {finding["name"] for one in record.analyses for finding in one["findings"]}
-    shown = [row for row in rows if row["finding"] in added or means_something(row, kind)]
+    shown = [row for row in rows if shape.kind in declared[row["finding"]].kinds]
     topics = list(dict.fromkeys(row["topic"] for row in shown))
     for topic, own in groupby(
         sorted(shown, key=lambda row: topics.index(row["topic"])), lambda row: row["topic"]
     ):
-        yield from (f"## {_escaped(topic)}", _table(list(own), with_thesis=kind == "dense"))
+        yield from (f"## {_escaped(topic)}", _table(list(own), declared, shape))
 
 
 def _left_out(counts: PhotoCounts) -> Iterator[str]:
@@ -148,22 +151,27 @@ def _left_out(counts: PhotoCounts) -> Iterator[str]:
         yield from ("## Rejected", "\n".join(lines[:_MOST_LISTED] + more))
 
 
-def _table(rows: Sequence[dict[str, Any]], *, with_thesis: bool) -> str:
-    width = 4 if with_thesis and any(row["published_as"] for row in rows) else 3
+def _table(rows: Sequence[dict[str, Any]], declared: dict[str, Finding], shape: Shape) -> str:
+    width = 5 if shape.kind == "dense" and any(row["published_as"] for row in rows) else 4
     lines: Iterable[Sequence[str]] = [
-        ("finding", "value", "95 % interval", "in the thesis"),
+        ("finding", "value", "95 % interval", "rests on", "in the thesis"),
         ["---"] * width,
         *(
             (
-                _escaped(PLAIN_LABELS.get(row["finding"], row["label"])),
+                _escaped(declared[row["finding"]].plain_label or row["label"]),
                 format_value(row["value"], row["unit"]),
                 format_interval(row),
+                _escaped(_basis(row, shape)),
                 _escaped(row["published_as"] or ""),
             )
             for row in rows
         ),
     ]
     return "\n".join(f"| {' | '.join(line[:width])} |" for line in lines)
+
+
+def _basis(row: dict[str, Any], shape: Shape) -> str:
+    return ". ".join(filter(None, [rests_on([row["image_count"]], row["of_captions"], shape), row["caveat"]]))
 
 
 def _embedded(png: bytes, description: str) -> str:

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from capscope.analyses.finding import Finding
 from capscope.base.errors import InputError
 from capscope.report.compare.side import Side
+from capscope.report.evidence import is_too_few
 from capscope.report.relevance import headlines
 from capscope.warehouse.picking import natural_order
 
@@ -27,6 +28,23 @@ def shared_images(sides: Sequence[Side]) -> list[str]:
                 f"{min(sides[max(place, 1) % len(sides)].images, default='none')!r}"
             )
     return sorted(shared)
+
+
+def scored_images(sides: Sequence[Side]) -> tuple[list[str], list[str]]:
+    """The shared images that a table is of, and warnings.
+
+    Those without references, such as the ones outside a split, are left out of every column, so that a row's
+    length is that of the captions which were scored. A handful with references do not displace the rest.
+    """
+    shared = shared_images(sides)
+    own = ({image for image in shared if side.images[image]["references"]} for side in sides)
+    scored = sorted(set.intersection(*([images for images in own if images] or [set()])))
+    if len(scored) in (0, len(shared)):
+        return shared, []
+    only = f"only {len(scored):,} of the {len(shared):,} shared images have references"
+    if is_too_few(len(scored), len(shared)):
+        return shared, [f"{only}, and count in the scores that need them"]
+    return scored, [f"{only}, and every figure is of those"]
 
 
 def common_measures(sides: Sequence[Side]) -> list[str]:
@@ -71,15 +89,19 @@ def chosen_metrics(sides: Sequence[Side], asked: Sequence[str]) -> list[str]:
     """By name, pattern or topic. By default the usual ones for this kind of output, and the user's own."""
     known = known_findings(sides)
     if not (words := [word.strip() for text in asked for word in text.split(",") if word.strip()]):
-        usual = [*headlines({side.kind for side in sides}), *(name for side in sides for name in side.added)]
-        return [name for name in dict.fromkeys(usual) if name in known]
+        usual = [one.name for one in headlines(known.values(), {side.kind for side in sides})]
+        added = (n for s in sides for n, one in s.findings.items() if n in s.added and s.kind in one.kinds)
+        return list(dict.fromkeys([*usual, *added]))
     chosen = []
     for word in words:
-        pattern = {"all": "*", "bleu": "bleu?", "rouge": "rougel", "ciderd": "cider"}.get(
-            _bare(word), _bare(word)
-        )
+        pattern = "*" if _bare(word) == "all" else _bare(word)
         found = [name for name in known if fnmatchcase(_bare(name), pattern)]
-        if not (found := found or [name for name, one in known.items() if _bare(one.topic) == pattern]):
+        found = found or [name for name, one in known.items() if _bare(one.topic) == pattern]
+        # A family or a variant, which a last digit or letter tells from a finding's name.
+        found = found or [
+            name for name in known if pattern == _bare(name)[:-1] or pattern[:-1] == _bare(name)
+        ]
+        if not found:
             topics = ", ".join(dict.fromkeys(one.topic for one in known.values()))
             raise InputError(
                 f"--metrics {word}: these runs have no such finding; name one of the view `findings`, "

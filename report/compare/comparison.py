@@ -1,10 +1,8 @@
 """Any number of runs on the images that they share: a table, its tests, and the images that differ most."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-
-import numpy as np
 
 from capscope.analyses.finding import Finding
 from capscope.base.errors import InputError
@@ -12,12 +10,14 @@ from capscope.base.wording import listed
 from capscope.report.compare import choices, fairness, tables
 from capscope.report.compare.scores import Group, Row, Table
 from capscope.report.compare.side import Side
-from capscope.report.relevance import PLAIN_LABELS, leading_kind, merits
-from capscope.warehouse.connection import Snapshot, fetch
+from capscope.report.compare.verdict import against_baseline, verdicts
+from capscope.report.relevance import leading_kind, merits
+from capscope.warehouse.connection import Snapshot
+from capscope.warehouse.declared_views import by_topic
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.own_parts import with_own_parts
 from capscope.warehouse.picking import pick_runs
-from capscope.warehouse.resampling import RESAMPLES, interval
+from capscope.warehouse.resampling import RESAMPLES
 
 _THREADS = 2
 
@@ -28,13 +28,19 @@ class Comparison:
 
     Attributes:
         a: with `b`, the pair whose images `changed_images` lists. Every difference there is b minus a.
-        metrics: of two runs, each finding's paired difference, whose p-value is not corrected.
+        metrics: of two runs, each finding's difference. A column's p-value is its cell's, and any other is
+            corrected for all the findings.
         runs: each with its labels and its own number of images.
         columns: the table's metrics. One that is not `is_ranked` rests on other truth in one run than in
             another, or was not checked on such texts, and has no best and no difference.
         groups: the table's parts: all the shared images, then those of each value of `split_by`.
         scores: the table's cells, each tested against the baseline or the best, and corrected.
         ties: the pairs of runs that no test tells apart.
+        verdicts: for each question, the `metric` that decides it, the runs that are `best`, and a `sentence`.
+        is_worse: whether a run is worse than the baseline beyond chance. None without a baseline, or where
+            some run could not be tested at all.
+        regressions: the cells of `scores` that make it so.
+        has_several_captions: whether an image has more than one, so that a column's `of_captions` matters.
     """
 
     a: str
@@ -54,6 +60,10 @@ class Comparison:
     scores: list[Row] = field(repr=False)
     test_count: int
     ties: list[list[str]]
+    verdicts: list[Row]
+    is_worse: bool | None
+    regressions: list[Row] = field(repr=False)
+    has_several_captions: bool = field(repr=False)
 
     def table(self, form: str = "markdown") -> str:
         """As csv, markdown or latex."""
@@ -82,7 +92,7 @@ def compare_runs(
             f"name at least two runs, or a pattern that matches them; this is only {listed(names)}"
         )
     sides = open_sides(warehouse, names * 2 if len(names) == 1 else names)
-    return compare_sides(
+    comparison, _ = compare_sides(
         sides,
         by=by,
         baseline=baseline,
@@ -92,6 +102,7 @@ def compare_runs(
         seed=seed,
         lists_all=len(sides) == 2 and not metrics,
     )
+    return comparison
 
 
 def open_sides(warehouse: Warehouse, names: Sequence[str]) -> list[Side]:
@@ -110,27 +121,35 @@ def compare_sides(
     resamples: int = RESAMPLES,
     seed: int = 0,
     lists_all: bool = False,
-) -> Comparison:
-    """With `lists_all`, `metrics` of the result has every finding, and not only the table's."""
-    names, shared = [side.record.run for side in sides], choices.shared_images(sides)
+    further: Collection[str] = (),
+) -> tuple[Comparison, Group]:
+    """Also returns each run's figures on the table's images, with the `further` findings among them.
+
+    With `lists_all`, `metrics` of the result has every finding, and not only the table's.
+    """
+    names, (shared, unscored) = [side.record.run for side in sides], choices.scored_images(sides)
     measure, split_by = (by, None) if by is None or by in choices.common_measures(sides) else (None, by)
     parts, warnings = choices.groups_by(sides, split_by, shared) if split_by else ({}, [])
     known = choices.known_findings(sides)
     chosen = choices.chosen_metrics(sides, metrics)
+    wanted = _with_companions([*chosen, *further], known)
     with ThreadPoolExecutor(_THREADS) as pool:
-        figures = list(pool.map(lambda side: side.figures(shared, known if lists_all else chosen), sides))
-    groups = [Group(None, figures, resamples, seed)]
+        sums = list(pool.map(lambda side: side.sums(shared, known if lists_all else wanted), sides))
+        others, lost = zip(*pool.map(lambda side: side.others(shared, wanted), sides), strict=True)
+    groups = [whole := Group(None, sums, resamples, seed)]
     groups += [
-        Group(name, [one.among(places) for one in figures], resamples, seed) for name, places in parts.items()
+        Group(name, [one.among(places) for one in sums], resamples, seed) for name, places in parts.items()
     ]
-    whole = groups[0]
-    warnings = [
-        *fairness.differences_of_setup(sides, shared),
-        *warnings,
-        *_add_stored(sides, whole, chosen, known),
-    ]
+    for figures, more in zip(whole.figures, others, strict=True):
+        figures |= more
+    warnings = [*unscored, *fairness.differences_of_setup(sides, shared, whole.figures), *warnings]
+    if labels := dict.fromkeys(one.label for own in lost for one in own):
+        warnings.append(
+            f"a run that has more than the shared images is given no {listed(labels, 'or')}: "
+            "that needs a whole run"
+        )
 
-    findings = [known[name] for name in chosen if any(name in own for own in whole.values)]
+    findings = [known[name] for name in chosen if any(name in own for own in whole.figures)]
     if not findings:
         raise InputError(f"the runs have no value of {listed(chosen)} on their shared images")
     table = Table(
@@ -139,107 +158,93 @@ def compare_sides(
         groups,
         None if baseline is None else names.index(baseline),
         fairness.footings(sides, shared),
+        known,
     )
-    table.test(resamples, seed, fairness.defined_differently(sides))
-    measure, first, second = _pair_to_show(sides, table, measure)
-    return Comparison(
+    table.test(resamples, seed, fairness.defined_differently(sides), with_further=lists_all)
+    found = verdicts(table, sides, leading_kind({side.kind for side in sides})) if sides[1:] else []
+    is_worse, regressions = against_baseline(table, resamples)
+    measure, first, second = _pair_to_show(sides, table, measure, found)
+    comparison = Comparison(
         a=names[first],
         b=names[second],
         shared_image_count=len(shared),
         resamples=resamples,
         seed=seed,
         warnings=warnings,
-        metrics=_paired(sides, table, known) if len(sides) == 2 else [],
+        metrics=_differences(table, known if lists_all else chosen) if len(sides) == 2 else [],
         changed_by=measure,
         changed_images=_most_changed(sides[first], sides[second], measure, shared)[:top] if top else [],
         runs=[_described(side) for side in sides],
         baseline=baseline,
         split_by=split_by and split_by.removeprefix(choices.METADATA),
-        columns=[
-            _column(one, is_added=any(one.name in side.added for side in sides))
-            | {"is_ranked": table.is_ranked(one.name)}
-            for one in findings
-        ],
+        columns=[_column(table, one, is_added=any(one.name in s.added for s in sides)) for one in findings],
         groups=[{"group": group.name, "image_count": group.image_count} for group in groups],
         scores=table.cells(),
         test_count=len(table.p_values),
         ties=table.ties(),
+        verdicts=found,
+        is_worse=is_worse,
+        regressions=regressions,
+        has_several_captions=any(side.shape.has_several for side in sides),
     )
+    return comparison, whole
+
+
+def _with_companions(names: Sequence[str], known: dict[str, Finding]) -> set[str]:
+    """With the findings that weigh them, explain them, or count what they leave out."""
+    own = [known[name] for name in names]
+    companions = [name for one in own for name in (one.counterweight, *(one.caveat or ())[:1])]
+    return {*names, *companions, *(name for name, one in known.items() if one.warning)}
 
 
 def _described(side: Side) -> Row:
     return {"run": side.record.run, "labels": side.record.labels, "image_count": len(side.images)}
 
 
-def _column(finding: Finding, *, is_added: bool) -> Row:
+def _column(table: Table, finding: Finding, *, is_added: bool) -> Row:
     """Papers print a fraction that measures quality times 100."""
-    is_scaled = finding.unit == "score" and finding.better and finding.topic != "Diversity" and not is_added
-    described = {key: getattr(finding, key) for key in ("label", "unit", "topic", "better", "meaning")}
-    described["label"] = PLAIN_LABELS.get(finding.name, finding.label)
-    return {"metric": finding.name, **described, "paper_scale": 100 if is_scaled else 1}
+    is_scaled = finding.unit == "score" and finding.better and not is_added
+    name, whole, is_ranked = finding.name, table.whole, table.is_ranked(finding.name)
+    return {
+        "metric": name,
+        "label": finding.plain_label or finding.label,
+        **{key: getattr(finding, key) for key in ("unit", "topic", "better", "meaning", "of_captions")},
+        "paper_scale": finding.paper_scale or (100 if is_scaled else 1),
+        "is_ranked": is_ranked,
+        "image_count": min(own[name].image_count for own in whole.figures if name in own),
+        "has_too_few_images": whole.has_too_few(name),
+        "is_traded": is_ranked and table.outweighing(whole, finding, whole.ranking(finding)) is not None,
+    }
 
 
-def _add_stored(
-    sides: Sequence[Side], whole: Group, chosen: list[str], known: dict[str, Finding]
-) -> list[str]:
-    """A figure that is no sum over images can be compared only where the run is just the shared images."""
-    lost: dict[str, None] = {}
-    for side, values in zip(sides, whole.values, strict=True):
-        stored = {name: side.stored[name] for name in chosen if name in side.stored and name in side.findings}
-        stored = {name: value for name, value in stored.items() if not side.formulas[name].has_interval}
-        if len(side.images) == whole.image_count:
-            values |= stored
-        else:
-            lost |= dict.fromkeys(known[name].label for name in stored)
-    warning = (
-        f"a run that has more than the shared images is given no {listed(lost, 'or')}: that needs a whole run"
-    )
-    return [warning] * bool(lost)
-
-
-def _paired(sides: Sequence[Side], table: Table, known: dict[str, Finding]) -> list[Row]:
-    query = "select finding from staging.stg_finding_catalogue order by position"
-    with sides[0].snapshot.connect(["staging.stg_finding_catalogue"]) as connection:
-        order = [row["finding"] for row in fetch(connection, query)]
-    whole = table.groups[0]
-    rows, (a, b) = [], whole.values
-    for name in (name for name in order if name in a and name in b):
-        difference, drawn = whole.difference(name, 0, 1) if table.is_ranked(name) else (None, None)
-        low, high = interval(drawn)
+def _differences(table: Table, names: Collection[str]) -> list[Row]:
+    rows, (a, b) = [], table.whole.figures
+    p_values = {**table.further_p_values, **table.p_values}
+    for one in by_topic(table.known[name] for name in names if name in a and name in b):
+        name, is_ranked = one.name, table.is_ranked(one.name)
+        difference, low, high = table.whole.difference(name, 0, 1) if is_ranked else (None, None, None)
         rows.append(
-            {"metric": name, "a": a[name], "b": b[name], "difference": difference, "low": low, "high": high}
-            | {"p_value": _p_value(difference, drawn)}
-            | {key: getattr(known[name], key) for key in ("label", "unit", "topic")}
+            {"metric": name, "a": a[name].value, "b": b[name].value, "difference": difference}
+            | {"low": low, "high": high, "p_value": p_values.get((None, name, (0, 1))) if is_ranked else None}
+            | {key: getattr(one, key) for key in ("label", "unit", "topic", "of_captions")}
+            | {"image_count": min(a[name].image_count, b[name].image_count)}
         )
     return rows
 
 
-def _p_value(difference: float | None, differences: np.ndarray | None) -> float | None:
-    """Two-sided: how often resampling alone moves the difference by as much as its size."""
-    if (
-        difference is None
-        or differences is None
-        or not len(differences := differences[~np.isnan(differences)])
-    ):
-        return None
-    return float((1 + (np.abs(differences - difference) >= abs(difference)).sum()) / (1 + len(differences)))
-
-
-def _pair_to_show(sides: Sequence[Side], table: Table, measure: str | None) -> tuple[str, int, int]:
+def _pair_to_show(
+    sides: Sequence[Side], table: Table, measure: str | None, found: list[Row]
+) -> tuple[str, int, int]:
     """Of more than two runs: the baseline or the runner-up, then the best of the others."""
-    kind, values = leading_kind({side.kind for side in sides}), table.groups[0].values
-    usual = merits("single" if kind == "dense" else kind)
-    having = (column for name, column in usual.items() if all(name in side.stored for side in sides))
+    kind = leading_kind({side.kind for side in sides})
+    # The list shows each image's best caption, so it goes by a measure of that.
+    usual = merits(table.known.values(), "single" if kind == "dense" else kind)
+    having = (one.measure for one in usual if all(one.name in side.stored for side in sides))
     measure = measure or next(having, "caption_count")
-    if len(sides) == 2:
-        return measure, 0, 1
-    preferred = sorted(table.findings, key=lambda one: (one.name not in merits(kind), not one.better))
-    usable = (
-        one for one in preferred if table.is_ranked(one.name) and all(one.name in own for own in values)
-    )
-    lead = next(usable, None)
-    sign = 1 if lead and lead.better == "lower" else -1
-    order = sorted(range(len(sides)), key=lambda run: sign * values[run][lead.name] if lead else run)
+    if len(sides) <= 2:
+        return measure, 0, len(sides) - 1
+    ranked = table.whole.ranking(table.known[found[0]["metric"]]) if found else []
+    order = list(dict.fromkeys([*ranked, *range(len(sides))]))
     best = next(run for run in order if run != table.baseline)
     return measure, order[1] if table.baseline is None else table.baseline, best
 

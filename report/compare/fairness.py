@@ -4,11 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 
+from capscope.analyses.inputs import INPUTS
+from capscope.base.wording import listed
 from capscope.report.compare.side import Side
-from capscope.report.relevance import OF_SINGLE_SENTENCES
+from capscope.warehouse.resampling import Figure
 
-_TRUTHS = ("references", "objects")
-_SHOWN_ELSEWHERE = "images_with_references_only"  # a column's own name says so
+_TRUTHS = [need for need, one in INPUTS.items() if one.compared_by]
 
 
 def footings(sides: Sequence[Side], shared: list[str]) -> dict[str, list[Hashable]]:
@@ -23,12 +24,10 @@ def footings(sides: Sequence[Side], shared: list[str]) -> dict[str, list[Hashabl
                 signature = side.record.signatures.get(declared.name) or side.record.signatures.get(
                     one.name, ""
                 )
-                if one.name != "cider":  # each model has its own training captions
+                if "corpus" in declared.needs:  # each model has its own training captions
                     signature = re.sub(r"\|corpus:\w+", "", signature)
                 footing = signature, *(truths[need] for need in _TRUTHS if need in needs)
-                found[one.name][place] = (
-                    place if is_unchecked and one.name in OF_SINGLE_SENTENCES else footing
-                )
+                found[one.name][place] = place if is_unchecked and not one.ranks_paragraphs else footing
     return found
 
 
@@ -39,12 +38,15 @@ def defined_differently(sides: Sequence[Side]) -> set[str]:
     return {name for name, each in formulas.items() if len(each) > 1}
 
 
-def differences_of_setup(sides: Sequence[Side], shared: list[str]) -> Iterator[str]:
+def differences_of_setup(
+    sides: Sequence[Side], shared: list[str], figures: Sequence[Mapping[str, Figure]]
+) -> Iterator[str]:
     yield from (f"run {s.record.run!r} is {s.record.status}" for s in sides if s.record.status != "complete")
-    if (most := max(len(side.images) for side in sides)) > len(shared) and len(sides) > 2:
+    common = len(set.intersection(*({*side.images} for side in sides)))
+    if (most := max(len(side.images) for side in sides)) > common:
         fewest = min(sides, key=lambda side: len(side.images))
         yield (
-            f"the runs have up to {most:,} images and share {len(shared):,}; "
+            f"the runs have up to {most:,} images and share {common:,}; "
             f"{fewest.record.run!r} has the fewest, {len(fewest.images):,}"
         )
     for need in _TRUTHS:
@@ -52,27 +54,23 @@ def differences_of_setup(sides: Sequence[Side], shared: list[str]) -> Iterator[s
         if count := sum(len({*each}) > 1 for each in zip(*truth.values(), strict=True)):
             camps = _camps(truth)
             yield f"{count:,} of the shared images have other {need} in one run than in another: {camps}"
-    if (
-        0
-        < (scored := sum(any(s.images[image]["references"] for s in sides) for image in shared))
-        < len(shared)
-    ):
-        yield f"only {scored:,} of the {len(shared):,} shared images have references, and count in the scores"
-    yield from _left_out(sides)
+    yield from _left_out(sides, figures)
     for camps, names in _disputes(sides, lambda side: side.record.signatures).items():
         yield f"the runs' signatures differ for {', '.join(names)}: {camps}"
     for camps, names in _disputes(sides, _analyses_by_finding).items():
         yield f"another analysis gives {', '.join(names)} in one run than in another: {camps}"
 
 
-def _left_out(sides: Sequence[Side]) -> list[str]:
-    """The warnings of the findings themselves, each for the run that it hits hardest."""
-    most: dict[str, float] = defaultdict(float)
-    for side in sides:
-        for one in side.findings.values():
-            if one.warning and not one.name.startswith(_SHOWN_ELSEWHERE):
-                most[one.warning] = max(most[one.warning], side.stored.get(one.name) or 0)
-    return [warning.format(value) for warning, value in most.items() if value]
+def _left_out(sides: Sequence[Side], figures: Sequence[Mapping[str, Figure]]) -> Iterator[str]:
+    """The warnings of the findings themselves, on the images of the table."""
+    runs_of: dict[str, dict[str, None]] = defaultdict(dict)
+    for side, own in zip(sides, figures, strict=True):
+        values = {name: one.value for name, one in own.items()}
+        for warning in (text for one in side.snapshot.declarations() for text in one.warnings(values)):
+            runs_of[warning][side.record.run] = None
+    for warning, runs in runs_of.items():
+        is_of_all = len(runs) == len({side.record.run for side in sides})
+        yield warning if is_of_all else f"in {listed(map(repr, runs))}, {warning}"
 
 
 def _analyses_by_finding(side: Side) -> dict[str, str]:

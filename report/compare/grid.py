@@ -1,19 +1,18 @@
 """A comparison laid out as rows and columns, with the words that explain it, for every format alike."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from capscope.base.wording import counted, listed
 from capscope.report.compare.scores import Row
+from capscope.report.compare.verdict import NOT_RANKED
+from capscope.report.evidence import span
 
 if TYPE_CHECKING:
     from capscope.report.compare.comparison import Comparison
 
 Mark = Literal["best", "tied", "differs"]
-NOT_RANKED = (
-    "The runs rest on different references, objects or settings, "
-    "or the measure was not checked on such texts."
-)
 
 
 class Line(NamedTuple):
@@ -23,12 +22,13 @@ class Line(NamedTuple):
 
 
 class Block(NamedTuple):
-    """`title` is empty for a table that is not split."""
+    """`title` is empty for a table that is not split. `footers` say what each column rests on, by a name."""
 
     group: str | None
     image_count: int
     title: str
     lines: list[Line]
+    footers: dict[str, list[str]]
 
 
 def label_names(comparison: "Comparison") -> list[str]:
@@ -49,14 +49,30 @@ def blocks(comparison: "Comparison") -> Iterator[Block]:
             for run in comparison.runs
         ]
         title = f"{'All' if group is None else f'{comparison.split_by}: {group}'} ({counted(count, 'image')})"
-        yield Block(group, count, title if comparison.split_by else "", lines)
+        yield Block(
+            group, count, title if comparison.split_by else "", lines, _footers(comparison, lines, count)
+        )
 
 
-def marks(comparison: "Comparison", column: Row, cell: Row) -> list[Mark]:
+def _footers(comparison: "Comparison", lines: list[Line], image_count: int) -> dict[str, list[str]]:
+    """Only what the legend's count and a run's one caption an image do not already say."""
+    columns = zip(*(line.cells for line in lines), strict=True)
+    counts = [{cell["image_count"] for cell in cells if cell} for cells in columns]
+    footers = {}
+    if set().union(*counts) - {image_count}:
+        footers["images"] = [span(own) if own else "" for own in counts]
+    if comparison.has_several_captions:
+        footers["of captions"] = [column["of_captions"] for column in comparison.columns]
+    return footers
+
+
+def marks(comparison: "Comparison", cell: Row) -> list[Mark]:
     if comparison.baseline is not None:
         is_so: dict[Mark, bool] = {"best": cell["is_best"], "differs": cell["differs"]}
     else:
-        is_tied = column["better"] and cell["differs"] is False and not cell["is_best"]
+        place = cell["group"], cell["metric"]
+        has_best = any(one["is_best"] and (one["group"], one["metric"]) == place for one in comparison.scores)
+        is_tied = has_best and cell["differs"] is False and not cell["is_best"]
         is_so = {"best": cell["is_best"], "tied": is_tied}
     return [mark for mark, holds in is_so.items() if holds]
 
@@ -81,42 +97,51 @@ def heading(column: Row) -> str:
 def legend(comparison: "Comparison", signs: dict[Mark, str], *, for_paper: bool) -> list[str]:
     """`signs` says how the format shows each mark."""
     scaled = [column["label"] for column in comparison.columns if for_paper and column["paper_scale"] != 1]
-    unranked = [column["label"] for column in comparison.columns if not column["is_ranked"]]
     tested = (
         f"{signs['tied']} cannot be told apart from it"
         if comparison.baseline is None
         else f"{signs['differs']} differs from the baseline, {comparison.baseline}"
     )
+    total = comparison.shared_image_count
+    fewer = defaultdict(list)
+    for column in (one for one in comparison.columns if one["image_count"] < total):
+        fewer[column["image_count"]].append(f"“{column['label']}”")
+    exceptions = "".join(
+        f"; {listed(labels, most=len(labels))} of only {count:,}" for count, labels in fewer.items()
+    )
     return [
-        f"Scores are of the {counted(comparison.shared_image_count, 'image')} that all runs share, "
-        "± half the width of their 95 % interval.",
+        f"Scores are of {counted(total, 'image')} that all runs share{exceptions}.",
+        "± is half the width of the 95 % interval.",
         *([f"Multiplied by 100: {listed(scaled, most=len(scaled))}."] if scaled else []),
         f"{signs['best']} is the best of its column, and {tested} (paired tests at 5 %, corrected for "
         f"{counted(comparison.test_count, 'comparison')}).",
-        *([f"Not ranked: {listed(unranked, most=len(unranked))}. {NOT_RANKED}"] if unranked else []),
+        *reservations(comparison),
     ]
 
 
-def verdict(comparison: "Comparison", column: Row, *, with_value: bool = True) -> str:
-    """On all the shared images: who is best in this column, and whether that is more than chance."""
-    if not column["is_ranked"]:
-        return f"No run is ranked on {column['label']}. {NOT_RANKED}"
-    cells = [one for one in comparison.scores if (one["group"], one["metric"]) == (None, column["metric"])]
-    cells.sort(key=lambda cell: cell["value"], reverse=column["better"] != "lower")
-    top, tested = cells[0], [cell for cell in cells if cell["differs"] is not None]
-    text = f"{top['run']} has the {'best' if column['better'] else 'highest'} {column['label']}"
-    text += f", {number(column, top, for_paper=False)[0]}{' %' * (column['unit'] == '%')}"
-    text = text if with_value else f"{top['run']} is best"
-    if not tested:
-        return f"{text}."
-    against, tied = tested[0]["against"], [cell["run"] for cell in tested if not cell["differs"]]
-    other = "it" if against == top["run"] else against
-    if tied:
-        return f"{text}, but {listed(tied)} cannot be told apart from {other}."
-    others = listed(cell["run"] for cell in tested)
-    if against == top["run"]:
-        return f"{text}, and its lead over {others} is more than chance."
-    return f"{text}, and {others} {'differ' if tested[1:] else 'differs'} from {against} by more than chance."
+def reservations(comparison: "Comparison") -> Iterator[str]:
+    """Why a column has no best, and what to know before reading one."""
+    reasons = {
+        f"Not ranked: {{}}. {NOT_RANKED}": lambda column: not column["is_ranked"],
+        "Too few images to call a run best: {}.": lambda column: column["has_too_few_images"],
+        "No best, because the leader says much less that is true, or much more that is false: {}.": (
+            lambda column: column["is_traded"] and not column["has_too_few_images"]
+        ),
+    }
+    for reason, holds in reasons.items():
+        if names := [f"“{column['label']}”" for column in comparison.columns if holds(column)]:
+            yield reason.format(listed(names, most=len(names)))
+    labels = {column["metric"]: column["label"] for column in comparison.columns}
+    for cell in comparison.scores:
+        if cell["caveat"] and cell["group"] is None:
+            yield f"“{labels[cell['metric']]}” of {cell['run']}: {cell['caveat']}"
+
+
+def verdict_lines(comparison: "Comparison") -> list[str]:
+    return [
+        f"How {one['question']}? {one['sentence']}" if one["question"] else one["sentence"]
+        for one in comparison.verdicts
+    ]
 
 
 def ties_sentence(comparison: "Comparison") -> str:

@@ -50,7 +50,7 @@ def as_latex(comparison: "Comparison") -> str:
     legend = grid.legend(comparison, {"best": "Bold", "tied": "underlined", "differs": "†"}, for_paper=True)
     lines = [
         r"% Needs \usepackage{booktabs}. For the caption:",
-        *(f"% {escaped(sentence)}" for sentence in legend),
+        *(f"% {escaped(sentence)}" for sentence in [*legend, *grid.verdict_lines(comparison)]),
         rf"\begin{{tabular}}{{{'l' * len(names)}{'r' * len(headings)}}}",
         r"\toprule",
         _row([*map(escaped, names), *headings]),
@@ -64,6 +64,9 @@ def as_latex(comparison: "Comparison") -> str:
         for line in block.lines:
             cells = (_cell(comparison, *pair) for pair in zip(comparison.columns, line.cells, strict=True))
             lines.append(_row([*map(escaped, [line.run, *line.labels]), *cells]))
+        for name, texts in block.footers.items():
+            small = [rf"{{\scriptsize {escaped(text)}}}" for text in (name, *texts)]
+            lines.append(_row([small[0], *[""] * len(names[1:]), *small[1:]]))
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
 
 
@@ -88,7 +91,7 @@ def _cell(comparison: "Comparison", column: Row, cell: Row | None) -> str:
         return "--"
     value, spread = grid.number(column, cell, for_paper=True)
     value = value.replace("-", "$-$")
-    for mark in grid.marks(comparison, column, cell):
+    for mark in grid.marks(comparison, cell):
         value = _MARKS[mark] % value
     return rf"{value}{{\scriptsize\,$\pm${spread}}}" if spread else value
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
 _CSV_SUFFIXES = {"": "value", "_low": "low", "_high": "high", "_p": "p_value"}
+_CSV_BASES = ("_images", "_captions")
 # An underscore inside a word is no emphasis.
 _MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|&$~#!]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -23,6 +24,7 @@ _MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|&$~#!]|(?<![^\W_])_|_(?![^\W_])")
 def as_csv(comparison: "Comparison") -> str:
     """Unscaled and unrounded. A metric's `_p` is the corrected p-value against the baseline or the best."""
     measured = [column["metric"] + suffix for column in comparison.columns for suffix in _CSV_SUFFIXES]
+    measured += [column["metric"] + suffix for column in comparison.columns for suffix in _CSV_BASES]
     split = [comparison.split_by] if comparison.split_by else []
     header = ["run"]
     for name in [*grid.label_names(comparison), *split]:
@@ -33,6 +35,8 @@ def as_csv(comparison: "Comparison") -> str:
         for line in block.lines:
             names = [line.run, *line.labels, *["(all)" if block.group is None else block.group] * len(split)]
             values = [cell and cell[key] for cell in line.cells for key in _CSV_SUFFIXES.values()]
+            for column, cell in zip(comparison.columns, line.cells, strict=True):
+                values += [cell and cell["image_count"], cell and protect(column["of_captions"])]
             writer.writerow([*map(protect, names), block.image_count, *values])
     return text.getvalue()
 
@@ -50,15 +54,20 @@ def as_markdown(comparison: "Comparison") -> str:
         for line in block.lines:
             cells = (_cell(comparison, *pair) for pair in zip(comparison.columns, line.cells, strict=True))
             rows.append([*map(_escaped, [*part, line.run, *line.labels]), *cells])
+        for name, texts in block.footers.items():
+            rows.append([*map(_escaped, [*part, f"({name})", *[""] * len(names[1:]), *texts])])
     legend = grid.legend(comparison, {"best": "Bold", "tied": "italic", "differs": "†"}, for_paper=True)
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows) + f"\n{_escaped(' '.join(legend))}\n"
+    paragraphs = "".join(
+        f"\n{_escaped(text)}\n" for text in [" ".join(legend), *grid.verdict_lines(comparison)]
+    )
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows) + paragraphs
 
 
 def _cell(comparison: "Comparison", column: Row, cell: Row | None) -> str:
     if cell is None:
         return "–"
     value, spread = grid.number(column, cell, for_paper=True)
-    for mark in grid.marks(comparison, column, cell):
+    for mark in grid.marks(comparison, cell):
         value = {"best": "**{}**", "tied": "*{}*", "differs": "{}†"}[mark].format(value)
     return f"{value} ±{spread}" if spread else value
 

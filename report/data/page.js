@@ -28,7 +28,7 @@ for (const heading of document.querySelectorAll(".scores thead th")) {
 
 // Paper cannot be unfolded.
 addEventListener("beforeprint", () => {
-  const folded = [...document.querySelectorAll("section > details:not([open])")];
+  const folded = [...document.querySelectorAll(":is(section, article) > details:not([open])")];
   for (const part of folded) part.open = true;
   addEventListener("afterprint", () => folded.forEach((part) => (part.open = false)), { once: true });
 });

@@ -17,9 +17,10 @@ from support.records import reopened
 def test_a_run_against_itself_gives_zero(undisturbed):
     result = undisturbed.json("compare", "scenes", "scenes")
     assert len(result["metrics"]) > 30
-    assert {(row["difference"], row["low"], row["high"], row["p_value"]) for row in result["metrics"]} == {
-        (0, 0, 0, 1)
-    }
+    assert {row["difference"] for row in result["metrics"]} == {0}
+    untested = [row["metric"] for row in result["metrics"] if row["p_value"] != 1]
+    assert untested == ["distinct_size_median"]  # swapping captions needs sums
+    assert {(row["low"], row["high"]) for row in result["metrics"]} == {(0, 0)}
     assert result["changed_images"] == []
     assert "its runs: 'scenes'" in undisturbed("compare", "scenes", "other", status=2).stderr
 
@@ -55,7 +56,9 @@ def test_two_real_systems_differ_in_cider_on_their_shared_images(offline, data, 
     assert (cider["high"] - cider["low"]) / 2 == pytest.approx(
         1.96 * (second - first).std() / 300**0.5, rel=0.15
     )
-    assert cider["p_value"] < 0.05
+    [cell] = [one for one in result["scores"] if one["metric"] == "cider" and one["against"]]
+    [alone] = offline.json("compare", "dai2017", "nic", "--metrics", "cider")["metrics"]
+    assert cider["p_value"] == cell["p_value"] > alone["p_value"] and alone["p_value"] < 0.05
     assert result["changed_images"][0]["image_id"] == str(ids[abs(second - first).argmax()])
     assert offline.json("compare", "dai2017", "nic")["metrics"][0] == result["metrics"][0]
     assert "CIDEr" in offline("compare", "dai2017", "nic").stdout

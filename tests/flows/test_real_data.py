@@ -183,3 +183,12 @@ def test_the_original_checkpoint_runs_on_coco(offline, data):
     summary = offline.json("run", *inputs, "--model", model, "--limit", 4, *INLINE)
     assert (summary["status"], summary["scored_count"]) == ("complete", 4)
     assert offline.column("select min(reference_count) from image_analysis") == [5]
+
+
+def test_a_predictors_area_has_its_interval_and_its_positives(real):
+    [positives] = real.column("select count(*) from caption_analysis where is_distinct")
+    areas = real.rows("from findings where finding like '%roc_auc'")
+    assert len(areas) == 2 and all(one["low"] < one["value"] < one["high"] for one in areas)
+    assert {(one["image_count"], one["caveat"]) for one in areas} == {
+        (45, f"It rests on {positives} distinct captions.")
+    }

@@ -65,7 +65,7 @@ def test_runs_that_rest_on_other_truth_are_not_ranked_on_it(imported, offline):
     assert [one["difference"] for one in found.metrics if one["metric"] == "chair_s"] == [None]
     assert "have other objects" in " ".join(found.warnings)
     assert "**0.0**" not in api.compare(*runs, metrics="chair_s").table("markdown")
-    assert "not ranked on CHAIRs" in offline("compare", "strict", "lenient").stdout
+    assert "Not ranked: “CHAIRs”" in offline("compare", "strict", "lenient").stdout
 
     other = imported("other", ["bench"], references={image: ["a dog"] for image in SAID})
     assert not any(one["is_ranked"] for one in api.compare(runs[0], other, metrics="spice,cider").columns)
