@@ -60,3 +60,18 @@ def test_the_commands_run(page, offline, tmp_path, request):
             words += ["--match-model", request.getfixturevalue("tiny_clip")]
         printed = offline(*words, cwd=tmp_path).stdout
         assert len(printed.splitlines()) > (2 if words[0] == "sql" else 0)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_training_loop_learns_and_passes_its_gate(offline, tmp_path, monkeypatch):
+    page, names = ROOT / "docs" / "training-loop.md", {}
+    shutil.copytree(ROOT / "cli/data", tmp_path / "cli/data")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CAPSCOPE_WAREHOUSE", str(offline.warehouse))
+    exec(re.search(r"```python\n(.*?)```", page.read_text(), re.DOTALL)[1], names)
+    query = "select value from findings where finding = 'cider' order by run"
+    trained, untrained = offline.column(query)
+    assert trained == pytest.approx(names["checked"].scores["cider"])
+    assert trained > 2 * untrained
+    [gate] = commands(page)
+    assert "worse" in offline(*gate).stdout
