@@ -114,15 +114,11 @@ def _is_named(value: object) -> bool:
 def _result(warehouse: Warehouse, name: str, roles: dict[str, str]) -> RunResult:
     from capscope.base.wording import counted
     from capscope.formats.in_memory import without_file_names
-    from capscope.warehouse.own_parts import run_snapshot
+    from capscope.warehouse.open_run import OpenRun
 
-    snapshot = run_snapshot(warehouse, name)
-    with snapshot.connect(["findings", "rejected"]) as connection:
-        findings = dict(
-            connection.sql("select finding, value from findings where value is not null").fetchall()
-        )
-        [(count, reason)] = connection.sql("select count(*), min(reason) from rejected").fetchall()
-    record = snapshot.records[0]
+    with OpenRun.named(warehouse, name) as run:
+        findings = dict(run.rows("select finding, value from findings where value is not null"))
+        [(count, reason)], record = run.rows("select count(*), min(reason) from rejected"), run.record
     left_out = (
         [f"left out {counted(count, 'record')}, listed in the view `rejected`: {reason}"] if count else []
     )

@@ -10,9 +10,8 @@ from capscope.report.answers import answers_of_run, doubts, skipped_for, skipped
 from capscope.report.evidence import rests_on
 from capscope.report.relevance import declared_findings, shape_of
 from capscope.sql import literal
-from capscope.warehouse.connection import fetch
 from capscope.warehouse.layout import Warehouse
-from capscope.warehouse.own_parts import run_snapshot
+from capscope.warehouse.open_run import OpenRun
 
 _REJECTIONS_SHOWN = 3
 _ADDED_SHOWN = 6
@@ -27,13 +26,12 @@ def print_summary(
     report: Path | None = None,
 ) -> None:
     """About ten lines. The view `findings` has every figure."""
-    snapshot = run_snapshot(warehouse, name)
-    with snapshot.connect(["runs", "findings", "shards"]) as connection:
-        [run] = fetch(connection, "select * exclude (request, signatures, settings) from runs")
-        findings = fetch(connection, "select * exclude (run) from findings")
-        shards = fetch(connection, "select * exclude (run) from shards")
-        rejected = fetch(connection, f"select * from rejected order by record limit {_REJECTIONS_SHOWN}")
-        shape = shape_of(connection)
+    with OpenRun.named(warehouse, name) as opened:
+        [run] = opened.fetch("select * exclude (request, signatures, settings) from runs")
+        findings = opened.fetch("select * exclude (run) from findings")
+        shards = opened.fetch("select * exclude (run) from shards")
+        rejected = opened.fetch(f"select * from rejected order by record limit {_REJECTIONS_SHOWN}")
+        shape, snapshot = shape_of(opened), opened.snapshot
     if form is SummaryFormat.JSON:
         print_json(run | {"warehouse": str(warehouse.root), "findings": findings, "shards": shards})
         return

@@ -24,7 +24,7 @@ def partial_corpus_signs(reader: RunReader) -> list[str]:
 
 
 def _unknown_words(reader: RunReader) -> str | None:
-    folder = reader.warehouse.index_folder(reader.record.bases["novelty"]) / "index"
+    folder = reader.run.snapshot.warehouse.index_folder(reader.record.bases["novelty"]) / "index"
     if not folder.is_dir():
         return None
     used = sorted(reader.view("vocabulary"), key=lambda row: (-row["output_count"], row["word"]))

@@ -20,7 +20,7 @@ _SCREEN_DPI, _PRINT_DPI = 110, 300
 
 def main_figure_png(warehouse: Warehouse, run: str) -> bytes | None:
     """The four-panel figure, or None if the run has nothing to plot."""
-    with open_run(warehouse, run, panels.VIEWS) as reader, styled():
+    with open_run(warehouse, run) as reader, styled():
         figure = panels.main_figure(reader)
         return encoded(figure, "png", _SCREEN_DPI) if figure else None
 

@@ -133,7 +133,7 @@ def _merits(sources: Sequence[Source], kind: Kind) -> tuple[str, list[dict[str, 
         measure = finding.measure
         if all(finding.name in one.side.stored and measure in one.side.measures() for one in sources):
             return measure, [one.side.values(measure) for one in sources]
-    return "score", [dict(one.reader.connection.sql(_FIRST_SCORES).fetchall()) for one in sources]
+    return "score", [dict(tuple(row.values()) for row in one.reader.fetch(_FIRST_SCORES)) for one in sources]
 
 
 def _scenes(sources: Sequence[Source], rows: Sequence[Row]) -> list[Scene | None]:

@@ -29,15 +29,13 @@ from capscope.report.privacy import Paths
 from capscope.report.reader import RunReader
 from capscope.report.relevance import Shape, declared_findings, leading_kind
 from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.open_run import OpenRun
 
 DEFAULT_SAMPLE = 150
 MAX_BYTES = 25_000_000
 _BROWSER_BYTES = 80_000  # the browser's own markup and notes, which an empty gallery leaves out
 _LONGEST_TEXT = 1000
 _MOST_FOUR_PANELS = 4
-_VIEWS_OF_SEVERAL = (
-    "runs captions findings rejected mentions_corrected image_tuples vocabulary caption_analysis"
-)
 
 
 @dataclass(frozen=True)
@@ -89,12 +87,7 @@ def write_report(
         runs_figures = dict(zip(names, whole.figures, strict=True))
         said = None if is_single else answers(runs_figures, known, shape, comparison.verdicts)
     with ExitStack() as stack:
-        readers = [
-            RunReader(
-                warehouse, side.snapshot, stack.enter_context(side.snapshot.connect(_views(side, sides)))
-            )
-            for side in sides
-        ]
+        readers = [RunReader(stack.enter_context(OpenRun(side.snapshot)), is_single) for side in sides]
         sources = [Source(*pair, Photos(pair[1].record, images)) for pair in zip(readers, sides, strict=True)]
         if is_single:
             figures = draw_figures(readers[0], sources[0].photos)
@@ -120,11 +113,6 @@ def write_report(
         with replacing(out) as temporary:
             temporary.write_bytes(render(gallery, notes))
     return Written(save_figures(figures, figure_folder, figure_format) if figure_folder else [], notes)
-
-
-def _views(side: Side, sides: Sequence[Side]) -> list[str] | None:
-    """Making every view takes a while, and of several runs the page needs few."""
-    return None if len(sides) == 1 or side.kind == "dense" else _VIEWS_OF_SEVERAL.split()
 
 
 def _contents(

@@ -13,7 +13,6 @@ from matplotlib.ticker import LogLocator, NullLocator
 from capscope.report.reader import Row, RunReader
 from capscope.report.style import BLUE, GREY, ORANGE
 
-VIEWS = ["mso_histogram", "spice_histogram"]
 _MSO_BIN, _SPICE_BIN = 0.05, 0.01
 _SHADES = ListedColormap(colormaps["Blues"](np.linspace(0.18, 1, 64)))
 _KINDS = {False: ("memorised", BLUE), True: ("creative", ORANGE), None: ("all", GREY)}

@@ -7,7 +7,7 @@ from capscope.base.sources import is_image_name
 from capscope.base.wording import counted
 from capscope.formats.datasets import NO_FILE
 from capscope.warehouse.layout import Warehouse
-from capscope.warehouse.own_parts import run_snapshot
+from capscope.warehouse.open_run import OpenRun
 
 _COUNTS = "select (select count(*) from parts.manifest), (select count(*) from staging.stg_images)"
 _LEFT_OUT = """
@@ -35,9 +35,8 @@ class PhotoCounts(NamedTuple):
 
 def count_photos(warehouse: Warehouse, run: str) -> PhotoCounts:
     """A photo has failed if it has neither captions nor a verdict, so that a rerun will try it."""
-    with run_snapshot(warehouse, run).connect(["rejected", "staging.stg_images"]) as connection:
-        [(listed, captioned)] = connection.sql(_COUNTS).fetchall()
-        left_out = connection.sql(_LEFT_OUT).fetchall()
+    with OpenRun.named(warehouse, run) as opened:
+        [(listed, captioned)], left_out = opened.rows(_COUNTS), opened.rows(_LEFT_OUT)
     reasons: dict[str, list[str]] = {}
     others, failed = Counter[str](), listed - captioned
     for source, record, reason, is_listed, is_captioned in left_out:

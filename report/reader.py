@@ -1,7 +1,7 @@
 """One run's results, as the report and its figures read them."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from string import Template
@@ -11,10 +11,8 @@ from capscope.analyses.declaration import Declaration
 from capscope.report.evidence import is_small_part, rests_on
 from capscope.report.relevance import declared_findings, shape_of
 from capscope.sql import literal, read_sql
-from capscope.warehouse.connection import Connection, Snapshot, fetch
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.open_run import OpenRun
-from capscope.warehouse.own_parts import run_snapshot
 from capscope.warehouse.runs import RunRecord
 
 Row = dict[str, Any]
@@ -22,26 +20,31 @@ Row = dict[str, Any]
 
 @dataclass
 class RunReader:
-    warehouse: Warehouse
-    snapshot: Snapshot
-    connection: Connection
+    """One of several is opened for each question, because many runs may not fit in memory together."""
+
+    run: OpenRun
+    is_alone: bool = True
 
     @property
     def record(self) -> RunRecord:
-        return self.snapshot.records[0]
+        return self.run.record
+
+    def fetch(self, query: str, *parameters: object) -> list[Row]:
+        with nullcontext() if self.is_alone else self.run:
+            return self.run.fetch(query, *parameters)
 
     def view(self, name: str) -> list[Row]:
         """All of a view that is small however large the run."""
-        return fetch(self.connection, f"select * from {name}")
+        return self.fetch(f"select * from {name}")
 
     def query(self, name: str, *parameters: object) -> list[Row]:
-        return fetch(self.connection, read_sql(f"report/{name}"), parameters)
+        return self.fetch(read_sql(f"report/{name}"), *parameters)
 
     def images(self, image_ids: list[str]) -> Iterator[Row]:
         """One at a time, so that a reader who stops early never holds the rest."""
         added = {view: self._added_values(view) for view in ("caption_analysis", "image_analysis")}
         query = Template(read_sql("report/image_details")).safe_substitute(added)
-        with OpenRun(self.snapshot, image_ids) as run, run.connect(query) as connection:
+        with self.run.among(image_ids) as run, run.connect(query) as connection:
             names = [column[0] for column in connection.execute(query, [image_ids]).description]
             while row := connection.fetchone():
                 yield dict(zip(names, row, strict=True))
@@ -67,7 +70,7 @@ class RunReader:
     @cached_property
     def findings(self) -> dict[str, Row]:
         """The rows of that view, each with its plain label and with words for what it rests on."""
-        shape, declared, rows = shape_of(self.connection), declared_findings(self.snapshot), {}
+        shape, declared, rows = shape_of(self.run), declared_findings(self.run.snapshot), {}
         for row in self.view("findings"):
             count = row["image_count"]
             rows[row["finding"]] = row | {
@@ -102,7 +105,6 @@ class RunReader:
 
 
 @contextmanager
-def open_run(warehouse: Warehouse, run: str, relations: list[str] | None = None) -> Iterator[RunReader]:
-    snapshot = run_snapshot(warehouse, run)
-    with snapshot.connect(relations) as connection:
-        yield RunReader(warehouse, snapshot, connection)
+def open_run(warehouse: Warehouse, name: str) -> Iterator[RunReader]:
+    with OpenRun.named(warehouse, name) as run:
+        yield RunReader(run)

@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from capscope.analyses.finding import QUESTIONS, Finding, Kind
-from capscope.warehouse.connection import Connection, Snapshot
+from capscope.warehouse.connection import Snapshot
+from capscope.warehouse.open_run import OpenRun
 
-SHAPE_QUERY = r"""
+_SHAPE_QUERY = r"""
 select
     case
         when count(box_frame) > 0 or avg(caption_count) >= 1.5 then 'dense'
@@ -27,8 +28,8 @@ class Shape(NamedTuple):
     has_several: bool
 
 
-def shape_of(connection: Connection) -> Shape:
-    return Shape(*connection.sql(SHAPE_QUERY).fetchall()[0])
+def shape_of(run: OpenRun) -> Shape:
+    return Shape(*run.rows(_SHAPE_QUERY)[0])
 
 
 def leading_kind(kinds: Collection[Kind]) -> Kind:

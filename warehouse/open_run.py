@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from capscope.sql import read_sql
-from capscope.warehouse.connection import Connection, Snapshot, open_database, read_parquet
+from capscope.warehouse.connection import Connection, Snapshot, fetch, open_database, read_parquet
 from capscope.warehouse.item_index import MANY_PARTS, locked_index
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.tables import MANIFEST, RUN_RECORDS, table_of
@@ -45,6 +45,7 @@ class OpenRun:
         return self
 
     def __exit__(self, *_: object) -> None:
+        """Lets go of its memory. A later query opens it again."""
         if database := vars(self).pop("_database", None):
             database.close()
         self._kinds.clear()
@@ -61,6 +62,10 @@ class OpenRun:
     def rows(self, query: str, *parameters: object) -> list[tuple]:
         with self.connect(query) as connection:
             return connection.execute(query, parameters).fetchall()
+
+    def fetch(self, query: str, *parameters: object) -> list[dict[str, Any]]:
+        with self.connect(query) as connection:
+            return fetch(connection, query, parameters)
 
     def table(self, query: str) -> pa.Table:
         with self.connect(query) as connection:

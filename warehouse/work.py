@@ -1,13 +1,9 @@
 """Queries for what a run needs from each shared table, and for what of it is missing."""
 
-from collections.abc import Sequence
-
-import pyarrow as pa
-
 from capscope.analyses.declaration import Declaration
 from capscope.analyses.inputs import INPUTS
 from capscope.sql import literal, read_sql
-from capscope.warehouse.connection import Connection, Snapshot
+from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.declared_views import column_sql, item_key
 from capscope.warehouse.tables import OUTCOMES, table_of
 
@@ -87,15 +83,3 @@ def _caption_results(others: list[Declaration]) -> str | None:
 
 def _struct(members: dict[str, str]) -> str:
     return "{" + ", ".join(f"'{name}': {value}" for name, value in members.items()) + "}"
-
-
-def connect_run(snapshot: Snapshot, *queries: str, image_ids: Sequence[str] | None = None) -> Connection:
-    from capscope.warehouse.open_run import OpenRun
-
-    return OpenRun(snapshot, image_ids).connect(*queries)
-
-
-def query_in_batches(snapshot: Snapshot, *queries: str) -> list[pa.Table]:
-    from capscope.warehouse.open_run import OpenRun
-
-    return OpenRun(snapshot).in_batches(*queries)

@@ -26,7 +26,7 @@ _single = partial(Finding, source="caption_analysis")
 _by_novelty = partial(_single, needs=("references", "training"))
 _by_kind = partial(Finding, topic="SPICE by kind", better="higher")
 _distinct = partial(Finding, topic="Distinct set", kinds=DENSE)
-_REPEATS = "redundant_percent", "{} % of the captions are repeats, and a repeated caption is never distinct."
+_REPEATS = "redundant_percent", "{} % of the captions are repeats, and a repeated caption is seldom distinct."
 _of_distinct = partial(_distinct, of_captions="distinct", caveat=_REPEATS)
 _of_set = partial(Column, kinds=DENSE)
 

@@ -24,9 +24,8 @@ from capscope.report.answers import answers_of_run, doubts, skipped_for, skipped
 from capscope.report.evidence import rests_on
 from capscope.report.photo_counts import PhotoCounts, count_photos
 from capscope.report.relevance import Shape, declared_findings, shape_of
-from capscope.warehouse.connection import fetch
 from capscope.warehouse.layout import Warehouse
-from capscope.warehouse.own_parts import run_snapshot
+from capscope.warehouse.open_run import OpenRun
 from capscope.warehouse.runs import RunRecord
 
 _MOST_LISTED = 20
@@ -113,11 +112,10 @@ def _failures(record: RunRecord) -> Iterator[str]:
 def _findings(warehouse: Warehouse, record: RunRecord, request: Any, counts: PhotoCounts) -> Iterator[str]:
     from capscope.report.figures import main_figure_png
 
-    snapshot = run_snapshot(warehouse, record.run)
-    with snapshot.connect(["findings", "staging.scores"]) as connection:
-        rows = fetch(connection, "select * from findings where value is not null")
-        shape, declared = shape_of(connection), declared_findings(snapshot)
-        [(scored,)] = connection.sql("select count(*) from staging.scores").fetchall()
+    with OpenRun.named(warehouse, record.run) as run:
+        rows = run.fetch("select * from findings where value is not null")
+        shape, declared = shape_of(run), declared_findings(run.snapshot)
+        [(scored,)] = run.rows("select count(*) from staging.scores")
     for answer in answers_of_run(rows, declared, shape):
         if answer.statements:
             get_run_logger().info("%s: %s", answer.title, answer.statements[0])

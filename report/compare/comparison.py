@@ -15,7 +15,6 @@ from capscope.report.relevance import leading_kind, merits
 from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.declared_views import by_topic
 from capscope.warehouse.layout import Warehouse
-from capscope.warehouse.own_parts import with_own_parts
 from capscope.warehouse.picking import pick_runs
 from capscope.warehouse.resampling import RESAMPLES
 
@@ -108,7 +107,7 @@ def compare_runs(
 def open_sides(warehouse: Warehouse, names: Sequence[str]) -> list[Side]:
     snapshot = Snapshot.take(warehouse, names)
     with ThreadPoolExecutor(_THREADS) as pool:
-        return list(pool.map(lambda name: Side(with_own_parts(warehouse, snapshot.of(name))), names))
+        return list(pool.map(Side, map(snapshot.of, names)))
 
 
 def compare_sides(

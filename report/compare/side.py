@@ -11,8 +11,8 @@ from capscope.analyses.finding import Finding
 from capscope.analyses.inputs import INPUTS
 from capscope.analyses.registry import built_in
 from capscope.formats.records import Caption
-from capscope.report.relevance import SHAPE_QUERY, declared_findings, shape_of
-from capscope.warehouse.connection import Snapshot, fetch
+from capscope.report.relevance import declared_findings, shape_of
+from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.formulas import formulas_of
 from capscope.warehouse.open_run import OpenRun
 from capscope.warehouse.resampling import Figure, Figures, whole_figures
@@ -34,10 +34,10 @@ class Side:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot, self.record = snapshot, snapshot.records[0]
-        with OpenRun(snapshot) as run, run.connect(_IMAGES, _STORED, SHAPE_QUERY) as connection:
-            self.images = {row["image_id"]: row for row in fetch(connection, _IMAGES)}
-            self.shape = shape_of(connection)
-            self.stored = {name: Figure(*rest) for name, *rest in connection.sql(_STORED).fetchall()}
+        with OpenRun(snapshot) as run:
+            self.images = {row["image_id"]: row for row in run.fetch(_IMAGES)}
+            self.shape = shape_of(run)
+            self.stored = {name: Figure(*rest) for name, *rest in run.rows(_STORED)}
         self.kind = self.shape.kind
         self.on_shared: dict[str, dict[str, float]] = {}  # the measures that changed with the set of images
 

@@ -92,7 +92,7 @@ def test_a_commit_adds_no_item_twice_whatever_became_of_the_index(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_a_run_in_a_crowded_warehouse_opens_only_its_open_run(tmp_path, monkeypatch):
+def test_a_run_in_a_crowded_warehouse_opens_only_its_own_parts(tmp_path, monkeypatch):
     def imported(name, text):
         said = {"1": [text, "a kite. It is red."]}
         return import_run(said, {"1": ["a dog"]}, name=name, warehouse=tmp_path, executor="inline").findings
