@@ -84,9 +84,9 @@ def compare(
         (say if form is TableFormat.TABLE else say_aside)(line)
     if result.is_worse is None:
         raise InputError(
-            f"--fail-if-worse could not have failed: each run needs a metric with a better direction, on at "
-            f"least {FEWEST_TESTABLE} images, with the baseline's references, objects and settings, and "
-            "--resamples must be 20 or more"
+            "--fail-if-worse could not have failed: each run must be complete, and needs a metric with a "
+            f"better direction, on at least {FEWEST_TESTABLE} images, with the baseline's references, "
+            "objects and settings, and --resamples must be 20 or more"
         )
     if result.is_worse:
         raise Exit(FAILED)

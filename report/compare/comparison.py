@@ -161,7 +161,7 @@ def compare_sides(
     )
     table.test(resamples, seed, fairness.defined_differently(sides), with_further=lists_all)
     found = verdicts(table, sides, leading_kind({side.kind for side in sides})) if sides[1:] else []
-    is_worse, regressions = against_baseline(table, resamples)
+    is_worse, regressions = against_baseline(table, sides, resamples)
     measure, first, second = _pair_to_show(sides, table, measure, found)
     comparison = Comparison(
         a=names[first],

@@ -35,9 +35,9 @@ def verdicts(table: Table, sides: Sequence[Side], kind: Kind) -> list[Row]:
     return found
 
 
-def against_baseline(table: Table, resamples: int) -> tuple[bool | None, list[Row]]:
+def against_baseline(table: Table, sides: Sequence[Side], resamples: int) -> tuple[bool | None, list[Row]]:
     """Whether a run is worse than the baseline beyond chance, or None if the tests could not have shown
-    that of every run; and the cells that are.
+    that of every run; and the cells that are. What an unfinished run lacks may be what it is worse at.
     """
     if table.baseline is None:
         return None, []
@@ -50,7 +50,8 @@ def against_baseline(table: Table, resamples: int) -> tuple[bool | None, list[Ro
     judged = {cell["run"] for cell in tested if cell["image_count"] >= FEWEST_TESTABLE}
     others = {*table.runs} - {table.runs[table.baseline]}
     could_fail = others and others <= judged and 1 / (1 + resamples) <= LEVEL
-    return False if could_fail else None, []
+    are_whole = all(side.record.status == "complete" for side in sides)
+    return False if could_fail and are_whole else None, []
 
 
 def _judged(table: Table, sides: Sequence[Side], finding: Finding) -> tuple[list[int], str]:

@@ -5,7 +5,10 @@ import html
 import io
 import json
 import re
+import shutil
 import warnings
+from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -17,6 +20,7 @@ from capscope.analyses.finding import Finding
 from capscope.report.html import write_report
 from capscope.warehouse import catalogue
 from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.runs import load_run
 from support.command import Capscope
 
 ANIMALS = ["dog", "cat", "horse", "zebra", "sheep"]
@@ -190,6 +194,14 @@ def test_a_gate_that_cannot_fail_is_refused(runs):
         (["terse", "bare"], {"metrics": "chair_s"}),
     ]:
         assert compared(runs, *names, baseline="careful", **options).is_worse is None, options
+
+
+def test_a_partial_run_does_not_pass_the_gate(runs, tmp_path):
+    warehouse = Warehouse(shutil.copytree(runs.warehouse, tmp_path / "copy"))
+    gate = partial(api.compare, "careful", baseline="liar", metrics="chair_s", warehouse=warehouse.root)
+    assert gate().is_worse is False
+    replace(load_run(warehouse, "careful"), status="partial").save(warehouse)
+    assert gate().is_worse is None
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
