@@ -198,7 +198,7 @@ def test_the_choice_of_executor(offline, tmp_path, monkeypatch, is_server_in_use
     monkeypatch.setattr(os, "environ", offline.environment)
     if is_server_in_use:
         monkeypatch.setenv("PREFECT_API_URL", f"http://127.0.0.1:{free_port()}/api")
-    monkeypatch.setitem(jobs._SECONDS_PER, "captions", jobs._MOST_INLINE_SECONDS * 0.6)
+    monkeypatch.setitem(jobs._SECONDS_PER, "captions", jobs._MOST_SECONDS_OF_ANALYSES * 0.6)
     monkeypatch.setattr(jobs, "launch", lambda *_, **__: Outcome("failed", "chose Prefect"))
     monkeypatch.setattr(jobs.Job, "_run_inline", lambda *_: Outcome("failed", "chose inline"))
     monkeypatch.setattr("capscope.cli.jobs.interrupt_on_stop_signals", lambda: None)
