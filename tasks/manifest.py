@@ -11,13 +11,13 @@ from capscope.formats.predictions import PredictedImage
 from capscope.formats.records import Exif, ImageEntry, Rejection, text_and_box
 from capscope.tasks import outcomes
 from capscope.tasks.plan import Advance, Plan, Row
+from capscope.warehouse.open_run import CAPTIONS_PER_IMAGE
 from capscope.warehouse.parts import commit
 from capscope.warehouse.run_tables import write_run_table
 from capscope.warehouse.tables import MANIFEST, OUTCOMES
 
 _HASHING_THREADS = 8
 _CAPTIONS_PER_PART = 100_000
-_CAPTIONS_PER_IMAGE = 4  # that take as much memory as an image's own row
 
 
 def list_images(
@@ -54,7 +54,7 @@ def land_predictions(
         caption_count = 0
         for outcome, listed in imported_rows(plan, predictions, max_references, unopenable):
             waiting.append(outcome)
-            caption_count += outcome["caption_count"] + _CAPTIONS_PER_IMAGE
+            caption_count += outcome["caption_count"] + CAPTIONS_PER_IMAGE
             if caption_count >= _CAPTIONS_PER_PART:
                 commit(plan.warehouse, OUTCOMES, plan.bases["outcomes"], waiting)
                 waiting, caption_count = [], 0

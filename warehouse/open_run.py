@@ -20,6 +20,7 @@ from capscope.warehouse.tables import MANIFEST, RUN_RECORDS, table_of
 from capscope.warehouse.work import needed_query, shared_work
 
 CAPTIONS_PER_BATCH = 200_000
+CAPTIONS_PER_IMAGE = 7  # that take as much memory as an image's own rows
 _IMAGES, _CAPTIONS = "staging.stg_images", "staging.stg_captions"
 _IMAGES_PER_PART = 10
 _MOST_THREADS, _GIGABYTES_PER_THREAD, _LEAST_GIGABYTES = 8, 0.5, 2
@@ -78,7 +79,7 @@ class OpenRun:
             with ThreadPoolExecutor(2) as pool:  # planning takes most of their time, and uses one core
                 return list(pool.map(self.table, queries))
         results = []
-        for (image_ids,) in self.rows(read_sql("queries/batches"), CAPTIONS_PER_BATCH):
+        for (image_ids,) in self.rows(read_sql("queries/batches"), CAPTIONS_PER_IMAGE, CAPTIONS_PER_BATCH):
             with self.among(image_ids) as batch:
                 results.append(list(map(batch.table, queries)))
         return [pa.concat_tables(pieces) for pieces in zip(*results, strict=True)]
@@ -150,7 +151,7 @@ class OpenRun:
             return "table" if table == RUN_RECORDS.name else "view", query
         query, declared = catalogue.views[relation], catalogue.declarations.get(table)
         if relation == _IMAGES and self._image_ids is None:
-            size = f"select coalesce(sum(greatest(caption_count, 1)), 0) from ({query})"
+            size = f"select coalesce(sum(caption_count + {CAPTIONS_PER_IMAGE}), 0) from ({query})"
             self._is_loaded = self._database.sql(size).fetchall()[0][0] <= CAPTIONS_PER_BATCH
         is_stage = declared is not None and relation.startswith("staging.") and table in self.record.bases
         if not is_stage and relation not in (_IMAGES, _CAPTIONS):

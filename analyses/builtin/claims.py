@@ -25,7 +25,7 @@ class Claims(UsesParser):
 
     name, level, reads, topic = "claims", "image", "texts", "Claims"
     needs, optional = ("references", "phrases"), ("references",)
-    activity, shard_size = "check claims", 5_000
+    activity, shard_size = "check claims", 4_000
     columns = (
         Column("claim_precision", float, "The share of its best caption's claims that a reference makes too.",
             label="Claims supported"),

@@ -116,7 +116,7 @@ def test_a_large_run_is_summarised_in_batches_with_the_same_findings(real, tmp_p
     plan = plan_run(
         read_inputs(stored_request(load_run(warehouse, "real"), warehouse.root, None, False), SILENT)
     )
-    monkeypatch.setattr(open_run, "CAPTIONS_PER_BATCH", 1500)
+    monkeypatch.setattr(open_run, "CAPTIONS_PER_BATCH", 1600)
     monkeypatch.setattr(predictors, "CAPTIONS_SEEN", 1500)
     [counts] = open_run.OpenRun.named(warehouse, "real").in_batches("select count(*) as size from captions")
     assert len(counts) == 3
