@@ -11,13 +11,14 @@ from capscope.base.scrubbing import scrubbing
 from capscope.base.typed_paths import where_typed
 from capscope.base.user_code import naming_the_line
 from capscope.tasks.plan import Plan, Shard, Stage
-from capscope.warehouse.open_run import OpenRun
+from capscope.warehouse.open_run import CAPTIONS_PER_IMAGE, OpenRun
 from capscope.warehouse.parts import commit_table, without_committed
 from capscope.warehouse.tables import table_of
 from capscope.warehouse.work import closed_rows, inputs_query, missing, needed_query
 
 # Less analysis than this share of a shard is done before a second worker has loaded its tables.
 _SMALLEST_SHARE = 0.1
+_CAPTIONS_PER_SHARD = 80_000
 _ROWS_PER_PART = 50_000
 _PROGRESS_STEPS = 200
 
@@ -38,8 +39,9 @@ def plan_shards(
         [(count,)] = run.rows(f"select count(*) from ({needed})")
     if not count:
         return []
-    is_worth_spreading = stage.runs_model or count > stage.shard_size * _SMALLEST_SHARE
-    size = shard_size or _even_size(count, stage.shard_size, count_workers() if is_worth_spreading else 1)
+    largest = _largest_shard(run, stage)
+    is_worth_spreading = stage.runs_model or count > largest * _SMALLEST_SHARE
+    size = shard_size or _even_size(count, largest, count_workers() if is_worth_spreading else 1)
     # Sorting rows that hold captions would take all of them into memory.
     order = "order by image_id" if stage.runs_model else "order by item" if stage.level == "phrase" else ""
     query = f"select * from ({lacking(inputs_query(run.snapshot, work))}) {order}"
@@ -107,6 +109,14 @@ def missing_rows(plan: Plan, shard: Shard) -> pa.Table:
     return without_committed(
         plan.warehouse, table_of(work), plan.bases[work], shard_rows(shard), plan.settled(work)
     )
+
+
+def _largest_shard(run: OpenRun, stage: Stage) -> int:
+    """A worker holds all of a shard's captions, so images that have many make smaller shards."""
+    if stage.runs_model or stage.level == "phrase":
+        return stage.shard_size
+    [(mean,)] = run.rows("select coalesce(avg(caption_count), 0) from staging.stg_images")
+    return max(1, min(stage.shard_size, int(_CAPTIONS_PER_SHARD / (mean + CAPTIONS_PER_IMAGE))))
 
 
 def _even_size(count: int, largest: int, workers: int) -> int:

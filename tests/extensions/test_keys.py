@@ -93,7 +93,9 @@ def test_a_file_changed_after_planning_commits_nothing(study, before_work, optio
     write("hound")
     before_work(work, lambda: write("puppy"))
     with pytest.raises(api.RunFailedError, match=f"{work} has changed since the run was planned"):
-        study.imported(references=study.scenes.references, **{option: file})
+        # Of a single caption the selection is known without the selector.
+        said = {image: [*captions, "a bus"] for image, captions in study.captions.items()}
+        study.imported(said, references=study.scenes.references, **{option: file})
     assert study.column(f"select count(*) from parts.{work}") == [0]
 
 

@@ -13,6 +13,7 @@ from capscope.flows import jobs
 from capscope.flows.executors import helpers, inline
 from capscope.flows.fan_out import waves
 from capscope.metrics.spice.parser import Parser
+from capscope.tasks import sharding
 from capscope.tasks.plan import Stage
 from capscope.warehouse import connection, open_run
 from support.command import Capscope, alive, wait_for
@@ -128,6 +129,15 @@ def test_a_run_is_opened_once_and_no_sentence_of_it_is_parsed_twice(tmp_path, mo
     api.import_run(**request, warehouse=tmp_path / "warehouse", executor="inline")
     assert ("a", "dog", "runs") in parsed and len(parsed) == len(set(parsed))
     assert len(opened) == 2  # to compute it, and to read its findings back
+
+
+def test_images_with_many_captions_make_smaller_shards(tmp_path, monkeypatch):
+    monkeypatch.setattr(sharding, "_CAPTIONS_PER_SHARD", 40)
+    for name, count in (("one", 1), ("many", 13)):
+        said = {image: captions(count, image) for image in range(4)}
+        api.import_run(said, name=name, warehouse=tmp_path, executor="inline")
+    sizes = "select list(size) from shards where shard like 'chair %' group by run order by run"
+    assert Capscope(tmp_path).column(sizes) == [[2, 2], [4]]
 
 
 def test_waves_follow_needs_and_leave_models_alone():

@@ -199,6 +199,8 @@ def test_after_a_restart_a_run_can_be_retried_and_a_dropped_flag_is_gone(how, sc
         pages.choose(flow_run, "Retry")
         assert served.ended(flow_run, attempt=2)["state_type"] == "COMPLETED"
         assert served.command.rows(STATE, "stopped") == [{"status": "complete", "image_count": 2}]
+        if how == signal.SIGKILL:  # the deployments are registered alike after either
+            return
 
         with pages.submitting() as answer:
             pages.run("Quick run")

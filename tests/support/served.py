@@ -1,9 +1,11 @@
 """`capscope serve`, with its API and its UI as their users reach them."""
 
+import shutil
 import signal
 
 import httpx
 
+from capscope.base.storage import cache_folder
 from capscope.flows.serving.server import free_port
 from support.command import PATIENCE_SECONDS, Capscope, alive, family, kill, wait_for
 
@@ -14,6 +16,10 @@ class Served:
         self.url = f"http://127.0.0.1:{self.port}"
         self.command = Capscope(folder / "warehouse", PREFECT_HOME=self.home, **variables)
         self.process = None
+        # A database that a private server has migrated spares most of the first start.
+        for template in cache_folder("prefect").glob("empty-*.db"):
+            self.home.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(template, self.home / "prefect.db")
 
     def __enter__(self):
         return self

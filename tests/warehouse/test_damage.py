@@ -16,6 +16,7 @@ from capscope import api
 from capscope.cli.main import app
 from capscope.warehouse import layout
 from capscope.warehouse.catalogue import Catalogue
+from capscope.warehouse.connection import connect
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.scope import runs_asked_for
 from capscope.warehouse.seals import condition_of
@@ -47,7 +48,7 @@ def imported(warehouse, name="mine", said=SAID, **options):
 
 
 def rows_of(warehouse, run="mine"):
-    with api.connect(warehouse) as connection:
+    with connect(Warehouse.open(warehouse), relations=VIEWS) as connection:
         return [connection.sql(f"from {view} where run = '{run}' order by all").fetchall() for view in VIEWS]
 
 
