@@ -21,9 +21,8 @@ install: .venv/installed
 demo: .venv/installed
 	$(BIN)/capscope demo
 
-# One process more than two cores, because the tests of servers and schedules mostly wait.
 test: .venv/installed-dev .venv/duckdb-1.2
-	$(BIN)/python -m pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 # mypy finds a package by its folder's name, so it is shown the checkout through a link named capscope.
 lint: .venv/installed-dev
