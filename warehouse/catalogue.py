@@ -10,7 +10,7 @@ from capscope.analyses.registry import built_in
 from capscope.sql import FOLDER, read_sql
 from capscope.warehouse import declared_views
 from capscope.warehouse.runs import RunRecord
-from capscope.warehouse.syntax import tables_in
+from capscope.warehouse.syntax import ANY_TABLE, tables_in
 from capscope.warehouse.tables import CORE_TABLES, table_for
 
 
@@ -36,9 +36,8 @@ class Catalogue:
 
     def named_in(self, *queries: str) -> list[str]:
         """Any relation may be read by a statement that is no plain `select`."""
-        each = [tables_in(query) for query in queries if query]
-        named = (name for names in each for name in (self.relations if names is None else names))
-        return [name for name in named if name in self.relations]
+        named = [name for query in queries if query for name in tables_in(query)]
+        return self.relations if ANY_TABLE in named else [name for name in named if name in self.relations]
 
     def with_dependencies(self, relations: Iterable[str]) -> list[str]:
         """The relations and all that they read, each after its sources."""
@@ -46,7 +45,7 @@ class Catalogue:
 
         def visit(relation: str) -> None:
             if relation not in ordered:
-                for source in (tables_in(self.views[relation]) or ()) if relation in self.views else ():
+                for source in tables_in(self.views[relation]) if relation in self.views else ():
                     if source in self.relations:
                         visit(source)
                 ordered[relation] = None

@@ -23,7 +23,7 @@ from capscope.warehouse.layout import DamagedError, Warehouse
 from capscope.warehouse.migrations import has_unlisted, refuse_lost_rows
 from capscope.warehouse.runs import OWN_TABLES, RunRecord, find_run, load_run, load_runs, survey_runs
 from capscope.warehouse.scope import runs_asked_for
-from capscope.warehouse.syntax import tables_in
+from capscope.warehouse.syntax import ANY_TABLE, tables_in
 from capscope.warehouse.tables import RUN_RECORDS, Table, table_of
 
 Connection = duckdb.DuckDBPyConnection
@@ -178,9 +178,9 @@ def snapshot_for(warehouse: Warehouse, query: str) -> Snapshot:
 
 def connect_to_query(snapshot: Snapshot, query: str) -> Connection:
     """A connection that can answer a user's query. Making only the views that it names keeps `sql` quick."""
-    names = tables_in(query) or ()
+    names = tables_in(query)
     named = [name for name in names if name in snapshot.catalogue.relations]
-    if named and not any(name.startswith(_SYSTEM_VIEWS) for name in names):
+    if named and ANY_TABLE not in names and not any(name.startswith(_SYSTEM_VIEWS) for name in names):
         return snapshot.connect(named)
     connection = snapshot.connect()
     add_comments(connection, snapshot.catalogue, parts_are="view")

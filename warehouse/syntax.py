@@ -9,6 +9,7 @@ import duckdb
 from capscope.sql import literal
 
 Node = dict[str, Any]
+ANY_TABLE = "*"
 _MAKING_ROWS = ("unnest", "range", "generate_series")  # any other table function may read any table
 
 
@@ -24,12 +25,12 @@ def written(trees: list[Node]) -> list[str]:
 
 
 @lru_cache(maxsize=1 << 10)
-def tables_in(query: str) -> tuple[str, ...] | None:
+def tables_in(query: str) -> tuple[str, ...]:
     """Those that it reads, in small letters and with any schema but `main`.
 
-    None unless it is made of `select`s that name all that they read.
+    `ANY_TABLE` is among them unless it is made of `select`s that name all that they read.
     """
-    found: dict[str | None, None] = {}
+    found: dict[str, None] = {}
 
     def note(node: Node) -> Node:
         if node.get("type") == "BASE_TABLE":
@@ -38,11 +39,11 @@ def tables_in(query: str) -> tuple[str, ...] | None:
         elif node.get("type") == "TABLE_FUNCTION" and node["function"]["function_name"] in _MAKING_ROWS:
             pass
         elif node.get("error") or node.get("type") in ("SHOW_REF", "TABLE_FUNCTION"):
-            found[None] = None
+            found[ANY_TABLE] = None
         return node
 
     json.loads(_applied("json_serialize_sql", [query])[0], object_hook=note)
-    return None if None in found else tuple(filter(None, found))
+    return tuple(found)
 
 
 def cursor() -> duckdb.DuckDBPyConnection:
