@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from capscope.analyses.base import Analysis
 from capscope.analyses.inputs import INPUTS
@@ -123,5 +124,6 @@ class _Context(RunContext):
 
     def _stored_rows(self, table: str, items: set[str], columns: Sequence[str]) -> dict[str, Row]:
         chosen = ", ".join(f'"{name}"' for name in ["item", *columns]) if columns else "* exclude (basis)"
-        rows = self._unstored.table(f"select {chosen} from parts.{table}").to_pylist()
-        return {item: row for row in rows if (item := row.pop("item")) in items}
+        rows = self._unstored.table(f"select {chosen} from parts.{table}")
+        wanted = rows.filter(pc.is_in(rows["item"], pa.array(items, pa.string())))
+        return {row.pop("item"): row for row in wanted.to_pylist()}

@@ -16,13 +16,13 @@ from importlib import import_module
 
 from threadpoolctl import threadpool_limits
 
+from capscope.flows.executors.worker_origin import thread_settings
 from capscope.flows.serving import lifeline
 from capscope.tasks.garbage import collect_rarely
 from capscope.tasks.plan import Plan, Shard, Stage
 from capscope.tasks.sharding import compute_shard
 
 _BYTES_PER_HELPER = 2**30
-_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS")}
 
 
 def can_help(stage: Stage) -> bool:
@@ -80,7 +80,7 @@ class Helpers:
         (their_input, asking), (hearing, their_output) = os.pipe(), os.pipe()
         process = subprocess.Popen(
             [*lifeline.command(__name__), str(their_input), str(their_output)],
-            env=os.environ | _ONE_THREAD,
+            env=os.environ | thread_settings(1),
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

@@ -12,6 +12,10 @@ PROCESS_SETTINGS = {
 _PRELOADED = ["capscope.flows.executors.worker_setup", "capscope.flows.runs", "capscope.tasks.analysing"]
 
 
+def thread_settings(threads: int | str) -> dict[str, str]:
+    return {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "MKL", "OPENBLAS")}
+
+
 def start_origin() -> None:
     """Returns at once; the imports go on meanwhile. Prefect's variables must be set by now."""
     os.environ.update(PROCESS_SETTINGS)

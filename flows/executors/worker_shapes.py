@@ -10,7 +10,7 @@ from dask.system import CPU_COUNT
 from distributed.system import MEMORY_LIMIT
 
 from capscope.base.hardware import Gpu, gpus_needed
-from capscope.flows.executors.worker_origin import PROCESS_SETTINGS
+from capscope.flows.executors.worker_origin import PROCESS_SETTINGS, thread_settings
 from capscope.models.backends.base import Backend
 
 ROOM_VARIABLE = "CAPSCOPE_WORKER_ROOM"
@@ -42,7 +42,7 @@ class LocalShape:
 
     def dask_settings(self) -> dict[str, Any]:
         threads = os.environ.get("OMP_NUM_THREADS") or self.threads
-        environment = {f"{library}_NUM_THREADS": threads for library in ("OMP", "MKL", "OPENBLAS")}
+        environment = thread_settings(threads)
         return DASK_SETTINGS | {"distributed.nanny.pre-spawn-environ": environment | PROCESS_SETTINGS}
 
     def environment_of(self, worker: int) -> dict[str, str]:
