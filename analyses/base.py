@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
     from capscope.metrics.novelty.index import CorpusIndex
+    from capscope.models.answering.journal import Journal
+    from capscope.models.backends.prompted import Prompted
 
 Row = dict[str, Any]
 READS = ("best", "texts", "captions")  # each holds those before it
@@ -128,6 +130,10 @@ class Context(Protocol):
     def device(self) -> str:
         """Where PyTorch should compute: cpu or cuda."""
 
+    @property
+    def journal(self) -> "Journal":
+        """Where the replies of the analysis's `model` are kept."""
+
     def has(self, need: str) -> bool:
         """Whether the run has one of the needs that the analysis calls optional."""
 
@@ -174,11 +180,11 @@ class Analysis(Configurable):
     is_default: ClassVar[bool] = True
     offer: ClassVar[str] = ""  # what a run that could have it is told that it would do
     # A task costs Prefect and Dask about half a second, so a shard should take much longer than that.
-    shard_size: ClassVar[int] = 1_000
+    shard_size: int = 1_000
     shard_name: ClassVar[str] = ""
     activity: ClassVar[str] = ""
-    uses_gpu: ClassVar[bool] = False  # taken for granted of a user's analysis that needs images
-    seconds_per_image: ClassVar[float] = 0  # if it is slow enough to bear on the choice of executor
+    uses_gpu: bool = False  # taken for granted of a user's analysis that needs images
+    seconds_per_image: float = 0  # if it is slow enough to bear on the choice of executor
 
     planned_device = None  # what --device said, for `prepare`
 
@@ -191,6 +197,14 @@ class Analysis(Configurable):
     def signature(self) -> str | Mapping[str, str]:
         """Names all that decides the results. A worker whose own differs commits nothing."""
         return "|".join([f"{self.name}:{self.version}", *self.described_options()])
+
+    def model(self) -> "Prompted | None":
+        """The model that a built-in analysis asks. The number of workers, and its journal, follow from it."""
+        return None
+
+    def note(self) -> str:
+        """What should always stand beside its results, and is no fault."""
+        return ""
 
     def warnings(self, image_ids: Sequence[str], most_captions: int | None) -> list[str]:
         """What to know before trusting its results on these images."""

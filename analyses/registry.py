@@ -33,6 +33,7 @@ _BUILT_IN = (
     "chair:CorrectedChair",
     "claims:Claims",
     "image_match:ImageMatch",
+    "judge:JudgeAnalysis",
     "sentences:Sentences",
     "diversity:Diversity",
 )

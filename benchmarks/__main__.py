@@ -6,8 +6,8 @@ import platform
 from importlib import import_module
 from pathlib import Path
 
-NAMES = """inference libraries gpu flow hub served novelty deltas standard_metrics truth agreement lengths
-rewards scaling start_up small_import large_warehouse comparison""".split()
+NAMES = """inference libraries gpu flow hub served novelty deltas standard_metrics truth agreement judging
+judged_thesis judge_speed lengths rewards scaling start_up small_import large_warehouse comparison""".split()
 
 
 def main() -> None:

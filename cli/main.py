@@ -13,7 +13,7 @@ from capscope.base.errors import InputError
 from capscope.cli.commands import train
 from capscope.cli.derived_flags import with_bare_values
 from capscope.cli.terminal import BAD_INPUT, FAILED, say_error
-from capscope.flows.requests import ModelOptions
+from capscope.flows.requests import RunRequest
 from capscope.tasks.garbage import collect_rarely
 
 app = typer.Typer(
@@ -52,7 +52,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
-        app(with_bare_values(ModelOptions, sys.argv[1:]), prog_name="capscope")
+        app(with_bare_values(RunRequest, sys.argv[1:]), prog_name="capscope")
     except InputError as error:
         say_error(str(error))
         sys.exit(BAD_INPUT)

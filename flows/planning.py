@@ -19,7 +19,7 @@ from capscope.models.backends.registry import signature_of
 from capscope.models.backends.writer import Writer
 from capscope.tasks.plan import Plan, Stage
 from capscope.warehouse.files_read import current_basis
-from capscope.warehouse.layout import REPLIES, Warehouse
+from capscope.warehouse.layout import REPLIES, Warehouse, replies_of
 from capscope.warehouse.migrations import adopted_basis
 from capscope.warehouse.runs import find_run
 from capscope.warehouse.tables import MIRRORED, OUTCOMES
@@ -33,7 +33,7 @@ def plan_run(inputs: Inputs, *, with_model: bool = True) -> Plan:
 
 def _planned(inputs: Inputs, with_model: bool) -> Plan:
     request, record = inputs.request, inputs.record
-    record.bases, record.skipped, record.analyses = {}, {}, []
+    record.bases, record.skipped, record.analyses, record.notes = {}, {}, [], {}
     plan = Plan(
         Warehouse(request.warehouse),
         record.run,
@@ -44,6 +44,8 @@ def _planned(inputs: Inputs, with_model: bool) -> Plan:
         bases=record.bases,
         exif=record.exif,
     )
+    previous = None if request.replace else find_run(plan.warehouse, plan.run)
+    record.analyses_owner = previous.analyses_owner if previous else ""
     available = inputs.available()
     plan.bases[OUTCOMES.name] = "imported"
     if inputs.backend and with_model:
@@ -144,6 +146,13 @@ def _plan_analysis(plan: Plan, inputs: Inputs, chosen: Chosen, absent: list[str]
         sources.append(inputs.training.identity)
         marks.append(f"corpus:{inputs.training.identity[:12]}")
     sources += absent
+    if model := analysis.model():
+        if not model.shares_answers:  # the weights behind an endpoint may change at any time
+            record.analyses_owner = record.analyses_owner or uuid.uuid4().hex
+            sources.append(record.analyses_owner)
+        owner = "" if model.shares_answers else record.analyses_owner
+        plan.bases[replies_of(declared.table)] = hash_value([model.journal_key(), owner])
+    record.notes |= {declared.name: note} if (note := analysis.note()) else {}
     shape = [declared.table, declared.stored(per_caption=False), declared.stored(per_caption=True)]
     first = hash_value([signature, shape, sources])
     plan.bases[declared.table], version = _for_files(plan, declared.table, first, analysis, found.loaded)

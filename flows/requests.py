@@ -12,16 +12,18 @@ from capscope.base.options import (
     Options,
     as_json,
     chosen_options,
+    default_of,
     local_path,
     option,
     options_of,
     validated,
 )
-from capscope.base.secrets import concealed, values_of, with_texts
+from capscope.base.secrets import concealed, masked, values_of, with_texts
 from capscope.flows.executors.cluster_options import Cluster
 from capscope.formats.readers.options import PredictionOptions, ReferenceOptions
 from capscope.formats.records import Exif
 from capscope.models.backends.registry import BUILT_IN, full_name
+from capscope.models.judging.choice import KEY_VARIABLES, judge_name
 from capscope.models.settings import CaptionSettings
 from capscope.warehouse.layout import DEFAULT_FOLDER, FOLDER_VARIABLE, STORED_INPUT, Warehouse
 from capscope.warehouse.runs import RunRecord, load_run
@@ -47,7 +49,7 @@ def _with_options_of(kinds: Iterable[type]) -> Callable[[_Group], _Group]:
         for name, one in (pair for kind in kinds for pair in options_of(kind).items()):
             if not (hasattr(group, name) or one.metadata.get("derived")):
                 group.__annotations__[name] = one.type
-                setattr(group, name, option(one.default, **one.metadata))
+                setattr(group, name, option(default_of(one), **one.metadata))
         return group
 
     return add
@@ -120,6 +122,15 @@ class AnalysisOptions(ReferenceOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "analysis_options", concealed(self.analysis_options, "analysis"))
+        if judge := vars(self)["judge"]:
+            object.__setattr__(self, "judge", judge_name(judge))
+        if (options := vars(self)["judge_options"]) != masked(options):
+            raise InputError(f"--judge-option is stored, so it takes no key: set {KEY_VARIABLES[0]}")
+
+    def with_implied(self, analyses: Iterable[str]) -> list[str]:
+        """Any of the judge's options turns it on."""
+        is_implied = any(name.startswith("judge") for name in chosen_options(self))
+        return [*analyses, *["judge"] * (is_implied and "judge" not in analyses)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -171,7 +182,7 @@ class Request(Options):
             str(local_path(one)) if one.lower().endswith(".py") else one
             for one in map(_as_text, self.analyses)
         ]
-        object.__setattr__(self, "analyses", files)
+        object.__setattr__(self, "analyses", self.analysis.with_implied(files))
         object.__setattr__(self, "without", inputs_named(self.without))
         object.__setattr__(self, "labels", {name: str(value) for name, value in self.labels.items()})
 

@@ -13,7 +13,12 @@ from capscope.warehouse.resampling import Figure
 Row = Mapping[str, Any]
 ByRun = Mapping[str, Figure]
 _ROUGH_BELOW = 100
-_NEEDS = ("--references", "--references or --objects", "--training-captions", "captions")
+_NEEDS = (
+    "--references",
+    "--judge with --images, or else --references or --objects",
+    "--training-captions",
+    "captions",
+)
 
 
 class Statement(NamedTuple):

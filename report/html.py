@@ -125,6 +125,7 @@ def _contents(
         "truth": truth_of(readers),
         "comparison": comparison,
         "notices": notices(readers, sides, comparison),
+        "analysis_notes": list(dict.fromkeys(note for one in sides for note in one.record.notes.values())),
         "corpus_signs": [
             (reader.record, signs) for reader in readers if (signs := partial_corpus_signs(reader))
         ],

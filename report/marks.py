@@ -21,9 +21,12 @@ def marked(caption: Row) -> Row:
     mentions, claims = caption.pop("mentions") or [], caption.pop("claims") or []
     spans = {one["number"]: (one["start"], one["end"]) for one in sentences}
     marks = [[one["start"], one["end"], one["kind"], one["object"]] for one in mentions]
-    for one in claims:
+    false = [one for one in sentences if one["false"]]
+    marks += [[one["start"], one["end"], "false", f"{one['belief']:.2f}"] for one in false]
+    faulted = {"unsupported": [one for one in claims if one["unsupported"]], "fault": _at_fault(claims)}
+    for kind, one in ((kind, one) for kind, own in faulted.items() for one in own):
         places = _places(one["claim"], text, *spans.get(one["number"], (0, len(text))))
-        marks += [[start, end, "unsupported", " · ".join(one["claim"])] for start, end in places]
+        marks += [[start, end, kind, " · ".join(one["claim"])] for start, end in places]
     # A stored run may have a verdict on a box or a paragraph, where the threshold was never checked.
     is_mismatch = bool(caption["mismatch"] and len(sentences) == 1 and not caption["box"])
     marks += [[0, len(text), "mismatch", ""]] * is_mismatch
@@ -36,10 +39,25 @@ def marked(caption: Row) -> Row:
             kind: list(dict.fromkeys(one["object"] for one in mentions if one["kind"] == kind))
             for kind in _ABSENT
         },
-        "unsupported": list(dict.fromkeys(" · ".join(one["claim"]) for one in claims)),
+        **{
+            kind: list(dict.fromkeys(" · ".join(one["claim"]) for one in own))
+            for kind, own in faulted.items()
+        },
+        "false": bool(false),
         "mismatch": is_mismatch,
         "edits": [[distance, word_edits(old, new)] for new, old, distance in nearest if old is not None],
     }
+
+
+def _at_fault(claims: list[Row]) -> list[Row]:
+    """Whatever is said of an object that is not there is false too, and adds nothing."""
+    false = [one for one in claims if one["false"]]
+    absent = {(one["number"], *one["claim"]) for one in false if len(one["claim"]) == 1}
+    return [
+        one
+        for one in false
+        if len(one["claim"]) == 1 or absent.isdisjoint((one["number"], noun) for noun in one["claim"][::2])
+    ]
 
 
 def word_edits(training: str, caption: str) -> list[list[str]]:

@@ -79,6 +79,11 @@ def analyse_whole(found: Found, analysis: Analysis, run: OpenRun, context: Conte
     return list(filter(None, checked_results(found, [result] if isinstance(result, dict) else result, None)))
 
 
+def release_models() -> None:
+    for work in [work for work, (*_, analysis) in _kept.items() if analysis.model()]:
+        del _kept[work]
+
+
 def _images(run: OpenRun, declared: Declaration) -> Iterator[ImageItem]:
     query = f"{inputs_query(run.snapshot, declared.table)} order by image_id"
     with run.connect(query) as connection:

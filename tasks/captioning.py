@@ -12,8 +12,8 @@ from capscope.models.answering.records import RejectedError
 from capscope.models.backends.base import Backend
 from capscope.models.backends.registry import signature_of, stored_backend
 from capscope.tasks import outcomes
-from capscope.tasks.asking import journal_of
 from capscope.tasks.decoding import decoded_images
+from capscope.tasks.journals import journal_of
 from capscope.tasks.plan import Advance, Plan, Row, Stage
 from capscope.warehouse.files_read import note_files
 from capscope.warehouse.parts import commit

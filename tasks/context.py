@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from capscope.analyses.registry import built_in
 from capscope.base.errors import InputError
+from capscope.models.answering.journal import Journal
+from capscope.tasks.journals import journal_of
 from capscope.tasks.plan import Plan, Row, Stage
 from capscope.warehouse.connection import Connection
+from capscope.warehouse.layout import replies_of
 from capscope.warehouse.open_run import OpenRun
 from capscope.warehouse.parts import lookup
 from capscope.warehouse.tables import OUTCOMES
@@ -43,6 +46,10 @@ class RunContext:
         from capscope.models.device import find_device
 
         return str(find_device(self._plan.device))
+
+    @property
+    def journal(self) -> Journal:
+        return journal_of(self._plan, replies_of(self._stage.work))
 
     def has(self, need: str) -> bool:
         if need not in self._stage.needs and need not in self._stage.absent:

@@ -13,8 +13,10 @@ from capscope.analyses.registry import Found
 from capscope.base.errors import UnavailableError
 from capscope.formats.predictions import PredictedImage
 from capscope.formats.records import Exif
+from capscope.models.answering.journal import Journal
 from capscope.tasks.analysing import analyse_rows, analyse_whole
 from capscope.tasks.context import RunContext
+from capscope.tasks.journals import journal_without_run
 from capscope.tasks.manifest import imported_rows
 from capscope.tasks.plan import Plan, Row, Stage
 from capscope.tasks.results import blaming_types
@@ -72,7 +74,7 @@ def analyse_unstored(
         if known := [kept[text] for text in references if text in kept]:
             _add(run, table_for(found.declaration), known)
         try:
-            rows = _analyse(run, stage, found, analysis, _Context(plan, stage, run, corpus))
+            rows = _analyse(run, stage, found, analysis, _Context(plan, stage, run, corpus, analysis))
         except UnavailableError as error:
             run.faults[stage.source] = str(error)
         else:
@@ -114,9 +116,15 @@ def _add(run: UnstoredRun, table: Table, rows: list[Row]) -> None:
 
 
 class _Context(RunContext):
-    def __init__(self, plan: Plan, stage: Stage, run: UnstoredRun, corpus: "CorpusIndex | None") -> None:
+    def __init__(
+        self, plan: Plan, stage: Stage, run: UnstoredRun, corpus: "CorpusIndex | None", analysis: Analysis
+    ) -> None:
         super().__init__(plan, stage, run)
-        self._unstored, self._index = run, corpus
+        self._unstored, self._index, self._analysis = run, corpus, analysis
+
+    @property
+    def journal(self) -> Journal:
+        return journal_without_run(self._analysis.model())
 
     def _corpus(self) -> "CorpusIndex":
         assert self._index is not None

@@ -15,6 +15,7 @@ pytest_plugins = [
     "support.browser",
     "support.hosts",
     "support.chat_server",
+    "support.judges",
     "support.systems",
     "support.tiny_models",
 ]

@@ -10,7 +10,7 @@ from typer.main import get_command
 
 from capscope.cli.derived_flags import with_bare_values
 from capscope.cli.main import app
-from capscope.flows.requests import ModelOptions
+from capscope.flows.requests import RunRequest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -41,7 +41,7 @@ def test_links_lead_somewhere_and_commands_parse(page):
         command = get_command(app)
         while hasattr(command, "commands"):
             command, words = command.commands[words[0]], words[1:]
-        command.make_context("capscope", with_bare_values(ModelOptions, words))
+        command.make_context("capscope", with_bare_values(RunRequest, words))
 
 
 @pytest.mark.parametrize(

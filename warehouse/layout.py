@@ -28,6 +28,11 @@ STORED_INPUT = re.compile(rf"/inputs/({HEX}{{32}})\.\w+$")
 RUN_FILES = f"runs/*-{HEX * 10}/*.{'[0-9]' * 9}.parquet"
 
 
+def replies_of(work: str) -> str:
+    """The key, among a run's bases, of the answers of an analysis's model."""
+    return f"{work} {REPLIES}"
+
+
 class DamagedError(InputError):
     """A file of a run is not as it was written, or is gone."""
 

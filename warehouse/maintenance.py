@@ -42,7 +42,8 @@ def delete_run(warehouse: Warehouse, run: str) -> int | None:
         raise InputError(f"run {run!r} is running: stop it before deleting it")
     upgrade(warehouse)
     with holding(warehouse, run), warehouse.lock("publish"):
-        _forget_replies(warehouse, load_run(warehouse, run))
+        for journal in _journals(record := load_run(warehouse, run)):
+            _forget_replies(warehouse, record, journal)
         # In one step, since tables without their record would look like damage.
         shutil.rmtree(leaving := warehouse.scratch_folder(run), ignore_errors=True)
         leaving.parent.mkdir(exist_ok=True)
@@ -141,19 +142,22 @@ def _holders(parts: list[Path], items: pa.Table) -> list[tuple[Path, bool]]:
 
 def _other_files(warehouse: Warehouse, record: RunRecord) -> Iterator[Path]:
     yield warehouse.index_folder(record.bases.get("novelty", ""))
-    yield warehouse.replies_folder(record.bases.get(REPLIES, ""))
+    yield from map(warehouse.replies_folder, _journals(record))
     yield from (warehouse.item_index(table_of(work), basis) for work, basis in record.bases.items())
     yield from warehouse.run_tables(record.run).values()
     yield from Snapshot.of_records(warehouse, [record]).run_tables[record.run].values()
     yield from (warehouse.inputs_folder / Path(text).name for text in texts_in(record.request))
 
 
-def _forget_replies(warehouse: Warehouse, deleted: RunRecord) -> None:
+def _journals(record: RunRecord) -> list[str]:
+    return [basis for work, basis in record.bases.items() if work.split()[-1] == REPLIES]
+
+
+def _forget_replies(warehouse: Warehouse, deleted: RunRecord, key: str) -> None:
     """Where other runs share its model's answers, those about photos that only it had."""
-    key = deleted.bases.get(REPLIES)
-    sharing = [one for one in load_runs(warehouse) if key and one.bases.get(REPLIES) == key]
+    sharing = [one for one in load_runs(warehouse) if key in _journals(one)]
     manifests = {one.run: warehouse.run_tables(one.run).get(MANIFEST.name) for one in sharing}
-    if not key or not all(file and warehouse.is_whole(file) for file in manifests.values()):
+    if not all(file and warehouse.is_whole(file) for file in manifests.values()):
         return
     photos = {
         run: {*pq.read_table(file, columns=["image_hash"])["image_hash"].to_pylist()}

@@ -61,6 +61,8 @@ class RunRecord:
     idle: list[str] = field(default_factory=list)  # the analyses that apply to none of its images
     analyses: list[dict[str, Any]] = field(default_factory=list)  # the declarations of users' analyses
     answers_owner: str = ""  # sets its answers apart from other runs', where nothing names the weights
+    analyses_owner: str = ""  # the same for the answers of its analyses' models
+    notes: dict[str, str] = field(default_factory=dict)  # by analysis, what stands beside its results
     # Once it has ended, the names of the files that hold its rows, by kind of work.
     files: dict[str, list[str]] | None = None
 

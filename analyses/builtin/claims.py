@@ -11,7 +11,7 @@ from capscope.analyses.finding import DENSE, Finding
 from capscope.formats.sentences import SENTENCES_SIGNATURE
 from capscope.metrics.claims import CLAIMS_SIGNATURE
 
-_MOST_CAPTIONS = 10
+MOST_CAPTIONS = 10
 _CLAIM = "rank integer, sentence_number integer, claim varchar[], is_supported boolean"
 _finding = partial(Finding, better="higher", source="staging.claims", needs=("references",))
 _of_best = partial(_finding, of_captions="best")
@@ -71,7 +71,7 @@ class Claims(UsesParser):
         from capscope.metrics.spice.parser import SHIPPED, load_parser
 
         texts = list(
-            {text for image in items for text in (*image.texts[:_MOST_CAPTIONS], *image.reference_texts)}
+            {text for image in items for text in (*image.texts[:MOST_CAPTIONS], *image.reference_texts)}
         )
         found = find_claims(texts, load_parser(self.parser or SHIPPED), known_sentences(texts, context))
         claims = dict(zip(texts, found, strict=True))
@@ -79,7 +79,7 @@ class Claims(UsesParser):
             support = Support(one for text in image.reference_texts for one in chain(*claims[text]))
             listed = [
                 (rank, number, claim, support.holds(claim) if image.references else None)
-                for rank, text in enumerate(image.texts[:_MOST_CAPTIONS], 1)
+                for rank, text in enumerate(image.texts[:MOST_CAPTIONS], 1)
                 for number, sentence in enumerate(claims[text], 1)
                 for claim in sentence
             ]

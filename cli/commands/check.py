@@ -13,7 +13,6 @@ from capscope.cli.derived_flags import flags_of
 from capscope.cli.terminal import SummaryFormat, print_json, print_table, say
 from capscope.flows.requests import PRESETS, AnyRequest, ImportRequest, RunRequest
 from capscope.formats.records import ImageEntry, Rejection
-from capscope.models.backends.served import Served
 from capscope.warehouse.layout import FOLDER_VARIABLE
 
 if TYPE_CHECKING:
@@ -42,6 +41,7 @@ def check(
     from capscope.cli.flow_display import listening
     from capscope.flows.inputs import read_inputs
     from capscope.flows.planning import plan_run
+    from capscope.flows.request_counts import count_requests
 
     flags["warehouse"] = warehouse
     request: AnyRequest
@@ -59,11 +59,7 @@ def check(
     report = inputs.report
     if inputs.predictions is None:
         report.rejected += _undecodable([image for image in inputs.dataset.images if image.path])
-    if isinstance(inputs.backend, Served):
-        from capscope.tasks.asking import requests_left
-
-        left = requests_left(plan_run(inputs), inputs.backend, inputs.dataset.images)
-        report.counts["requests at most" if inputs.backend.proposes else "requests"] = left
+    count_requests(inputs)
     if inputs.training and request.training_captions:
         captions = inputs.training.captions
         report.counts["training captions"] = sum(1 for _ in captions)

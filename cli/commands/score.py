@@ -28,13 +28,14 @@ def score(
         Option(
             metavar="A,B",
             help="Of bleu, bleu_1 to bleu_4, meteor, rouge_l, cider and spice, which are the default; of "
-            "chair, chair_corrected, claims, image_match, ref_image_match and diversity; or your FILE.py.",
+            "chair, chair_corrected, claims, image_match, ref_image_match, judge and diversity; "
+            "or your FILE.py.",
         ),
     ] = None,
     form: options.Format = SummaryFormat.TABLE,
     **flags: Any,
 ) -> None:
-    """Score one caption per image: the standard scores, invented objects, claims, match with the photo."""
+    """Score one caption per image: the standard scores, invented objects, claims, a judge's verdict."""
     from capscope.flows.scoring.engine import score_once
     from capscope.formats.given.shapes import Remarks
 
@@ -43,6 +44,8 @@ def score(
     result = score_once(file, references, metrics or None, flags, remarks)
     for fault in result.faults:
         _warn(fault)
+    for note in result.notes:
+        remarks.note(note)
     _print(result, form, flags["tuples"])
     if result.faults:
         raise Exit(1)

@@ -44,6 +44,8 @@ class Inline:
         self._helpers.close()
         if captioning := sys.modules.get("capscope.tasks.captioning"):
             captioning.release_backend()
+        if analysing := sys.modules.get("capscope.tasks.analysing"):
+            analysing.release_models()
 
     def _error_of(self, plan: Plan, shard: Shard, on_progress: OnShardProgress) -> BaseException | None:
         try:

@@ -98,7 +98,11 @@ class OnDask:
         return Probe(plan, api.url or "", photo if reads_photos else None, api.ssl_cert_file, self._backend)
 
     def _suit(self, stage: Stage) -> None:
-        self._workers.suit(uses_gpu=stage.uses_gpu, backend=self._backend if stage.runs_model else None)
+        asked = (
+            one.model() for found, one, _ in self._inputs.analyses if found.declaration.table == stage.work
+        )
+        backend = self._backend if stage.runs_model else next(asked, None)
+        self._workers.suit(uses_gpu=stage.uses_gpu, backend=backend)
 
     def _submit(self, plan: Plan, shard: Shard) -> Any:
         return self._workers.runner.submit(shard_task, {"plan": plan, "shard": shard})

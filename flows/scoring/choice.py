@@ -13,7 +13,7 @@ from capscope.base.options import local_path, options_of
 from capscope.base.user_code import installed
 from capscope.metrics.standard.scorer import is_standard, metric_names
 
-SCORED_ANALYSES = ("chair", "chair_corrected", "claims", "image_match", "diversity")
+SCORED_ANALYSES = ("chair", "chair_corrected", "claims", "image_match", "judge", "diversity")
 Function = Callable[[str, list[str]], Any]
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from capscope.base.errors import InputError
 from capscope.base.options import from_options
+from capscope.flows.requests import AnalysisOptions
 from capscope.flows.scoring.choice import chosen_metrics
 from capscope.flows.scoring.functions import function_scores
 from capscope.flows.scoring.options import ScoreOptions
@@ -61,7 +62,9 @@ class Engine:
     ) -> None:
         given = {name: flags.get(name) for name in _MAY_BE_RECORDS}
         default = [*METRICS, *(["chair"] if given["objects"] is not None else [])]
-        self._choice = choice = chosen_metrics(default if metrics is None else metrics)
+        implied = from_options(AnalysisOptions, {**flags, **dict.fromkeys(given)}).with_implied([])
+        default = [] if implied and references is None else default
+        self._choice = choice = chosen_metrics([default if metrics is None else metrics, *implied])
         own = {"analysis_options": choice.options | (flags.get("analysis_options") or {})}
         self._options = options = from_options(ScoreOptions, {**flags, **dict.fromkeys(given), **own})
         if options.analysis.analysis_options and not choice.analyses:

@@ -12,7 +12,7 @@ from capscope.formats.records import Exif
 
 @dataclass(frozen=True, kw_only=True)
 class ScoreOptions(Options):
-    images: Path | None = option(None, "The photos, for image_match.", metavar="DIR")
+    images: Path | None = option(None, "The photos, for image_match and the judge.", metavar="DIR")
     training_captions: Path | None = option(
         None, "The model's training captions, for diversity.", metavar="FILE"
     )
@@ -31,5 +31,6 @@ FLAGS = [
     *"images training_captions tuples exif device max_references cider_corpus paraphrases objects".split(),
     *"split reference_columns reference_where training_split training_columns training_where".split(),
     *"match_model match_precision match_calibration analysis_options".split(),
+    *(name for name in options_of(AnalysisOptions) if name.startswith("judge")),
     *(name for name in options_of(PredictionOptions) if name != "image_size"),
 ]

@@ -16,6 +16,7 @@ class ScoreResult:
         images: by id, each image's scores. If any image has several samples, each score is a list.
         samples: the scores of each sample, in the order given.
         faults: why a metric that was asked for has no results.
+        notes: what should stand beside the results, such as how far the judge's marks can be trusted.
     """
 
     scores: dict[str, float | None]
@@ -24,6 +25,7 @@ class ScoreResult:
     samples: list[dict[str, Any]] = field(repr=False)
     warnings: list[str] = field(default_factory=list, repr=False)
     faults: list[str] = field(default_factory=list, repr=False)
+    notes: list[str] = field(default_factory=list, repr=False)
 
     def per_sample(self, metric: str) -> list[Any]:
         """One score of each sample, in the order given. It is None for a sample that has none."""
@@ -42,6 +44,7 @@ class Tally:
         self.scores: dict[str, float | None] = {}
         self.signatures: list[str] = []
         self.faults: list[str] = []
+        self.notes: list[str] = []
 
     def add(
         self,
@@ -67,7 +70,8 @@ class Tally:
             for key, rows in grouped.items()
             if lists_unscored or any(rows)
         }
-        return ScoreResult(self.scores, "|".join(self.signatures), images, self._rows, faults=self.faults)
+        signature = "|".join(self.signatures)
+        return ScoreResult(self.scores, signature, images, self._rows, faults=self.faults, notes=self.notes)
 
 
 def _as_lists(rows: list[dict[str, Any]]) -> dict[str, list[Any]]:

@@ -122,7 +122,7 @@ def _findings(warehouse: Warehouse, record: RunRecord, request: Any, counts: Pho
             said = in_form_words(request, " ".join(map(str, answer.statements)))
             yield f"**{answer.title}.** {_escaped(said)}"
     skipped = skipped_notes(skipped_for(shape.kind, record.skipped, declared.values()))
-    if notes := dict.fromkeys([*record.warnings, *doubts(scored), *skipped]):
+    if notes := dict.fromkeys([*record.warnings, *record.notes.values(), *doubts(scored), *skipped]):
         yield "## To keep in mind"
         yield "\n".join(f"- {_escaped(in_form_words(request, note))}" for note in notes)
     yield from _left_out(counts)

@@ -17,6 +17,7 @@ _FIRST = (
     "images",
     "references",
     "model",
+    "judge",
     "name",
     "training_captions",
     "limit",

@@ -1,7 +1,7 @@
 """Reads delimited text: finds its header and separator, and gives each row by column name."""
 
 import csv
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice, tee
 from typing import Any, NamedTuple
 
@@ -73,16 +73,26 @@ def no_header(source: Source, start: str, reading: Reading) -> InputError:
 
 def read_columns(source: Source, *wanted: str) -> Iterator[list[str]]:
     """Each row's cells of these columns, for a table whose names are fixed. A bad row is an error."""
+    plain = list(map(plain_name, wanted))
+    rows = named_rows(source, lambda names: {*plain} <= {*names}, f"the columns {' and '.join(wanted)}")
+    for number, row in rows:
+        if absent := [name for name in plain if name not in row]:
+            raise InputError(f"{source}, line {number}: {len(row)} cells, and none for {absent[0]}")
+        yield [row[name] for name in plain]
+
+
+def named_rows(
+    source: Source, is_header: Callable[[list[str]], bool], wanted: str
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row with its line, by its columns' plain names. The header is the first line whose names pass."""
     for header in _possible_headers(source):
-        plain_names, width = list(map(plain_name, header.names)), len(header.names)
-        if all(plain_name(name) in plain_names for name in wanted):
-            places = [plain_names.index(plain_name(name)) for name in wanted]
+        if is_header(names := list(map(plain_name, header.names))):
             for number, row in _rows(source, header):
-                if len(row) <= max(places) or any(row[width:]):
-                    raise InputError(f"{source}, line {number}: {len(row)} cells, not {width}")
-                yield [row[place] for place in places]
+                if any(row[len(names) :]):
+                    raise InputError(f"{source}, line {number}: {len(row)} cells, not {len(names)}")
+                yield number, dict(reversed([*zip(names, row, strict=False)]))
             return
-    raise InputError(f"{source} needs the columns {' and '.join(wanted)}")
+    raise InputError(f"{source} needs {wanted}")
 
 
 def _possible_headers(source: Source) -> Iterator[Header]:

@@ -68,6 +68,11 @@ def denied_spans(text: str) -> list[Span]:
     return spans
 
 
+def denial_cue(text: str) -> re.Match[str] | None:
+    """The first word that denies something. Its group `thing` is set if a noun follows, as after "no"."""
+    return next((cue for cue in _CUE.finditer(text) if not cue["nothing"]), None)
+
+
 def _clause_start(text: str, earliest: int, place: int) -> int:
     start = max(earliest, place - _LONGEST_SCOPE)
     for token in _TOKEN.finditer(text, start, place):

@@ -4,7 +4,7 @@ import base64
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -14,24 +14,28 @@ from capscope.models.answering.records import Reply
 from capscope.models.answering.responses import ServerFaultError, reply_of
 from capscope.models.answering.transport import BROKEN, NO_CONNECTION, TOO_SLOW, Transport
 
-KEY_VARIABLE = "OPENAI_API_KEY"
 _VARIABLE_OF_HEADER = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 _MODELS_LISTED = 20
 _LISTING_SECONDS = 10
+_LOGPROBS = r"(?i:(?:top_?|response_?)?log[ _-]?prob\w*)"
 # A field, the word by which a server refuses it, and its other name. Ollama ignores the limit's newer name,
 # so that is not the first. Gemini has no seed, and samples without one.
 _ALTERNATIVES = {
     "max_tokens": ("max_completion_tokens", "max_completion_tokens"),
     "seed": ("seed", None),
+    "logprobs": (_LOGPROBS, None),
+    "top_logprobs": (_LOGPROBS, None),
 }
 
 
 class Chat:
     """Whatever no request can get past is raised as `InputError`. No error holds the key."""
 
-    def __init__(self, endpoint: str, model: str, timeout: float) -> None:
+    def __init__(self, endpoint: str, model: str, timeout: float, key_variables: Sequence[str]) -> None:
+        """The key is that of the first variable that is set."""
         self.endpoint, self._model, self._timeout = endpoint, model, timeout
-        self._key = _variable(KEY_VARIABLE)
+        self._key_variable = next(filter(_variable, key_variables), key_variables[-1])
+        self._key = _variable(self._key_variable)
         headers = {name: value for name, one in _VARIABLE_OF_HEADER.items() if (value := _variable(one))}
         headers |= {"Authorization": f"Bearer {self._key or 'none'}", "User-Agent": "capscope"}
         headers |= {"Content-Type": "application/json", "Accept-Encoding": "identity"}
@@ -90,8 +94,8 @@ class Chat:
 
     def _refuse_lasting(self, fault: ServerFaultError) -> None:
         if fault.kind == "unauthorised":  # its message may quote the key
-            cause = f"refused the key in {KEY_VARIABLE}" if self._key else f"wants a key: set {KEY_VARIABLE}"
-            raise InputError(f"the server at {self.endpoint} {cause}") from None
+            cause = "refused the key in" if self._key else "wants a key: set"
+            raise InputError(f"the server at {self.endpoint} {cause} {self._key_variable}") from None
         if fault.kind != "lasting":
             return
         reason = str(fault)

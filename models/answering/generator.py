@@ -45,7 +45,7 @@ class Generator:
         with loading(files.name):
             config = transformers.AutoConfig.from_pretrained(files.name, **source)
             model_class = _model_class(config, files.name)
-            self._inputs = ModelInputs(files, config, prompt, source, options)
+            self.inputs = ModelInputs(files, config, prompt, source, options)
             self.model, report = model_class.from_pretrained(
                 files.name,
                 dtype=dtype,
@@ -58,14 +58,14 @@ class Generator:
             if not spans_gpus:
                 self.model.to(device)
         stops = self.model.generation_config.eos_token_id
-        tokenizer = self._inputs.tokenizer
+        tokenizer = self.inputs.tokenizer
         ends = {*(stops if isinstance(stops, list) else [stops]), tokenizer.eos_token_id}
         self._ends = (ends | {getattr(tokenizer, "sep_token_id", None), tokenizer.pad_token_id}) - {None}
         self._writes_pixels = config.model_type == _WRITES_PIXELS
 
     def traits(self) -> list[str]:
         """What decides an answer and shows only once the model is loaded. Most have none on a CPU."""
-        thinks = self._inputs.may_think or self._inputs.open_tag
+        thinks = self.inputs.may_think or self.inputs.open_tag
         found = {
             str(self.model.dtype): self.model.dtype != torch.float32,
             "thinks": thinks,
@@ -77,7 +77,7 @@ class Generator:
     def generate(self, images: Sequence[Image], decoding: Decoding, seeds: Sequence[int]) -> list[Reply]:
         """Each image has its own seed, so that what is sampled does not depend on the batch."""
         try:
-            inputs = self._inputs.of(images).to(self.model.device, self.model.dtype)
+            inputs = self.inputs.of(images).to(self.model.device, self.model.dtype)
         except ValueError as error:
             raise UnfitImageError(" ".join(str(error).split())[:300]) from error
         chooser = _Chooser(decoding.temperature, seeds)
@@ -99,15 +99,15 @@ class Generator:
         replies = list(map(self._reply, written[:, chooser.prompt_length :].tolist(), counts))
         if not self._writes_pixels:
             return replies
-        frames = (inputs["image_grid_thw"][:, [2, 1]] * self._inputs.image_processor.patch_size).tolist()
+        frames = (inputs["image_grid_thw"][:, [2, 1]] * self.inputs.image_processor.patch_size).tolist()
         return [reply._replace(frame=tuple(frame)) for reply, frame in zip(replies, frames, strict=True)]
 
     def _reply(self, tokens: list[int], prompt_tokens: int | None) -> Reply:
         end = next((place for place, token in enumerate(tokens) if token in self._ends), None)
-        text = self._inputs.tokenizer.decode(tokens[:end])
+        text = self.inputs.tokenizer.decode(tokens[:end])
         if find_regions(text) is None and not has_thought_tag(text):  # either may be in special tokens
-            text = self._inputs.tokenizer.decode(tokens[:end], skip_special_tokens=True)
-        text = self._inputs.open_tag + text
+            text = self.inputs.tokenizer.decode(tokens[:end], skip_special_tokens=True)
+        text = self.inputs.open_tag + text
         if end is None:
             return Reply(text.strip(), CUT_OFF, prompt_tokens, len(tokens))
         return Reply(text.strip(), COMPLETE, prompt_tokens, end + 1)

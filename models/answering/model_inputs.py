@@ -37,10 +37,20 @@ class ModelInputs:
         except ValueError as error:
             reason = " ".join(str(error).split())[:300]
             raise InputError(f"the model {files.name} does not take this --prompt: {reason}") from error
-        self.open_tag = tag_left_open(self._chat([plain])[0]) if self._template else ""
+        self.open_tag = tag_left_open(self.rendered(prompt)) if self._template else ""
 
-    def of(self, images: Sequence[Image.Image]) -> Any:
+    @property
+    def has_template(self) -> bool:
+        return bool(self._template)
+
+    def rendered(self, prompt: str) -> str:
+        """By the chat template, with a placeholder for the image."""
+        return str(self._chat([Image.new("RGB", (1, 1))], [prompt])[0])
+
+    def of(self, images: Sequence[Image.Image], prompts: Sequence[str] = ()) -> Any:
+        """`prompts` give each image another than its own."""
         config, processor, prompt = self._config, self._processor, self._prompt
+        prompts = list(prompts) or [prompt] * len(images)
         self.tokenizer.padding_side = "right" if config.is_encoder_decoder else "left"
         if processor is None or config.model_type == "vision-encoder-decoder":
             if prompt:
@@ -48,18 +58,19 @@ class ModelInputs:
             return self.image_processor(list(images), return_tensors="pt")
         if self._template:
             as_tensors = {"tokenize": True, "return_dict": True, "return_tensors": "pt"}
-            return self._chat(images, **as_tensors, processor_kwargs={"padding": True})
+            return self._chat(images, prompts, **as_tensors, processor_kwargs={"padding": True})
         if self._image_token is not None:
-            texts = [self._image_token + prompt] * len(images)
+            texts = [self._image_token + one for one in prompts]
             return processor(images=[[one] for one in images], text=texts, padding=True, return_tensors="pt")
-        text = {"text": [prompt] * len(images), "padding": True} if prompt else {}
+        text = {"text": prompts, "padding": True} if prompt else {}
         inputs = processor(images=list(images), return_tensors="pt", **text)
         if prompt and config.model_type == "git":  # its tokeniser closes the text that it should continue
             inputs.update({name: inputs[name][:, :-1] for name in ("input_ids", "attention_mask")})
         return inputs
 
-    def _chat(self, images: Sequence[Image.Image], **options: Any) -> Any:
-        parts = [[{"type": "image", "image": one}, {"type": "text", "text": self._prompt}] for one in images]
+    def _chat(self, images: Sequence[Image.Image], prompts: Sequence[str], **options: Any) -> Any:
+        pairs = zip(images, prompts, strict=True)
+        parts = [[{"type": "image", "image": one}, {"type": "text", "text": text}] for one, text in pairs]
         chats = [[{"role": "user", "content": content}] for content in parts]
         return self._processor.apply_chat_template(
             chats, add_generation_prompt=True, **self._switches, **options

@@ -1,6 +1,7 @@
 """What a server's response means. It is an answer only where it says so, and otherwise a fault."""
 
 import json
+import math
 import re
 import time
 from collections.abc import Callable, Mapping
@@ -8,8 +9,13 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
-from capscope.formats.answers.reasoning import OPENING_TAG, is_bare_reasoning
-from capscope.models.answering.records import COMPLETE, CUT_OFF, REFUSAL, Reply
+from capscope.formats.answers.reasoning import (
+    OPENING_TAG,
+    has_thought_tag,
+    is_bare_reasoning,
+    without_thoughts,
+)
+from capscope.models.answering.records import COMPLETE, CUT_OFF, REFUSAL, Reply, plain_token
 from capscope.models.answering.transport import Response
 
 # By a finish reason's first word: Gemini adds the cause after a colon.
@@ -107,7 +113,20 @@ def _completion(body: Any, model: str, max_tokens: int) -> Reply:
     is_parted = message.get("reasoning") or message.get("reasoning_content")
     if status == CUT_OFF and not is_parted and is_bare_reasoning(text, model):
         text = OPENING_TAG + text
-    return Reply(text, status, prompt, written)
+    steps = (choice.get("logprobs") or {}).get("content") or []
+    return Reply(text, status, prompt, written, chances=_chances(steps, text, bool(is_parted)))
+
+
+def _chances(steps: list[Any], text: str, is_parted: bool) -> list[tuple[str, float]] | None:
+    """Those at the answer's first word. The steps may begin with the model's reasoning."""
+    if not steps or not (word := re.search(r"(?!answer)\b[^\W\d_]+", without_thoughts(text), re.IGNORECASE)):
+        return None
+    if not (alike := [step for step in steps if plain_token(step["token"]) == word[0]]):
+        return None
+    step = alike[-1 if is_parted or has_thought_tag(text) else 0]
+    listed = [(one["token"], one["logprob"]) for one in step.get("top_logprobs") or ()]
+    listed += [] if step["token"] in dict(listed) else [(step["token"], step["logprob"])]
+    return [(token, float(log)) for token, log in listed if log is not None and math.isfinite(log)] or None
 
 
 def _kind(status: int, said: str, wait: float | None) -> FaultKind:

@@ -99,9 +99,9 @@ class Session:
                 else:
                     raise self._ending(fault) from None
                 self._blind = Reply("")
-            if self._backend.heat and first.image:  # a sample would differ from it, seen or not
+            if self._backend.needs_control and (control := self._backend.control(first)).image:
                 with suppress(ServerFaultError, RejectedError):
-                    self._patiently(first.jpeg or _encoded(first), self._backend.fields(None))
+                    self._patiently(control.jpeg or _encoded(control), self._backend.fields(None))
             self._journal.keep(BLIND, self._blind)
 
     def _work(self, question: Question, ended: SimpleQueue[Answered]) -> None:
@@ -193,10 +193,12 @@ class Session:
                 if self._stopped.is_set():
                     raise _StoppedError
                 began = time.monotonic()
-                reply = self._chat.send(jpeg, backend.text, fields, backend.extras)
+                prompt = (question and question.prompt) or backend.text
+                reply = self._chat.send(jpeg, prompt, fields, backend.extras)
                 backend.is_met = True
-                if jpeg:
+                if jpeg and prompt == backend.text:
                     self._refuse_blindness(reply)
+                if jpeg:
                     self._well_at = max(self._well_at, began)
                 if question:
                     self._journal.keep(question, reply)

@@ -29,6 +29,7 @@ class Served(Prompted):
     # The server idles while a shard's last requests end, and the journal makes a long shard safe.
     shard_size = 5_000
     is_met = False
+    key_variables = ("OPENAI_API_KEY",)
 
     endpoint: str | None = option(
         None, "The server of an openai: model, such as http://localhost:8000/v1.", metavar="URL"
@@ -100,12 +101,21 @@ class Served(Prompted):
 
     def opening_requests(self, journal: Journal) -> int:
         """Those that test the server before the first question."""
-        return 0 if journal.read(BLIND.photo) else 2 if self.heat else 1
+        return 0 if journal.read(BLIND.photo) else 1 + self.needs_control
+
+    @property
+    def needs_control(self) -> bool:
+        """Whether its answers would differ from the one without an image, also if the server drops images."""
+        return bool(self.heat)
+
+    def control(self, first: Question) -> Question:
+        """What is then shown with its own prompt, greedily."""
+        return first
 
     def load(self, device: str | None) -> None:
         from capscope.models.answering.chat import Chat
 
-        self._chat = Chat(self.endpoint or "", self.spec, self.timeout)
+        self._chat = Chat(self.endpoint or "", self.spec, self.timeout, self.key_variables)
         super().load(device)
 
     def ask(self, questions: Iterator[Question], journal: Journal) -> Generator[Answered, None, None]:

@@ -48,6 +48,7 @@ class Comparison:
     resamples: int
     seed: int
     warnings: list[str]
+    notes: list[str]
     metrics: list[Row] = field(repr=False)
     changed_by: str
     changed_images: list[Row] = field(repr=False)
@@ -170,6 +171,7 @@ def compare_sides(
         resamples=resamples,
         seed=seed,
         warnings=warnings,
+        notes=_notes(sides, chosen),
         metrics=_differences(table, known if lists_all else chosen) if len(sides) == 2 else [],
         changed_by=measure,
         changed_images=_most_changed(sides[first], sides[second], measure, shared)[:top] if top else [],
@@ -194,6 +196,17 @@ def _with_companions(names: Sequence[str], known: dict[str, Finding]) -> set[str
     own = [known[name] for name in names]
     companions = [name for one in own for name in (one.counterweight, *(one.caveat or ())[:1])]
     return {*names, *companions, *(name for name, one in known.items() if one.warning)}
+
+
+def _notes(sides: Sequence[Side], metrics: Collection[str]) -> list[str]:
+    """Those of the analyses that give these metrics."""
+    notes = (
+        side.record.notes.get(declared.name)
+        for side in sides
+        for declared in side.snapshot.declarations()
+        if any(one.name in metrics for one in declared.findings)
+    )
+    return list(dict.fromkeys(filter(None, notes)))
 
 
 def _described(side: Side) -> Row:

@@ -135,6 +135,7 @@ def reservations(comparison: "Comparison") -> Iterator[str]:
     for cell in comparison.scores:
         if cell["caveat"] and cell["group"] is None:
             yield f"“{labels[cell['metric']]}” of {cell['run']}: {cell['caveat']}"
+    yield from (f"Note: {note}." for note in comparison.notes)
 
 
 def verdict_lines(comparison: "Comparison") -> list[str]:

@@ -1,5 +1,7 @@
 // A caption's text with its marks, and the notes under it.
 const MARK_TITLES = {
+  false: "Judged false, with a belief of ",
+  fault: "The judge denies: ",
   invented: "Invented: ",
   unreferenced: "Not in the references: ",
   unsupported: "No reference says: ",
@@ -35,12 +37,13 @@ function addEdits(parent, [distance, steps]) {
 
 // A paragraph has too many to show at once.
 function addNotes(parent, caption, isListed) {
-  const { invented, unreferenced, unsupported = [], edits = [] } = caption;
+  const { fault, invented, unreferenced, unsupported = [], edits = [] } = caption;
   const folded = (title) => {
     const details = add(parent, "details", "remarks");
     add(details, "summary", "", title);
     return details;
   };
+  if (fault && !isListed) addNote(parent, "fault", fault.join(", "), "the judge denies");
   if (invented && !isListed) addNote(parent, "invented", invented.join(", "));
   if (unreferenced && !isListed) addNote(parent, "unreferenced", unreferenced.join(", "), "not in the references");
   if (unsupported.length > 8 && !isListed) add(folded(counted(unsupported.length, "unsupported claim")), "p", "", unsupported.join(", "));

@@ -54,8 +54,11 @@ select
     case when chair.true_objects is not null then coalesce(judged.hallucinated_count, 0) end as hallucinated_count,
     case when checked.run is not null and rank <= 10 then coalesce(claimed.claim_count, 0) end as claim_count,
     case when checked.claim_f is not null and rank <= 10 then coalesce(claimed.unsupported_count, 0) end as unsupported_count,
-    case when corrected.truth = 'objects' then coalesce(invented.invented_count, 0) end as invented_count
+    case when corrected.truth = 'objects' then coalesce(invented.invented_count, 0) end as invented_count,
+    heard.sentence_verdicts[sentence_number].p_true as p_true,
+    heard.sentence_verdicts[sentence_number].is_false as is_false
 from staging.stg_sentences as own
+left join staging.judge_by_caption as heard using (run, image_id, rank)
 left join staging.image_match_by_caption as matched using (run, image_id, rank)
 left join staging.chair as chair using (run, image_id)
 left join staging.chair_corrected as corrected using (run, image_id)

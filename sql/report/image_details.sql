@@ -21,12 +21,17 @@ invented as (
     group by caption_id
 ),
 
-unsupported as (
+faulted as (
     select
         caption_id,
-        list({'claim': claim, 'number': sentence_number} order by sentence_number, len(claim), claim) as claims
+        list({
+            'claim': claim,
+            'number': sentence_number,
+            'unsupported': not is_supported,
+            'false': is_false
+        } order by sentence_number, len(claim), claim) as claims
     from claims
-    where not is_supported
+    where not is_supported or is_false
     group by caption_id
 ),
 
@@ -37,6 +42,8 @@ listed_sentences as (
             'number': sentence_number,
             'start': char_start,
             'end': char_end,
+            'belief': p_true,
+            'false': is_false,
             'distance': levenshtein,
             'training': nearest_training_caption
         } order by sentence_number) as sentences
@@ -61,13 +68,13 @@ listed_captions as (
             'novel': is_creative,
             'mismatch': is_probably_wrong::boolean,
             'mentions': invented.mentions,
-            'claims': unsupported.claims,
+            'claims': faulted.claims,
             'sentences': listed_sentences.sentences,
             'added': $caption_analysis
         } order by rank) as captions
     from caption_analysis
     left join invented using (caption_id)
-    left join unsupported using (caption_id)
+    left join faulted using (caption_id)
     left join listed_sentences using (caption_id)
     group by image_id
 ),

@@ -1,10 +1,8 @@
 """Real architectures and processors of transformers, with seeded weights."""
 
 import json
-import string
 
 import pytest
-import torch
 import transformers as hf
 from PIL import Image
 
@@ -15,77 +13,9 @@ from capscope.models.answering.describing import Photo, describe
 from capscope.models.answering.journal import Journal
 from capscope.models.answering.records import RejectedError
 from capscope.models.backends.registry import find_backend
+from support.tiny_models import TOWER, saved, tokenizer_with
 
-TOWER = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
 T4, A100 = Gpu(0, "T4", 15 * 2**30), Gpu(0, "A100", 80 * 2**30, has_bfloat16=True)
-TURN = (
-    "{% for part in messages[0].content %}"
-    "{{ part.text if part.type == 'text' else '<|vision_start|><|image_pad|><|vision_end|>' }}{% endfor %}\n"
-)
-
-
-def tokenizer_with(*special, **named):
-    """A token for each character."""
-    from tokenizers import Tokenizer, decoders, models
-
-    vocabulary = {one: number for number, one in enumerate(["<pad>", "<eos>", *string.printable])}
-    core = Tokenizer(models.BPE(vocabulary, []))
-    core.decoder = decoders.Fuse()
-    core.add_special_tokens([*special, *named.values()])
-    return hf.PreTrainedTokenizerFast(
-        tokenizer_object=core, pad_token="<pad>", eos_token="<eos>", extra_special_tokens=named
-    )
-
-
-def saved(folder, model_class, config, processor):
-    torch.manual_seed(0)
-    model_class(config).save_pretrained(folder)
-    processor.save_pretrained(folder)
-    return folder
-
-
-@pytest.fixture
-def gemma(tmp_path):
-    """A base model, without a chat template."""
-    named = {
-        "boi_token": "<start_of_image>",
-        "eoi_token": "<end_of_image>",
-        "image_token": "<image_soft_token>",
-    }
-    tokenizer = tokenizer_with(**named)
-    config = hf.Gemma3Config(
-        text_config=TOWER | {"vocab_size": len(tokenizer), "num_key_value_heads": 1, "head_dim": 8},
-        vision_config=TOWER | {"image_size": 16, "patch_size": 8},
-        mm_tokens_per_image=4,
-        image_token_index=tokenizer.image_token_id,
-    )
-    images = hf.Gemma3ImageProcessor(size={"height": 16, "width": 16})
-    processor = hf.Gemma3Processor(images, tokenizer, image_seq_length=4)
-    return saved(tmp_path / "gemma", hf.Gemma3ForConditionalGeneration, config, processor)
-
-
-@pytest.fixture
-def qwen(tmp_path):
-    """A fine-tune with limits of its own on the pixels."""
-
-    def make(template_end=""):
-        marks = ["<|vision_start|>", "<|vision_end|>", "<|image_pad|>", "<|video_pad|>"]
-        tokenizer = tokenizer_with(*marks, "<think>", "</think>")
-        names = ["vision_start_token_id", "vision_end_token_id", "image_token_id", "video_token_id"]
-        rope = {"rope_type": "default", "mrope_section": [2, 1, 1], "rope_theta": 1e4}
-        config = hf.Qwen2_5_VLConfig(
-            text_config=TOWER
-            | {"vocab_size": len(tokenizer), "num_key_value_heads": 1, "rope_parameters": rope},
-            vision_config={"depth": 1, "hidden_size": 16, "out_hidden_size": 16, "num_heads": 2},
-            **dict(zip(names, tokenizer.convert_tokens_to_ids(marks), strict=True)),
-        )
-        images = hf.Qwen2VLImageProcessor(size={"shortest_edge": 4 * 784, "longest_edge": 12 * 784})
-        processor = hf.Qwen2_5_VLProcessor(
-            images, tokenizer, hf.Qwen2VLVideoProcessor(), chat_template=TURN + template_end
-        )
-        return saved(tmp_path / "qwen", hf.Qwen2_5_VLForConditionalGeneration, config, processor)
-
-    return make
 
 
 def prepared(model, **options):
@@ -101,7 +31,7 @@ def loaded(folder, says=None, **options):
     generator, step = backend._generator, [0]
 
     def dictate(_, __, scores):
-        tokens = generator._inputs.tokenizer.encode(says + "<eos>")
+        tokens = generator.inputs.tokenizer.encode(says + "<eos>")
         scores[..., tokens[min(step[0], len(tokens) - 1)]] = 1e4
         step[0] += 1
 

@@ -3,6 +3,7 @@
 import pytest
 from PIL import Image
 
+from capscope import api
 from capscope.base.errors import InputError
 from support.chat_server import described
 from support.command import INLINE
@@ -50,3 +51,12 @@ def test_what_no_photo_gets_past_is_no_verdict_on_one(endpoint, monkeypatch, key
 def test_a_server_without_its_projector_is_named(converted):
     with llama_server(converted, "-c", 256) as url, pytest.raises(InputError, match="mmproj"):
         described(url, max_tokens=2)
+
+
+def test_it_judges_by_log_probabilities(endpoint, tmp_path, monkeypatch):
+    monkeypatch.setenv("CAPSCOPE_JUDGE_API_KEY", "k")
+    Image.new("RGB", (64, 48), "blue").save(tmp_path / "blue.png")
+    judge = {"judge": "openai:smol", "judge_endpoint": endpoint, "judge_options": {"max_tokens": 2}}
+    scored = api.score({"blue": ["The color blue.", "An elephant."]}, images=tmp_path, **judge)
+    true, false = scored.images["blue"]["p_true"]
+    assert 0 < false < true < 1

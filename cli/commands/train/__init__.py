@@ -2,7 +2,7 @@
 
 import typer
 
-from capscope.cli.commands.train import captioners, match, parser, selector
+from capscope.cli.commands.train import captioners, judge, match, parser, selector
 
 _RESUMES = "Run again after an interruption, it goes on where it stopped."
 
@@ -19,3 +19,4 @@ app.command(
 app.command()(parser.parser)
 app.command()(selector.selector)
 app.command()(match.match)
+app.command()(judge.judge)

@@ -1,0 +1,1 @@
+"""Models that look at a photo and say whether a text is true of it."""

@@ -1,0 +1,87 @@
+"""The verdicts on an image's captions: on each of their sentences and claims, and on each as a whole."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from PIL.Image import Image
+
+from capscope.formats.records import Caption
+from capscope.metrics.spice.graph import SceneTuple
+from capscope.metrics.spice.parser import Parser
+from capscope.metrics.statements.reading import Statement, read_statements
+from capscope.models.judging.asking import Case, Text
+
+
+class Pictured(NamedTuple):
+    """An image whose photo is named by its content. Claims are judged for its `claimed` best captions."""
+
+    photo: str
+    open_photo: Callable[[], Image]
+    captions: Sequence[Caption]
+    claimed: int = 0
+    scores_wholes: bool = False
+
+
+class SentenceVerdict(NamedTuple):
+    """`p_true` is None for opinion, and for what the judge did not answer."""
+
+    p_true: float | None
+    is_opinion: bool
+    claims: dict[SceneTuple, float | None]
+
+
+class CaptionVerdict(NamedTuple):
+    sentences: list[SentenceVerdict]
+    vqa_score: float | None
+    is_of_box: bool
+
+
+class Brief:
+    """All that is to be asked about some images, and what its answers mean."""
+
+    def __init__(self, images: Sequence[Pictured], parser: Parser) -> None:
+        texts = list({caption.text for image in images for caption in image.captions})
+        self._images, self._statements = images, dict(zip(texts, read_statements(texts, parser), strict=True))
+        self.cases = [
+            Case(one.photo, one.open_photo, list(dict.fromkeys(self._texts(one)))) for one in images
+        ]
+
+    def verdicts(self, place: int) -> list[CaptionVerdict]:
+        """Of the image at that place, once its case is judged."""
+        image, given = self._images[place], self.cases[place].verdicts
+
+        def chance(text: Text) -> float | None:
+            return one.p_true if (one := given.get(text)) else None
+
+        def of_sentence(statement: Statement, caption: Caption, has_claims: bool) -> SentenceVerdict:
+            chances = [(chance(Text(part.text, caption.box)), part.is_denied) for part in statement.parts]
+            known = [1 - one if is_denied else one for one, is_denied in chances if one is not None]
+            phrases = _claims(statement) if has_claims else {}
+            return SentenceVerdict(
+                min(known) if chances and len(known) == len(chances) else None,
+                not chances,
+                {claim: chance(Text(phrase, caption.box, True)) for claim, phrase in phrases.items()},
+            )
+
+        return [
+            CaptionVerdict(
+                [of_sentence(one, caption, number < image.claimed) for one in self._statements[caption.text]],
+                whole.vqa_score if (whole := given.get(Text(caption.text, caption.box, True))) else None,
+                bool(caption.box),
+            )
+            for number, caption in enumerate(image.captions)
+        ]
+
+    def _texts(self, image: Pictured) -> Iterator[Text]:
+        for number, caption in enumerate(image.captions):
+            for statement in (statements := self._statements[caption.text]):
+                yield from (Text(part.text, caption.box) for part in statement.parts)
+                phrases = _claims(statement).values() if number < image.claimed else ()
+                yield from (Text(phrase, caption.box, True) for phrase in phrases)
+            if statements and image.scores_wholes:
+                yield Text(caption.text, caption.box, True)
+
+
+def _claims(statement: Statement) -> dict[SceneTuple, str]:
+    """What opinion mentions is not asserted."""
+    return statement.claims if statement.parts else {}

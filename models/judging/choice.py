@@ -1,0 +1,40 @@
+"""A judge's name, and its settings in the words of its own flags. It imports no model."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from capscope.base.errors import InputError
+from capscope.models.answering.hub_files import absolute_name
+
+DEFAULT_JUDGE = "hf:HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+KEY_VARIABLES = ("CAPSCOPE_JUDGE_API_KEY", "OPENAI_API_KEY")
+_SHARED_FLAG = re.compile(
+    r"--(?:model-)?(option|revision|endpoint|timeout|dtype|trust-remote-code)\b|--model\b|--max-tokens "
+)
+
+
+def judge_name(name: str) -> str:
+    """The same from any folder."""
+    scheme, colon, spec = (part.strip() for part in name.partition(":"))
+    if not (colon and spec and scheme.lower() in ("hf", "openai")):
+        raise InputError("name the judge as --judge hf:NAME, hf:FOLDER or openai:NAME")
+    return f"hf:{absolute_name(spec)}" if scheme.lower() == "hf" else f"openai:{spec}"
+
+
+@contextmanager
+def in_judges_words(kind: type[InputError] = InputError) -> Iterator[None]:
+    """A judge is a backend, whose messages name the flags of the model that captions."""
+    try:
+        yield
+    except InputError as error:
+        raise kind(with_judges_flags(str(error))) from error
+
+
+def with_judges_flags(message: str) -> str:
+    def renamed(flag: re.Match[str]) -> str:
+        if flag[1]:
+            return f"--judge-{flag[1]}"
+        return "--judge" if flag[0] == "--model" else "--judge-option max_tokens="
+
+    return _SHARED_FLAG.sub(renamed, message).replace("this --prompt", "a question")
