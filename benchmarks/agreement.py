@@ -1,7 +1,5 @@
 """How well image_match and the claims agree with people, and with where a caption's box is."""
 
-import gzip
-import json
 import random
 import tempfile
 from collections.abc import Iterator
@@ -11,7 +9,8 @@ import numpy as np
 from scipy.stats import kendalltau
 
 from benchmarks.claims import held_out_agreement
-from benchmarks.measuring import Result, scored, written
+from benchmarks.judge_sets import flickr_ratings
+from benchmarks.measuring import Result, scored, shown, written
 from capscope.formats.datasets import load_dataset
 from capscope.formats.predictions import open_predictions
 from capscope.formats.text import words
@@ -31,15 +30,18 @@ def run(data: Path, scale: float = 1.0) -> Iterator[Result]:
 
 
 def _ratings(data: Path, scale: float) -> Iterator[Result]:
-    with gzip.open(data / "spice/official_flickr8k_expert.jsonl.gz") as file:
-        rows = [json.loads(line) for line in file]
-    rows = rows[: round(len(rows) * scale)]
-    photos = [data / "flickr8k/images" / f"{row['image_id']}.jpg" for row in rows]
-    scores = _matches(photos, [{"caption": row["test"]} for row in rows], [row["refs"] for row in rows])
-    ratings = np.ravel([row["ratings"] for row in rows])
+    rows = flickr_ratings(data, scale)
+    photos, ratings = [row["photo"] for row in rows], np.array([row["ratings"] for row in rows])
+    scores = matches(photos, [{"caption": row["test"]} for row in rows], [row["refs"] for row in rows])
     for metric in ("image_match", "ref_image_match"):
-        tau = kendalltau(np.repeat([one[metric] for one in scores], 3), ratings, variant="c")[0]
-        yield Result(f"{metric} on {len(rows):,} pairs of Flickr8k-Expert", note=f"tau-c {100 * tau:.2f}")
+        own = np.array([one[metric] for one in scores])
+        note = f"tau-c {shown(lambda at, own=own: tau(own[at], ratings[at]), photos, '.1f')}"
+        yield Result(f"{metric} on {len(rows):,} pairs of Flickr8k-Expert", note=note)
+
+
+def tau(scores: np.ndarray, ratings: np.ndarray) -> float:
+    """Each caption has three ratings."""
+    return 100 * kendalltau(np.repeat(scores, 3), ratings.ravel(), variant="c")[0]
 
 
 def _own_boxes(data: Path, scale: float) -> Result:
@@ -50,7 +52,7 @@ def _own_boxes(data: Path, scale: float) -> Result:
     others = [chance.choice([one for one in own if one[0] != path]) for path, _ in own]
     pairs = zip(own * 2, own + others, strict=True)
     records = [{"caption": said.text, "bbox": list(shown.box)} for (_, said), (_, shown) in pairs]
-    scores = _matches([path for path, _ in own + others], records, None, "--exif=ignore", "--box-format=xywh")
+    scores = matches([path for path, _ in own + others], records, None, "--exif=ignore", "--box-format=xywh")
     right, wrong = np.reshape([one["image_match"] for one in scores], (2, -1))
     note = f"{np.mean(right > wrong):.1%} score higher on their own box than on one of another photo"
     return Result(f"{len(own)} captions of DenseCap", note=note)
@@ -63,7 +65,7 @@ def _threshold_by_length(data: Path, scale: float) -> Iterator[Result]:
     texts = [(number, one.text) for number, image in enumerate(images) for one in image.references]
     records = [{"caption": text} for _, text in texts]
     own, other = (
-        _matches([images[number - shift].path for number, _ in texts], records, None) for shift in (0, 1)
+        matches([images[number - shift].path for number, _ in texts], records, None) for shift in (0, 1)
     )
     for fewest, most in _WORD_BANDS:
         verdicts = [
@@ -83,14 +85,14 @@ def _descriptions(data: Path, scale: float) -> Result:
     records = [{"caption": one.captions[0].text} for one in images]
     photos = [one.entry.path for one in images]
     own, other = (
-        [one["image_match"] for one in _matches(shown, records, None)]
+        [one["image_match"] for one in matches(shown, records, None)]
         for shown in (photos, photos[1:] + photos[:1])
     )
     note = f"{np.mean(np.greater(own, other)):.1%} score higher on their own photo than on another"
     return Result(f"{len(images)} descriptions of LLaVA", note=note)
 
 
-def _matches(
+def matches(
     photos: list[Path], records: list[dict], references: list[list[str]] | None, *flags: str
 ) -> list[dict]:
     """Each pair is an image of its own to `score`, which encodes equal photos once."""

@@ -1,4 +1,4 @@
-"""DenseCap, `hf:` and image_match on a GPU, beside the same machine's CPU: their speed and agreement.
+"""DenseCap, `hf:`, image_match and the judge on a GPU, beside the CPU: their speed and agreement.
 
 `BENCHMARK_CAPTIONER` and `BENCHMARK_MATCHER` name other models than SmolVLM and SigLIP.
 """
@@ -21,9 +21,13 @@ from capscope.base.fetching import SILENT
 from capscope.base.hardware import cpu_has_bfloat16
 from capscope.metrics.match.encoder import Encoder
 from capscope.metrics.match.source import DEFAULT_MODEL, ModelSource
+from capscope.models.answering.journal import Journal
 from capscope.models.backends.registry import find_backend
 from capscope.models.captioner import load_captioner
 from capscope.models.device import find_device
+from capscope.models.judging.asking import Case, Text, judged
+from capscope.models.judging.choice import DEFAULT_JUDGE
+from capscope.models.judging.registry import find_judge
 from capscope.models.settings import CaptionSettings
 
 _BUNDLED = Path(__file__).parents[1] / "cli/data/photos"
@@ -45,6 +49,7 @@ def run(data: Path, scale: float = 1.0) -> Iterator[Result]:
         )
     yield from _measured("image_match's photos", _match, photos, _distance)
     yield from _measured("`hf:`, 64 tokens", _hub, photos, _same_texts)
+    yield from _measured("the judge, 20 questions", _judge, photos, _largest_gap)
 
 
 def _measured(name: str, load: Callable, photos: list[Image.Image], compare: Callable) -> Iterator[Result]:
@@ -81,6 +86,22 @@ def _hub(device: str, precision: str) -> Callable:
     backend.prepare(SILENT)
     backend.load(device)
     return backend.caption
+
+
+def _judge(device: str, precision: str) -> Callable:
+    (judge := find_judge(DEFAULT_JUDGE, {"dtype": precision})).prepare(SILENT)
+    texts = [Text(f"There are {count} things.") for count in range(2, 12)]
+
+    def chances(photos: list[Image.Image]) -> np.ndarray:
+        cases = [Case(str(number), photo.copy, texts) for number, photo in enumerate(photos)]
+        heard = judged(judge, cases, Journal(), lambda: device)
+        return np.array([[case.verdicts[text].p_true for text in texts] for case in heard])
+
+    return chances
+
+
+def _largest_gap(these: np.ndarray, those: np.ndarray) -> str:
+    return f"p_true differs by at most {np.abs(these - those).max():.0e}"
 
 
 def _distance(these: np.ndarray, those: np.ndarray) -> str:

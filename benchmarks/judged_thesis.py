@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.judging import chances_of, shown
-from benchmarks.measuring import Result
+from benchmarks.judging import chances_of
+from benchmarks.measuring import Result, shown
 from capscope import api
 from capscope.analyses.builtin.judge_options import UsesJudge
 from capscope.formats.records import Box, Caption
@@ -99,7 +99,8 @@ def _answers(kind: str, of_all: list[dict], selected: list[dict], threshold: flo
         chances = np.array([row["p_true"] for row in first + second])
         is_first, photos = np.arange(len(chances)) < len(first), [row["path"] for row in first + second]
         notes = [
-            f"{name} {values[is_first].mean():.3f}, {values[~is_first].mean():.3f}, lead {_lead(values, is_first, photos)}"
+            f"{name} {values[is_first].mean():.3f}, {values[~is_first].mean():.3f}, "
+            f"lead {_lead(values, is_first, photos)}"
             for name, values in (("p_true", chances), ("not marked", chances >= threshold))
         ]
         work = f"{kind} of {len({*photos})} photos: {names} ({len(first)}, {len(second)})"

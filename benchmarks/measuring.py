@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import psutil
 
 CAPSCOPE = Path(sys.executable).with_name("capscope")
@@ -113,3 +114,15 @@ def in_new_process(function: Callable[..., _T], *arguments: object) -> _T:
 
 def own_peak_bytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def shown(measure: Callable[[np.ndarray], float], photos: Sequence[object], form: str = ".3f") -> str:
+    """With its 95 % interval by photo."""
+    from capscope.models.judging.fitting import by_photo
+
+    found = by_photo(measure, np.array(list(map(str, photos))))
+    return (
+        f"{{value:{form}}} ({{low:{form}}} to {{high:{form}}})".format(**found)
+        if found["low"] is not None
+        else "none"
+    )

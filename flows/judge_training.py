@@ -30,10 +30,10 @@ class Heard(NamedTuple):
     is_true: bool
     sentences: list[SentenceVerdict]
 
-    @property
-    def p_true(self) -> float | None:
+    def p_true(self, threshold: float | None) -> float | None:
         """That of its least likely sentence, since any of them marks the text."""
-        return min((one.p_true for one in self.sentences if one.p_true is not None), default=None)
+        chances = (one.p_true(threshold) for one in self.sentences)
+        return min((one for one in chances if one is not None), default=None)
 
 
 def calibrate(
@@ -43,6 +43,7 @@ def calibrate(
     device: str | None,
     show: OnProgress,
 ) -> Calibration:
+    vars(options)["planned_device"] = device
     options.prepare()
     heard = defaultdict(list)
     for one in verdicts_on(options, labelled, device, show):
@@ -52,9 +53,12 @@ def calibrate(
 
 
 def fitted(heard: Sequence[Heard], false_alarms: float) -> Fit:
-    found = [
-        Judged(str(one.labelled.photo), one.is_true, one.p_true) for one in heard if one.p_true is not None
-    ]
+    threshold = None
+    for _ in range(2):  # a denial's probability follows the threshold
+        chances = ((one, one.p_true(threshold)) for one in heard)
+        found = [Judged(str(one.labelled.photo), one.is_true, p) for one, p in chances if p is not None]
+        threshold, figures = fit(found, false_alarms)
+    assert threshold is not None
     opinions = sum(all(sentence.is_opinion for sentence in one.sentences) for one in heard)
     counts = {
         "judged": len(found),
@@ -63,7 +67,6 @@ def fitted(heard: Sequence[Heard], false_alarms: float) -> Fit:
         "opinion": opinions,
         "no_answer": len(heard) - len(found) - opinions,
     }
-    threshold, figures = fit(found, false_alarms)
     return Fit(threshold, counts, figures)
 
 

@@ -9,6 +9,7 @@ from capscope.analyses.base import Context, ImageItem, Row
 from capscope.analyses.builtin.phrases import UsesParser
 from capscope.analyses.declaration import Column
 from capscope.analyses.finding import Finding
+from capscope.base.errors import UnavailableError
 from capscope.base.hardware import has_bfloat16, usable_gpus
 from capscope.base.options import option
 from capscope.base.storage import current_hash
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
     from capscope.metrics.match.embeddings import Embeddings
+    from capscope.metrics.match.meanings import Meanings
 
 _each = partial(Column, per_caption=True)
 _finding = partial(Finding, better="higher", source="staging.image_match_by_caption")
@@ -109,18 +111,24 @@ class ImageMatch(UsesParser):
         fitted = current_hash(self.match_calibration or SHIPPED)[:12] + (
             "" if self._is_calibrated else "-other"
         )
+        text = f"|text:{self._text_source.revision()}" if isinstance(self._text_source, ModelSource) else ""
         return (
             f"image_match:{self.version}|model:{name}@{self._source.revision()}|{self.match_precision}|"
-            f"boxes:{self.match_boxes}|calibration:{fitted}|{SENTENCES_SIGNATURE}|{self.spice_signature()}"
+            f"boxes:{self.match_boxes}|calibration:{fitted}{text}|{SENTENCES_SIGNATURE}|"
+            f"{self.spice_signature()}"
         )
 
     def warnings(self, image_ids: Sequence[str], most_captions: int | None) -> list[str]:
+        lacks = [
+            f"ref_image_match is null: {fault}" for fault in [self._text_source] if isinstance(fault, str)
+        ]
         if self._is_calibrated:
-            return []
+            return lacks
         return [
+            *lacks,
             f"ref_image_match's weights were fitted for {Path(self._calibration.model).name}, and this "
             f"model has no "
-            "threshold for is_probably_wrong: fit both with `capscope train match`"
+            "threshold for is_probably_wrong: fit both with `capscope train match`",
         ]
 
     def embeddings(self, find_device: Callable[[], str]) -> "Embeddings":
@@ -138,6 +146,7 @@ class ImageMatch(UsesParser):
             self.embeddings(lambda: context.device),
             self._calibration,
             lambda texts: load_parser(self.parser or SHIPPED).parse(texts),
+            self._meanings,
             is_calibrated=self._is_calibrated,
         )
         for image in items:
@@ -156,6 +165,20 @@ class ImageMatch(UsesParser):
     @cached_property
     def _source(self) -> ModelSource:
         return ModelSource.find(self.match_model)
+
+    @cached_property
+    def _text_source(self) -> ModelSource | str | None:
+        """Or why it cannot be had, which costs only `ref_image_match`."""
+        try:
+            return ModelSource.of_text_model() if self._calibration.weighs_meaning else None
+        except UnavailableError as error:
+            return str(error)
+
+    @cached_property
+    def _meanings(self) -> "Meanings | None":
+        from capscope.metrics.match.meanings import Meanings
+
+        return Meanings(self._text_source) if isinstance(self._text_source, ModelSource) else None
 
     @cached_property
     def _calibration(self) -> Calibration:

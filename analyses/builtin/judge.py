@@ -19,7 +19,7 @@ from capscope.models.judging.choice import in_judges_words
 
 if TYPE_CHECKING:
     from capscope.models.judging.asking import Case
-    from capscope.models.judging.captions import Brief, CaptionVerdict
+    from capscope.models.judging.captions import Brief, CaptionVerdict, SentenceVerdict
 
 _VERDICT = "p_true double, is_false boolean"
 _CLAIM = "rank integer, sentence_number integer, claim varchar[]"
@@ -106,8 +106,9 @@ class JudgeAnalysis(UsesJudge):
             return {"is_readable": False} | {
                 one.name: [None] * len(captions) for one in self.columns if one.per_caption
             }
-        chances = [[one.p_true for one in own.sentences if one.p_true is not None] for own in captions]
-        marks = [[self._is_false(one.p_true, own.is_of_box) for one in own.sentences] for own in captions]
+        verdicts = [[self._verdict(one, own.is_of_box) for one in own.sentences] for own in captions]
+        chances = [[chance for chance, _ in own if chance is not None] for own in verdicts]
+        marks = [[mark for _, mark in own] for own in verdicts]
         claims = [
             (rank, number, claim, chance, _is_at_fault(chance, marks[rank - 1][number - 1]))
             for rank, caption in enumerate(captions, 1)
@@ -120,10 +121,7 @@ class JudgeAnalysis(UsesJudge):
             "p_true": [fmean(own) if own else None for own in chances],
             "is_false": [any(own) if {*own} - {None} else None for own in marks],
             "vqa_score": [caption.vqa_score for caption in captions],
-            "sentence_verdicts": [
-                [(one.p_true, mark) for one, mark in zip(caption.sentences, own, strict=True)]
-                for caption, own in zip(captions, marks, strict=True)
-            ],
+            "sentence_verdicts": verdicts,
             "claim_verdicts": claims,
             "true_claim_count": None if is_unanswered else len(true_claims),
             "is_readable": True,
@@ -134,10 +132,10 @@ class JudgeAnalysis(UsesJudge):
             "unasked_count": len({(text.text, text.box) for text in case.texts if text not in case.verdicts}),
         }
 
-    def _is_false(self, p_true: float | None, is_box: bool) -> bool | None:
-        if p_true is None or not self.calibration:
-            return None
-        return p_true < self.calibration.threshold(is_box=is_box)
+    def _verdict(self, sentence: "SentenceVerdict", is_box: bool) -> tuple[float | None, bool | None]:
+        threshold = self.calibration.threshold(is_box=is_box) if self.calibration else None
+        p_true = sentence.p_true(threshold)
+        return p_true, None if p_true is None or threshold is None else p_true < threshold
 
 
 def _is_at_fault(of_claim: float | None, is_sentence_false: bool | None) -> bool | None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from capscope.analyses.builtin.phrases import UsesParser
 from capscope.base.errors import InputError, UnavailableError
+from capscope.base.hardware import usable_gpus
 from capscope.base.options import option
 from capscope.models.judging.calibration import SHIPPED, Calibration
 from capscope.models.judging.choice import DEFAULT_JUDGE, in_judges_words, judge_name
@@ -67,6 +68,9 @@ class UsesJudge(UsesParser):
         with in_judges_words(UnavailableError):
             model.prepare(SILENT)
         if isinstance(model, HubJudge):
+            # Settled here, so that verdicts of two precisions are never taken for one another.
+            gpus = usable_gpus("cpu" if self.planned_device == "cpu" else None)
+            vars(self)["judge_dtype"] = vars(model)["dtype"] = model.dtype_on(gpus)
             self.judge_found = model.commit, model.family, model.weight_count, model.overflows_float16
 
     def model(self) -> "Judge":

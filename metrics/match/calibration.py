@@ -47,5 +47,10 @@ class Calibration:
         is_whole_sentence = not caption.box and len(sentence_spans(caption.text)) == 1
         return is_whole_sentence and fewest <= len(words(caption.text)) <= most
 
+    @property
+    def weighs_meaning(self) -> bool:
+        """A user's file may have been fitted with the first three measures alone."""
+        return len(self.weights) > 3
+
     def rarity(self, stem: str) -> float:
         return math.log(self.image_count / self.images_with_stem.get(stem, 1))

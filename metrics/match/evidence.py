@@ -1,9 +1,12 @@
-"""What the references say of a text, in three measures that do not depend on a run's other images."""
+"""What the references say of a text, in four measures that do not depend on a run's other images."""
 
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from statistics import fmean
+
+import numpy as np
 
 from capscope.formats.text import words
 from capscope.metrics.spice.graph import SceneTuple
@@ -11,7 +14,8 @@ from capscope.metrics.spice.scoring import References
 from capscope.metrics.standard.meteor import Meteor
 from capscope.metrics.standard.meteor_words import describe
 
-MEASURES = ("spice", "meteor", "consensus")
+MEASURES = ("spice", "meteor", "consensus", "meaning")
+Vectors = Mapping[str, np.ndarray]
 Parses = Mapping[str, Sequence[SceneTuple]]
 
 
@@ -22,16 +26,24 @@ def stems(text: str) -> list[str]:
 class Evidence:
     """One image's references. `rarity` gives a stem's inverse document frequency."""
 
-    def __init__(self, references: Sequence[str], parses: Parses, rarity: Callable[[str], float]) -> None:
-        self._references, self._parses, self._rarity = references, parses, rarity
+    def __init__(
+        self, references: Sequence[str], parses: Parses, rarity: Callable[[str], float], meanings: Vectors
+    ) -> None:
+        self._references, self._parses, self._rarity, self._meanings = references, parses, rarity, meanings
         self._graph = References(one for reference in references for one in parses[reference])
 
     def measures(self, text: str) -> list[float]:
-        """In the order of `MEASURES`. Consensus is the mean tf-idf cosine of its stems with a reference's."""
+        """In the order of `MEASURES`. Consensus is the mean tf-idf cosine of its stems with a reference's,
+        and meaning that of the sentences' vectors, if there are any.
+        """
         own = self._vector(text)
         cosines = [sum(value * other.get(stem, 0) for stem, value in own.items()) for other in self._vectors]
         meteor = Meteor(None).score(text, self._references)
-        return [self._graph.counts(self._parses[text]).f, meteor, sum(cosines) / len(cosines)]
+        meaning = [
+            float(self._meanings[text] @ self._meanings[one]) for one in self._references if self._meanings
+        ]
+        spice = self._graph.counts(self._parses[text]).f
+        return [spice, meteor, fmean(cosines), *([fmean(meaning)] if meaning else [])]
 
     @cached_property
     def _vectors(self) -> list[dict[str, float]]:

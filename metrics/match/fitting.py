@@ -25,6 +25,8 @@ from capscope.metrics.claims.word_classes import COLOURS
 from capscope.metrics.match.calibration import Calibration
 from capscope.metrics.match.embeddings import Embeddings
 from capscope.metrics.match.evidence import Evidence, stems
+from capscope.metrics.match.meanings import Meanings
+from capscope.metrics.match.source import ModelSource
 from capscope.metrics.spice.parser import parse_captions
 
 KINDS = ("own", "swapped", "swapped_alike", "altered")
@@ -141,7 +143,8 @@ def _features(
     vectors = model.texts(one.text for one in examples)
     every = list({*vectors, *(text for own in texts for text in own)})
     parses = dict(zip(every, parse_captions(every), strict=True))
-    evidence = [Evidence(own[1:], parses, bare.rarity) for own in texts]
+    meanings = Meanings(ModelSource.of_text_model()).of(every)
+    evidence = [Evidence(own[1:], parses, bare.rarity, meanings) for own in texts]
     return np.array(
         [
             [(vectors[text] @ photos[names[at], None]).max(), *evidence[at].measures(text)]

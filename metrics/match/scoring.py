@@ -10,6 +10,7 @@ from capscope.formats.sentences import split_sentences
 from capscope.metrics.match.calibration import Calibration
 from capscope.metrics.match.embeddings import Embeddings
 from capscope.metrics.match.evidence import Evidence
+from capscope.metrics.match.meanings import Meanings
 from capscope.metrics.spice.graph import SceneTuple
 
 if TYPE_CHECKING:
@@ -21,8 +22,15 @@ Parse = Callable[[Sequence[str]], Sequence[Sequence[SceneTuple]]]
 
 class Matcher:
     def __init__(
-        self, model: Embeddings, calibration: Calibration, parse: Parse, *, is_calibrated: bool
+        self,
+        model: Embeddings,
+        calibration: Calibration,
+        parse: Parse,
+        meanings: Meanings | None,
+        *,
+        is_calibrated: bool,
     ) -> None:
+        self._meanings = meanings
         self._model, self._calibration, self._parse = model, calibration, parse
         self._threshold = calibration.threshold if is_calibrated else None
         self._photos: dict[str, Callable[[], Image | None]] = {}
@@ -51,15 +59,17 @@ class Matcher:
         vectors = self._model.texts(scored.union(*[pieces, references] if self._model.is_clip else []))
         parsed = list(scored | references) if references else []
         parses = dict(zip(parsed, self._parse(parsed), strict=True))
+        meanings = self._meanings.of(parsed) if self._meanings else {}
+        has_every_measure = bool(self._meanings) == self._calibration.weighs_meaning
         for key, captions, own in self._images:
-            evidence, rows = Evidence(own, parses, self._calibration.rarity), []
+            evidence, rows = Evidence(own, parses, self._calibration.rarity, meanings), []
             for caption in captions:
                 if not caption or (region := regions.get((key, caption.box))) is None:
                     rows.append(dict[str, Any]())
                     continue
                 cosines = [float((vectors[text] @ region).max()) for text in pieces[caption.text]]
                 row = self._judged(caption, cosines)
-                if own:
+                if own and has_every_measure:
                     measures = np.array(list(map(evidence.measures, pieces[caption.text])))
                     row["ref_image_match"] = float((measures @ self._calibration.weights + cosines).max())
                 if self._model.is_clip:  # as published, it sees only as much of a text as the model reads

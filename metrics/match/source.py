@@ -10,6 +10,7 @@ from capscope.base.options import local_path
 from capscope.base.storage import current_hash, hash_value
 
 DEFAULT_MODEL = "google/siglip-base-patch16-224"
+TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _SETTINGS = ["*.json", "*.txt", "*.model"]
 _WEIGHTS = (["model.safetensors", "model-*.safetensors"], ["pytorch_model*.bin"])
 _CURE = "name a CLIP-like model of the hub, or its folder, with --match-model"
@@ -37,6 +38,10 @@ class ModelSource:
             raise UnavailableError(f"{name} does not embed both photos and texts: {_CURE}")
         return source
 
+    @classmethod
+    def of_text_model(cls) -> "ModelSource":
+        return cls(TEXT_MODEL, _downloaded(TEXT_MODEL, "fetch it into the hub's cache"))
+
     @property
     def is_clip(self) -> bool:
         return self._config().get("model_type") == "clip"
@@ -59,7 +64,7 @@ def _has_model(folder: Path) -> bool:
     return has_weights and (folder / "config.json").is_file()
 
 
-def _downloaded(name: str) -> Path:
+def _downloaded(name: str, cure: str = _CURE) -> Path:
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
     try:
@@ -71,7 +76,7 @@ def _downloaded(name: str) -> Path:
                 break
     except Exception as error:  # the hub's client has no base class for its own and the network's
         reason = (str(error).strip() or type(error).__name__).splitlines()[0]
-        raise UnavailableError(f"the model {name} cannot be downloaded ({reason:.120}): {_CURE}") from error
+        raise UnavailableError(f"the model {name} cannot be downloaded ({reason:.120}): {cure}") from error
     return folder
 
 

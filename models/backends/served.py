@@ -29,7 +29,7 @@ class Served(Prompted):
     # The server idles while a shard's last requests end, and the journal makes a long shard safe.
     shard_size = 5_000
     is_met = False
-    key_variables = ("OPENAI_API_KEY",)
+    key_variables: tuple[str, ...] = ("OPENAI_API_KEY",)
 
     endpoint: str | None = option(
         None, "The server of an openai: model, such as http://localhost:8000/v1.", metavar="URL"

@@ -94,8 +94,8 @@ class _Hearing:
     def questions(self, *, as_jpeg: bool) -> Iterator[Question]:
         """Cases of one photo are heard together, so that it is encoded once for all of them."""
         of_photo = defaultdict(list)
-        for case, prompts in self._waiting:
-            of_photo[case.photo].append((case, prompts))
+        for case, asked in self._waiting:
+            of_photo[case.photo].append((case, asked))
         for photo, own in of_photo.items():
             known, replies = self._journal.read(photo), self._replies.setdefault(photo, {})
             by_box: dict[Box | None, dict[str, str]] = defaultdict(dict)

@@ -23,11 +23,24 @@ class Pictured(NamedTuple):
 
 
 class SentenceVerdict(NamedTuple):
-    """`p_true` is None for opinion, and for what the judge did not answer."""
+    """`parts` has the judge's probability of each part's text, if it gave one, and whether that is denied."""
 
-    p_true: float | None
-    is_opinion: bool
+    parts: list[tuple[float | None, bool]]
     claims: dict[SceneTuple, float | None]
+
+    @property
+    def is_opinion(self) -> bool:
+        return not self.parts
+
+    def p_true(self, threshold: float | None) -> float | None:
+        """That of its least likely part. A judge leans to yes, so a denial's odds are mirrored about the
+        threshold: it is marked only if what it denies would not be.
+        """
+        pivot = threshold if threshold and threshold < 1 else 0.5
+        known = [
+            _mirrored(one, pivot) if is_denied else one for one, is_denied in self.parts if one is not None
+        ]
+        return min(known) if known and len(known) == len(self.parts) else None
 
 
 class CaptionVerdict(NamedTuple):
@@ -54,12 +67,9 @@ class Brief:
             return one.p_true if (one := given.get(text)) else None
 
         def of_sentence(statement: Statement, caption: Caption, has_claims: bool) -> SentenceVerdict:
-            chances = [(chance(Text(part.text, caption.box)), part.is_denied) for part in statement.parts]
-            known = [1 - one if is_denied else one for one, is_denied in chances if one is not None]
             phrases = _claims(statement) if has_claims else {}
             return SentenceVerdict(
-                min(known) if chances and len(known) == len(chances) else None,
-                not chances,
+                [(chance(Text(part.text, caption.box)), part.is_denied) for part in statement.parts],
                 {claim: chance(Text(phrase, caption.box, True)) for claim, phrase in phrases.items()},
             )
 
@@ -85,3 +95,8 @@ class Brief:
 def _claims(statement: Statement) -> dict[SceneTuple, str]:
     """What opinion mentions is not asserted."""
     return statement.claims if statement.parts else {}
+
+
+def _mirrored(chance: float, pivot: float) -> float:
+    holds, fails = (1 - chance) * pivot**2, chance * (1 - pivot) ** 2
+    return holds / (holds + fails)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from PIL import Image
+from scipy.special import expit, logit
 
 from capscope import api
 from capscope.base.errors import InputError, ScoringWarning
@@ -18,21 +19,36 @@ SAID = {
 }
 
 
+def denial(chance, threshold=(BELIEF + DOUBT) / 2):
+    return expit(2 * logit(threshold) - logit(chance))
+
+
+def test_a_denial_is_marked_only_if_what_it_denies_would_pass(judging):
+    stored = json.loads(judging.calibration().read_text())
+    stored["fits"]["photos"]["threshold"] = 0.85  # above 1 - DOUBT
+    said = {"red": "There is no giraffe.", "blue": "There is no bus."}
+    judging.imported(said, judge_calibration=judging.write("strict.json", stored))
+    assert judging.column("select is_false from sentences order by image_id") == [True, False]
+
+
 def test_sentences_claims_and_captions_get_their_verdicts(judging):
     judging.imported(SAID, judge_calibration=judging.calibration())
     sentences = judging.rows(
         "select image_id, round(p_true, 6) as p, is_false from sentences order by 1, sentence_number"
     )
     assert [tuple(row.values()) for row in sentences] == [
-        ("blue", DOUBT, True), ("blue", 0.1, True), ("green", BELIEF, False),
-        ("red", BELIEF, False), ("red", DOUBT, True), ("red", None, None), ("red", 0.8, False),
+        ("blue", DOUBT, True), ("blue", round(denial(BELIEF), 6), True), ("green", BELIEF, False),
+        ("red", BELIEF, False), ("red", DOUBT, True), ("red", None, None),
+        ("red", round(denial(DOUBT), 6), False),
     ]  # fmt: skip
     assert 'Does this figure show "The bus is blue."? Please answer Yes or No.' in judging.questions()
     at_fault = judging.column("select claim from claims where is_false and len(claim) < 3 order by image_id")
     assert at_fault == [["giraffe"], ["bus", "blue"]]
     assert judging.column("select count(*) from claims where p_true is null") == [0]
     captions = judging.rows("select p_true, is_false, vqa_score from caption_analysis order by image_id")
-    assert [row["p_true"] for row in captions] == pytest.approx([0.15, BELIEF, (BELIEF + DOUBT + 0.8) / 3])
+    assert [row["p_true"] for row in captions] == pytest.approx(
+        [(DOUBT + denial(BELIEF)) / 2, BELIEF, (BELIEF + DOUBT + denial(DOUBT)) / 3]
+    )
     assert [row["is_false"] for row in captions] == [True, False, True]
     assert [row["vqa_score"] for row in captions] == pytest.approx([0.8 * DOUBT, 0.8 * BELIEF, 0.8 * DOUBT])
     found = judging.findings()

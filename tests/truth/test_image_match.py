@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ from PIL import Image
 
 from capscope.api import InputError, Scorer, connect, import_run
 from capscope.formats.datasets import load_dataset
+from capscope.metrics.match.calibration import SHIPPED
 from capscope.metrics.match.encoder import Encoder
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -141,3 +143,19 @@ def test_siglip_tells_a_photos_caption_from_anothers(offline, write, tmp_path):
         "images"
     ]
     assert (right["is_probably_wrong"], wrong["is_probably_wrong"]) == (False, True)
+
+
+def test_a_reference_in_other_words_counts(matched):
+    said = {"red": "A puppy naps."}
+    same, other = (matched(said, {"red": [one]})[0] for one in ("Young dog sleeping.", "Stock markets fell."))
+    assert same["ref_image_match"] - other["ref_image_match"] > 0.01
+
+
+def test_only_a_calibration_that_weighs_meaning_needs_the_text_model(matched, write, monkeypatch, tmp_path):
+    monkeypatch.setattr("capscope.metrics.match.source.TEXT_MODEL", "no such/model/at all")
+    [row] = matched(said := {"red": "a wall"}, said)
+    assert row["image_match"] is not None and row["ref_image_match"] is None
+    assert any("ref_image_match is null" in warning for warning in matched.result.warnings)
+    earlier = write("three.json", json.loads(SHIPPED.read_text()) | {"weights": [1, 0, 0]})
+    [row] = matched(said, said, match_calibration=earlier)
+    assert row["ref_image_match"] == pytest.approx(row["image_match"] + 1)
