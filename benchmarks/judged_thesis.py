@@ -3,6 +3,7 @@
 import json
 import random
 import tempfile
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -68,7 +69,8 @@ def _ten_best(judge: UsesJudge, data: Path, scale: float) -> Iterator[Result]:
 def _captions(
     said: Path, photos: Path, data: Path, scale: float, among: dict | None = None
 ) -> list[list[dict]]:
-    with tempfile.TemporaryDirectory() as folder:
+    # The warnings are of images that are left out here.
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         corpus = data / "visual-genome/phrases.txt"
         api.import_run(said, images=photos, training_captions=corpus, warehouse=folder, executor="inline")
         with api.connect(folder) as connection:

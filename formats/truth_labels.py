@@ -31,9 +31,7 @@ _NAMES = {
 _ROLES = {plain_name(name): role for role, names in _NAMES.items() for name in names}
 _SHAPES = ({"image", "text", "false_spans"}, {"image", "text", "label"}, {"image", "true", "false"})
 _EXPECTED = "an image with a text and its label or false_spans, or with a true and a false text"
-_LABELS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes"), True) | dict.fromkeys(
-    ("0", "0.0", "0,0", "false", "no"), False
-)
+_LABELS: dict[object, bool] = {1: True, "true": True, "yes": True, 0: False, "false": False, "no": False}
 
 
 class Labelled(NamedTuple):
@@ -100,7 +98,7 @@ def _by_role(row: Any) -> dict[str, Any]:
 def _labelled(photo: Path, values: dict[str, Any]) -> list[Labelled]:
     if not _SHAPES[0] <= values.keys() and not _SHAPES[1] <= values.keys():
         return [Labelled(photo, _text(values[role]), role == "true") for role in ("true", "false")]
-    text, label = _text(values["text"]), _LABELS.get(str(values.get("label")).strip().lower())
+    text, label = _text(values["text"]), _LABELS.get(_number_or_word(values.get("label")))
     spans = values.get("false_spans")
     if isinstance(spans, str):  # a table's cell
         spans = [] if spans.strip() in ("", "[]") else cells.literal(spans) or spans
@@ -129,15 +127,16 @@ def _box(value: Any) -> Box | None:
 
 
 def _spans(value: Any, length: int) -> list[tuple[int, int]]:
-    def is_span(one: Any) -> bool:
-        return (
-            isinstance(one, list | tuple)
-            and [*map(type, one)] == [int, int]
-            and 0 <= one[0] < one[1] <= length
-        )
+    with suppress(TypeError, ValueError):
+        spans = [(float(start), float(end)) for start, end in value]
+        if all(0 <= start < end <= length and start % 1 == end % 1 == 0 for start, end in spans):
+            return [(int(start), int(end)) for start, end in spans]
+    raise InputError(
+        f"false_spans is {shown(value)}: list each start and end, within the text's {length:,} characters"
+    )
 
-    if not (isinstance(value, list) and all(map(is_span, value))):
-        raise InputError(
-            f"false_spans is {shown(value)}: list each start and end, within the text's {length:,} characters"
-        )
-    return [(start, end) for start, end in value]
+
+def _number_or_word(value: Any) -> float | str:
+    with suppress(ValueError):
+        return float(str(value).replace(",", "."))
+    return str(value).strip().lower()

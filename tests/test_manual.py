@@ -48,12 +48,13 @@ def test_links_lead_somewhere_and_commands_parse(page):
     "page", [PAGES[0], *(ROOT / "docs" / f"{job}.md" for job in JOBS)], ids=lambda p: p.name
 )
 def test_the_commands_run(page, offline, tmp_path, request):
-    """Small stand-ins take the places of the large models and the server. `serve` has tests of its own."""
+    """Stand-ins take the places of the captioners, SigLIP and the server. `serve` has tests of its own."""
     for folder in ("examples", "cli/data"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     for words in [words for words in commands(page) if words[0] != "serve"]:
         if "hf:HuggingFaceTB/SmolVLM-256M-Instruct" in words:
             words += ["--model", f"hf:{request.getfixturevalue('tiny_blip')}"]
+            words += ["--judge", words[-1]] * ("--judge" in words)
         if "--endpoint" in words:
             words += ["--endpoint", request.getfixturevalue("chat").url]
         if "image_match" in words:

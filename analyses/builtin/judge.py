@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 _VERDICT = "p_true double, is_false boolean"
 _CLAIM = "rank integer, sentence_number integer, claim varchar[]"
 _EVEN_ODDS = 0.5
+_OF_THE_SHIPPED = (
+    "; that is for long descriptions, and true short sentences are marked at least twice as often"
+)
 
 
 class JudgeAnalysis(UsesJudge):
@@ -76,7 +79,7 @@ class JudgeAnalysis(UsesJudge):
 
     def note(self) -> str:
         if self.calibration:
-            return self.calibration.trust()
+            return self.calibration.trust() + ("" if self.judge_calibration else _OF_THE_SHIPPED)
         return (
             "this judge has no threshold, so it gives probabilities and no marks: `capscope train judge` "
             "fits one, for --judge-calibration"

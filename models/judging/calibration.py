@@ -70,5 +70,5 @@ class Calibration:
 
     def trust(self) -> str:
         """To stand beside the marks."""
-        kinds = (f"on {'whole ' * (kind == PHOTOS)}{kind}, {fit}" for kind, fit in self.fits.items())
+        kinds = (f"on {'whole ' * (kind == PHOTOS)}{kind}, {self.fits[kind]}" for kind in sorted(self.fits))
         return f"the judge's marks are not sure: {'; '.join(kinds)}"

@@ -50,8 +50,7 @@ def fit(judged: Sequence[Judged], false_alarms: float) -> tuple[float, dict[str,
 def threshold_of(chances: np.ndarray, is_true: np.ndarray, false_alarms: float) -> float:
     """It lies midway in a gap, and marks no true text that catches no further false one."""
     true, false = np.sort(chances[is_true]), chances[~is_true]
-    # The k lowest of n values leave k / (n + 1) of new ones below them.
-    highest = true[max(0, int(false_alarms * (len(true) + 1)) - 1)] if len(true) else 1.0
+    highest = np.append(true, 1)[int(false_alarms * len(true))]
     if not len(caught := false[false < highest]):
         return 0.0
     return float((caught.max() + chances[chances > caught.max()].min(initial=1)) / 2)
