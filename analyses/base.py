@@ -178,7 +178,7 @@ class Analysis(Configurable):
     reads: ClassVar[str] = "captions"
     tallies: ClassVar[Mapping[str, str]] = {}
     is_default: ClassVar[bool] = True
-    offer: ClassVar[str] = ""  # what a run that could have it is told that it would do
+    offer: ClassVar[str] = ""  # what a run that could have it is told
     # A task costs Prefect and Dask about half a second, so a shard should take much longer than that.
     shard_size: int = 1_000
     shard_name: ClassVar[str] = ""

@@ -76,7 +76,7 @@ def _planned(inputs: Inputs, with_model: bool) -> Plan:
 def _offers(inputs: Inputs, available: set[str]) -> dict[str, str]:
     asked_for = {chosen.found.kind.name for chosen in inputs.analyses}
     return {
-        name: f"add --analysis {name} to {found.kind.offer}"
+        name: found.kind.offer
         for name, found in built_in().items()
         if found.kind.offer and name not in asked_for
         if {*found.declaration.required} & {*INPUTS} <= available

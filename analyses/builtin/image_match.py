@@ -37,7 +37,8 @@ class ImageMatch(UsesParser):
     name, level, topic, is_default = "image_match", "image", "Agreement with the pixels", False
     version = 2
     needs, optional = ("images", "references"), ("references",)
-    offer, activity, shard_size = "check the captions against their photos", "match captions with photos", 200
+    offer = "add --analysis image_match to check the captions against their photos"
+    activity, shard_size = "match captions with photos", 200
     # The model uses every core of one process, so only much work repays starting workers.
     seconds_per_image, uses_gpu = 0.02, True
     columns = (

@@ -1,6 +1,6 @@
 """Which sentences are false, by a model that looks at the photo."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING
@@ -18,7 +18,7 @@ from capscope.metrics.statements import STATEMENTS_SIGNATURE
 from capscope.models.judging.choice import in_judges_words
 
 if TYPE_CHECKING:
-    from capscope.models.judging.asking import Case
+    from capscope.models.judging.asking import Case, Text
     from capscope.models.judging.captions import Brief, CaptionVerdict, SentenceVerdict
 
 _VERDICT = "p_true double, is_false boolean"
@@ -33,7 +33,7 @@ class JudgeAnalysis(UsesJudge):
     """An image's sentences and claims against its photo, by a model that is asked yes or no."""
 
     name, level, topic, is_default, needs = "judge", "image", "The judge", False, ("images",)
-    offer = "say which sentences are false, from the photos alone (--judge names the model)"
+    offer = "add --judge to learn which sentences are false, from the photos alone"
     activity = "judge the sentences"
     findings = FINDINGS
     columns = (
@@ -44,6 +44,7 @@ class JudgeAnalysis(UsesJudge):
         Column("vqa_score", float, "VQAScore of the whole caption, by the judge.", per_caption=True),
         Column("true_claim_count", int, "The different claims of its ten best captions that the judge finds "
             "more likely true than false.", label="True claims"),
+        Column("judge_refusal", str, "Why the judge refused a text of this image, if it did."),
         *(Column(name, kind, meaning, shown=False, per_caption=name == "sentence_verdicts")
             for name, kind, meaning in (
             ("sentence_verdicts", f"struct({_VERDICT})[]", "The verdict on each of its sentences."),
@@ -53,6 +54,7 @@ class JudgeAnalysis(UsesJudge):
             ("false_count", int, "Those that are marked false; null without a threshold."),
             ("opinion_count", int, "Its sentences that are opinion, or talk about the picture."),
             ("unclear_count", int, "Texts to which the reply was neither yes nor no."),
+            ("refused_count", int, "Texts that the judge refused."),
             ("unasked_count", int, "Texts that the judge could not be asked about."),
         )),
     )  # fmt: skip
@@ -122,7 +124,7 @@ class JudgeAnalysis(UsesJudge):
         is_unanswered = bool(case.texts) and not any(case.verdicts.values())
         return {
             "p_true": [fmean(own) if own else None for own in chances],
-            "is_false": [any(own) if {*own} - {None} else None for own in marks],
+            "is_false": list(map(_is_any_false, captions, marks)),
             "vqa_score": [caption.vqa_score for caption in captions],
             "sentence_verdicts": verdicts,
             "claim_verdicts": claims,
@@ -131,14 +133,27 @@ class JudgeAnalysis(UsesJudge):
             "verdict_count": sum(map(len, chances)),
             "false_count": sum(own.count(True) for own in marks) if self.calibration else None,
             "opinion_count": sum(one.is_opinion for caption in captions for one in caption.sentences),
-            "unclear_count": len({(text.text, text.box) for text, one in case.verdicts.items() if not one}),
-            "unasked_count": len({(text.text, text.box) for text in case.texts if text not in case.verdicts}),
+            "unclear_count": _count(text for text, one in case.verdicts.items() if not one),
+            "refused_count": _count(case.refusals),
+            "judge_refusal": next(iter(case.refusals.values()), None),
+            "unasked_count": _count({*case.texts} - case.verdicts.keys() - case.refusals.keys()),
         }
 
     def _verdict(self, sentence: "SentenceVerdict", is_box: bool) -> tuple[float | None, bool | None]:
         threshold = self.calibration.threshold(is_box=is_box) if self.calibration else None
         p_true = sentence.p_true(threshold)
         return p_true, None if p_true is None or threshold is None else p_true < threshold
+
+
+def _is_any_false(caption: "CaptionVerdict", marks: list[bool | None]) -> bool | None:
+    """A caption is not called free of false sentences while one of them lacks its verdict."""
+    asserted = [mark for one, mark in zip(caption.sentences, marks, strict=True) if not one.is_opinion]
+    return True if any(asserted) else None if None in asserted or not asserted else False
+
+
+def _count(texts: Iterable["Text"]) -> int:
+    """A caption of one sentence is asked about as both."""
+    return len({(text.text, text.box) for text in texts})
 
 
 def _is_at_fault(of_claim: float | None, is_sentence_false: bool | None) -> bool | None:

@@ -60,14 +60,17 @@ FINDINGS = (
     _count("unclear_replies", "Replies that were neither yes nor no",
         "The texts that have no verdict because of such a reply.", "nullif(sum(unclear_count), 0)",
         warning="the judge's reply was neither yes nor no, which gives no verdict: {:,.0f} times"),
+    _count("texts_refused", "Texts that the judge refused",
+        "It took others, and these have no verdict.", "nullif(sum(refused_count), 0)",
+        warning="texts that the judge refused, and that have no verdict: {:,.0f}; the column judge_refusal "
+        "says why, and --replace asks a server again"),
     _count("texts_not_asked", "Texts that the judge could not be asked",
-        "They are too long, their boxes lie outside the photo, or the judge does not take the photo.",
-        "nullif(sum(unasked_count), 0)",
-        warning="texts without a verdict, because they are too long, or the judge cannot be shown their "
-        "photo or box: {:,.0f}"),
+        "They are too long, or their boxes lie outside the photo.", "nullif(sum(unasked_count), 0)",
+        warning="texts that have no verdict, because they are too long or their box lies outside the photo: "
+        "{:,.0f}"),
     _count("images_not_judged", "Images left out by the judge", "Their photos are missing or damaged.",
-        "select nullif(count(*), 0) from staging.stg_images "
-        "anti join (select image_id from staging.judge where is_readable) using (image_id)",
+        "select nullif(count(*), 0) from staging.stg_images left join staging.judge using (image_id) "
+        "where image_hash is null or not is_readable",
         warning="the judge leaves out the images that have no readable photo: {:,.0f}; put their photos in "
         "the folder of --images"),
     _count("images_judged_by_captioner", "Images judged by their own captioner",

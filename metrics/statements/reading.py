@@ -12,7 +12,7 @@ from capscope.metrics.spice.graph import SceneTuple
 from capscope.metrics.spice.parser import Parser
 from capscope.metrics.spice.words import noun_lemma
 from capscope.metrics.statements.denials import Part, parts_of
-from capscope.metrics.statements.opinion import is_opinion
+from capscope.metrics.statements.opinion import is_opinion, without_doubt
 from capscope.metrics.statements.pronouns import standing_alone
 
 _RELATIONS = {"have": "with", "wear": "wearing"}  # the claims' own wording, which the text may lack
@@ -30,6 +30,7 @@ def read_statements(texts: Sequence[str], parser: Parser) -> list[list[Statement
     for text, readings in zip(texts, claims_in_context(texts, parser), strict=True):
         own, before = [], ""
         for sentence, (claims, named) in zip(split_sentences(text), readings, strict=True):
+            sentence = without_doubt(sentence)
             alone = standing_alone(sentence, named, before)
             parts = [] if is_opinion(sentence, claims) else parts_of(alone)
             own.append(Statement(parts, {claim: _phrase(claim, alone) for claim in claims}))

@@ -41,12 +41,14 @@ class Case:
     Attributes:
         verdicts: once it is judged, None where the reply was neither yes nor no. It lacks the texts that
             could not be asked about.
+        refusals: why the judge would not take some of those.
     """
 
     photo: str
     open_photo: Callable[[], Image]
     texts: Sequence[Text]
     verdicts: dict[Text, Verdict | None] = field(default_factory=dict)
+    refusals: dict[Text, str] = field(default_factory=dict)
     is_readable: bool = True
 
 
@@ -89,6 +91,7 @@ class _Hearing:
         self._waiting = deque((case, {text: self._prompts(text) for text in case.texts}) for case in cases)
         self._replies: dict[str, dict[str, Reply | None]] = {}  # None if it cannot be asked
         self._unreadable: set[str] = set()
+        self._refusals: dict[Question, str] = {}
         self.faults: list[Exception] = []
 
     def questions(self, *, as_jpeg: bool) -> Iterator[Question]:
@@ -109,6 +112,8 @@ class _Hearing:
                 yield from self._about(own[0][0], by_box, as_jpeg)
 
     def settle(self, question: Question, replies: list[Reply] | Exception) -> None:
+        if isinstance(replies, RejectedError):
+            self._refusals[Question(question.photo, question.key)] = with_judges_flags(str(replies))
         if isinstance(replies, list | RejectedError):
             self._replies[question.photo][question.key] = replies[0] if isinstance(replies, list) else None
         else:
@@ -123,6 +128,8 @@ class _Hearing:
             for text, prompts in asked.items():
                 if given := [reply for key in prompts if (reply := replies[key])]:
                     case.verdicts[text] = verdict_of(given, is_served=self._judge.is_served)
+                elif refusal := self._refusals.get(Question(case.photo, next(iter(prompts)))):
+                    case.refusals[text] = refusal
             case.is_readable = case.photo not in self._unreadable
             yield self._waiting.popleft()[0]
 

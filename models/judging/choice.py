@@ -37,4 +37,5 @@ def with_judges_flags(message: str) -> str:
             return f"--judge-{flag[1]}"
         return "--judge" if flag[0] == "--model" else "--judge-option max_tokens="
 
+    message = message.replace(f"set {KEY_VARIABLES[1]}", f"set {' or '.join(KEY_VARIABLES)}")
     return _SHARED_FLAG.sub(renamed, message).replace("this --prompt", "a question")

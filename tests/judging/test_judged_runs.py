@@ -141,7 +141,9 @@ def test_a_server_without_log_probabilities_gives_plain_answers(judging):
 
 def test_a_reply_that_is_neither_is_counted_and_gives_no_verdict(judging):
     judging.chat.script = lambda one: reply("Perhaps") if "raining" in prompt_of(one) else seeing(one)
-    judging.imported({"red": "It is raining.", "blue": "A bus."}, judge_calibration=judging.calibration())
+    judging.imported(
+        {"red": "A bus. It is raining.", "blue": "A bus."}, judge_calibration=judging.calibration()
+    )
     assert judging.column("select is_false from caption_analysis order by image_id") == [False, None]
     assert judging.findings()["unclear_replies"] == 1
     assert any("neither yes nor no" in one for one in judging.column("select unnest(warnings) from runs"))
@@ -151,7 +153,7 @@ def test_a_reply_that_is_neither_is_counted_and_gives_no_verdict(judging):
     ("script", "named"),
     [
         (lambda _: reply("Yes"), "drops the image"),
-        (lambda _: failure(401, "no"), "set OPENAI_API_KEY"),
+        (lambda _: failure(401, "no"), "set CAPSCOPE_JUDGE_API_KEY or OPENAI_API_KEY"),
         (
             lambda one: completion("<think>Hm", "length", 9 + 90 * bool(one.image)),
             "--judge-option max_tokens=",
@@ -162,7 +164,17 @@ def test_a_judge_that_cannot_be_used_is_named_and_the_other_analyses_land(judgin
     judging.chat.script = script
     with pytest.raises(api.RunFailedError, match=named):
         judging.imported(SAID)
-    assert judging.findings()["words_used"] > 0 and "p_true" not in judging.findings()
+    assert judging.findings()["words_used"] > 0 and not {"p_true", "images_not_judged"} & {
+        *judging.findings()
+    }
+
+
+def test_a_question_that_the_server_refuses_is_counted_with_its_reason(judging):
+    judging.chat.script = lambda one: failure(400, "too wet") if "raining" in prompt_of(one) else seeing(one)
+    judging.imported({"red": "It is raining.", "blue": "A bus."})
+    assert judging.findings()["texts_refused"] == 1 and "texts_not_asked" not in judging.findings()
+    reasons = judging.column("select judge_refusal from image_analysis order by image_id")
+    assert reasons == [None, "the server answered 400: too wet"]
 
 
 def test_the_judge_has_a_key_of_its_own_which_is_stored_nowhere(judging, monkeypatch):
