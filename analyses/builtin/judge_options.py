@@ -65,7 +65,7 @@ class UsesJudge(UsesParser):
 
         super().prepare()
         model = self._model  # outside the block, since a wrong option is no missing model
-        with in_judges_words(UnavailableError):
+        with in_judges_words(UnavailableError, "; name a model that can be had, or its folder, with --judge"):
             model.prepare(SILENT)
         if isinstance(model, HubJudge):
             # Settled here, so that verdicts of two precisions are never taken for one another.

@@ -17,7 +17,6 @@ _FIRST = (
     "images",
     "references",
     "model",
-    "judge",
     "name",
     "training_captions",
     "limit",
@@ -27,7 +26,7 @@ _FIRST = (
 _GROUPS = {
     "captioning": ("Model settings", "How the model captions. A run keeps these for good."),
     "layout": ("Layout", "What the file of predictions does not say of itself."),
-    "analysis": ("Analysis settings", "Objects, splits, columns and the options of analyses."),
+    "analysis": ("Analysis settings", "The judge, objects, splits, columns and the options of analyses."),
     MORE: ("More", ""),
     "cluster": ("Workers", "Where the work is done. It does not change the results."),
 }

@@ -23,12 +23,17 @@ def judge_name(name: str) -> str:
 
 
 @contextmanager
-def in_judges_words(kind: type[InputError] = InputError) -> Iterator[None]:
-    """A judge is a backend, whose messages name the flags of the model that captions."""
+def in_judges_words(kind: type[InputError] = InputError, cure: str = "") -> Iterator[None]:
+    """A judge is a backend, whose messages name the flags of the model that captions.
+
+    `cure` ends a message that names none.
+    """
     try:
         yield
     except InputError as error:
-        raise kind(with_judges_flags(str(error))) from error
+        message = with_judges_flags(str(error))
+        has_cure = "--" in message or "pip install" in message
+        raise kind(message if has_cure else message.rstrip(".") + cure) from error
 
 
 def with_judges_flags(message: str) -> str:

@@ -1,6 +1,7 @@
 """Runs, scores and reports with a judge behind a small server."""
 
 import json
+import re
 
 import pytest
 from PIL import Image
@@ -145,7 +146,7 @@ def test_a_reply_that_is_neither_is_counted_and_gives_no_verdict(judging):
         {"red": "A bus. It is raining.", "blue": "A bus."}, judge_calibration=judging.calibration()
     )
     assert judging.column("select is_false from caption_analysis order by image_id") == [False, None]
-    assert judging.findings()["unclear_replies"] == 1
+    assert judging.findings()["unclear_replies"] == 2  # the sentence, and its whole caption
     assert any("neither yes nor no" in one for one in judging.column("select unnest(warnings) from runs"))
 
 
@@ -216,7 +217,7 @@ def test_a_run_says_how_to_turn_the_judge_on_and_what_it_lacks(judging, tmp_path
         return judging.column("select skipped['judge'] from runs")[0]
 
     assert "--judge" in skipped()
-    assert "has no config.json" in skipped(judge=f"hf:{tmp_path}")
+    assert re.search("has no config.json; name .* --judge", skipped(judge=f"hf:{tmp_path}"))
     assert skipped(images=None, **judging.judge) == "it needs --images"
     assert judging.findings()["words_used"] > 0
 
