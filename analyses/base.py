@@ -132,7 +132,7 @@ class Context(Protocol):
 
     @property
     def journal(self) -> "Journal":
-        """Where the replies of the analysis's `model` are kept."""
+        """Where the replies of the analysis's `asked_model` are kept."""
 
     def has(self, need: str) -> bool:
         """Whether the run has one of the needs that the analysis calls optional."""
@@ -198,11 +198,11 @@ class Analysis(Configurable):
         """Names all that decides the results. A worker whose own differs commits nothing."""
         return "|".join([f"{self.name}:{self.version}", *self.described_options()])
 
-    def model(self) -> "Prompted | None":
+    def asked_model(self) -> "Prompted | None":
         """The model that a built-in analysis asks. The number of workers, and its journal, follow from it."""
         return None
 
-    def note(self) -> str:
+    def standing_note(self) -> str:
         """What should always stand beside its results, and is no fault."""
         return ""
 

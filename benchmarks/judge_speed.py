@@ -59,7 +59,7 @@ def _together(texts: Texts) -> tuple[float, list[float], int]:
     from capscope.models.judging.asking import Case, Text, judged
 
     (options := UsesJudge()).prepare()
-    (judge := options.model()).load_once(lambda: "cpu")
+    (judge := options.asked_model()).load_once(lambda: "cpu")
     cases = [
         Case(photo.name, partial(Image.open, photo), [Text(one, None, True) for one in own])
         for photo, own in texts.items()

@@ -49,7 +49,7 @@ def calibrate(
     for one in verdicts_on(options, labelled, device, show):
         heard[BOXES if one.labelled.box else PHOTOS].append(one)
     fits = {kind: fitted(heard[kind], false_alarms) for kind in (PHOTOS, BOXES) if kind in heard}
-    return Calibration(options.judge_name, options.model().given_options(), fits)
+    return Calibration(options.judge_name, options.asked_model().given_options(), fits)
 
 
 def fitted(heard: Sequence[Heard], false_alarms: float) -> Fit:
@@ -81,7 +81,7 @@ def verdicts_on(
     images = [
         Pictured(named(one.photo), partial(opened, one), [Caption(one.text, one.box)]) for one in labelled
     ]
-    brief, model = Brief(images, load_parser(options.parser or SHIPPED)), options.model()
+    brief, model = Brief(images, load_parser(options.parser or SHIPPED)), options.asked_model()
     for place, case in enumerate(judged(model, brief.cases, journal_without_run(model), lambda: device)):
         show("judge the texts", place + 1, len(labelled))
         one, sentences = labelled[place], brief.verdicts(place)[0].sentences

@@ -146,13 +146,13 @@ def _plan_analysis(plan: Plan, inputs: Inputs, chosen: Chosen, absent: list[str]
         sources.append(inputs.training.identity)
         marks.append(f"corpus:{inputs.training.identity[:12]}")
     sources += absent
-    if model := analysis.model():
+    if model := analysis.asked_model():
         if not model.shares_answers:  # the weights behind an endpoint may change at any time
             record.analyses_owner = record.analyses_owner or uuid.uuid4().hex
             sources.append(record.analyses_owner)
         owner = "" if model.shares_answers else record.analyses_owner
         plan.bases[replies_of(declared.table)] = hash_value([model.journal_key(), owner])
-    record.notes |= {declared.name: note} if (note := analysis.note()) else {}
+    record.notes |= {declared.name: note} if (note := analysis.standing_note()) else {}
     shape = [declared.table, declared.stored(per_caption=False), declared.stored(per_caption=True)]
     first = hash_value([signature, shape, sources])
     plan.bases[declared.table], version = _for_files(plan, declared.table, first, analysis, found.loaded)

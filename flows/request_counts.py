@@ -11,7 +11,7 @@ def count_requests(inputs: Inputs) -> None:
     """Adds them to the inputs' report."""
     backend, report, images = inputs.backend, inputs.report, inputs.dataset.images
     judges = [
-        one for _, one, _ in inputs.analyses if isinstance(one, JudgeAnalysis) and one.model().is_served
+        one for _, one, _ in inputs.analyses if isinstance(one, JudgeAnalysis) and one.asked_model().is_served
     ]
     if not (judges or isinstance(backend, Served)):
         return

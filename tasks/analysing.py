@@ -80,7 +80,7 @@ def analyse_whole(found: Found, analysis: Analysis, run: OpenRun, context: Conte
 
 
 def release_models() -> None:
-    for work in [work for work, (*_, analysis) in _kept.items() if analysis.model()]:
+    for work in [work for work, (*_, analysis) in _kept.items() if analysis.asked_model()]:
         del _kept[work]
 
 

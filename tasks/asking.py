@@ -71,7 +71,7 @@ def judge_requests_left(
     plan: Plan, judge: JudgeAnalysis, captioned: Iterable[tuple[ImageEntry, Sequence[Caption]]]
 ) -> int:
     """Exact, for a served judge and these captions."""
-    model, journal, asked = judge.model(), journal_of(plan, replies_of(judge.name)), set[Question]()
+    model, journal, asked = judge.asked_model(), journal_of(plan, replies_of(judge.name)), set[Question]()
     assert isinstance(model, Served)
     items = (
         ImageItem(captions, _file=(str(entry.path), hashed))

@@ -124,7 +124,7 @@ class _Context(RunContext):
 
     @property
     def journal(self) -> Journal:
-        return journal_without_run(self._analysis.model())
+        return journal_without_run(self._analysis.asked_model())
 
     def _corpus(self) -> "CorpusIndex":
         assert self._index is not None

@@ -62,12 +62,12 @@ class JudgeAnalysis(UsesJudge):
     def prepare(self) -> None:
         self.calibration  # noqa: B018 (refuses a wrong file before anything is fetched)
         super().prepare()
-        model = self.model()
+        model = self.asked_model()
         self.uses_gpu, self.seconds_per_image = model.uses_gpu, model.seconds_per_image
         self.shard_size = model.shard_size
 
     def signature(self) -> str:
-        model, name = self.model(), self.judge_name
+        model, name = self.asked_model(), self.judge_name
         name = (
             f"hf:{Path(model.spec).name}" if Path(model.spec).is_absolute() and not model.is_served else name
         )
@@ -79,7 +79,7 @@ class JudgeAnalysis(UsesJudge):
             f"{CLAIMS_SIGNATURE}|{SENTENCES_SIGNATURE}|{self.spice_signature()}"
         )
 
-    def note(self) -> str:
+    def standing_note(self) -> str:
         if self.calibration:
             return self.calibration.trust() + ("" if self.judge_calibration else _OF_THE_SHIPPED)
         return (
@@ -93,7 +93,7 @@ class JudgeAnalysis(UsesJudge):
         brief = self.brief(items)
         with in_judges_words(UnavailableError):
             for place, case in enumerate(
-                judged(self.model(), brief.cases, context.journal, lambda: context.device)
+                judged(self.asked_model(), brief.cases, context.journal, lambda: context.device)
             ):
                 yield self._row(case, brief.verdicts(place))
 

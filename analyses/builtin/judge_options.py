@@ -73,7 +73,7 @@ class UsesJudge(UsesParser):
             vars(self)["judge_dtype"] = vars(model)["dtype"] = model.dtype_on(gpus)
             self.judge_found = model.commit, model.family, model.weight_count, model.overflows_float16
 
-    def model(self) -> "Judge":
+    def asked_model(self) -> "Judge":
         return self._model
 
     @cached_property

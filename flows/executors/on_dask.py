@@ -99,7 +99,9 @@ class OnDask:
 
     def _suit(self, stage: Stage) -> None:
         asked = (
-            one.model() for found, one, _ in self._inputs.analyses if found.declaration.table == stage.work
+            one.asked_model()
+            for found, one, _ in self._inputs.analyses
+            if found.declaration.table == stage.work
         )
         backend = self._backend if stage.runs_model else next(asked, None)
         self._workers.suit(uses_gpu=stage.uses_gpu, backend=backend)

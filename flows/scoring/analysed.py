@@ -101,7 +101,7 @@ class Analyses:
                 tally.add(figures, ((places[key], row) for key, row in rows.items()), "|".join(signatures))
                 unvalued = found.declaration.without_value(figures) if found.code else []
                 remarks.report(found.declaration.warnings(figures) + unvalued + analysis.warnings(ids, 1), [])
-                tally.notes += filter(None, [analysis.note()])
+                tally.notes += filter(None, [analysis.standing_note()])
 
     def _of_sets(self, samples: Sequence[Sample]) -> dict[str, float]:
         """The figures of a run whose images have all their samples as captions."""

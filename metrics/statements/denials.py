@@ -58,9 +58,16 @@ def parts_of(sentence: str) -> list[Part]:
 
 
 def _parts(clause: str) -> Iterator[Part]:
-    if not (cue := _cue(clause)):
-        yield from _asserted(clause)
-        return
+    denied: list[Part] = []
+    while (cue := _cue(clause)) and (split := _without_denial(clause, cue)):
+        clause, own = split
+        denied += own
+    yield from [Part(clause)] if cue else _asserted(clause)
+    yield from reversed(denied)
+
+
+def _without_denial(clause: str, cue: re.Match[str]) -> tuple[str, list[Part]] | None:
+    """What is left of the clause, and what the cue denies. None if it is not plain which words those are."""
     before, after = clause[: cue.start()], clause[cue.end() :]
     words = before.split()
     while words and words[-1].lower().strip(",") in _LINKS:
@@ -68,23 +75,21 @@ def _parts(clause: str) -> Iterator[Part]:
     subject = " ".join(words).rstrip(",")
     has_own_verb = bool(subject) and not (is_phrase(subject) and "that" not in words)
     if not cue["thing"] and (has_own_verb or not (before.strip() or _names_something(cue[0] + after[:12]))):
-        yield Part(clause)  # which words it denies is not plain
-        return
+        return None
     has_subject = _names_something(subject) and not cue["subject"]
     end = _scope_end(after, is_attached=has_subject, is_of_thing=bool(cue["thing"]))
     scope, rest = after[:end], re.sub(r"^[ ,]*(?:and (?=\w+s\b|are\b))?", "", without_comment(after[end:]))
-    if asserted := (f"{subject} {rest}" if has_subject else rest.removeprefix("and ")).strip():
-        yield from _parts(asserted)
+    left = (f"{subject} {rest}" if has_subject else rest.removeprefix("and ")).strip()
     if (
         _RELATIVE.search(scope)
         or _ALTERNATIVE.match(cue[0])
         or (cue["thing"] and not _names_something(scope))
     ):
-        return
+        return left, []
     if has_own_verb:  # a judge would agree with all that comes before the thing
-        yield Part(f"The image shows {scope.strip()}", True)
-    else:
-        yield Part(_affirmed(re.sub(r",? (?:who|which|that)(?= \w+ $)", "", before), cue[0], scope), True)
+        return left, [Part(f"The image shows {scope.strip()}", True)]
+    before = re.sub(r",? (?:who|which|that)(?= \w+ $)", "", before)
+    return left, [Part(_affirmed(before, cue[0], scope), True)]
 
 
 def _asserted(clause: str) -> Iterator[Part]:

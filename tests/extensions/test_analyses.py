@@ -195,3 +195,18 @@ def test_a_users_names_win_over_those_of_a_later_release(study, later_release):
     }
     assert plain.findings["n_sum"] == 4
     assert "another analysis gives n_mean" in api.compare(plain, own).warnings[-1]
+
+
+def test_an_analysis_may_call_its_options_model_and_note(tmp_path):
+    (file := tmp_path / "named.py").write_text(
+        "from capscope.api import Analysis, Column, option\n"
+        "class Named(Analysis):\n"
+        "    name, columns = 'named', [Column('letters', int, 'Letters.')]\n"
+        "    model: str = option('small', 'A model.')\n"
+        "    note: str = option('abc', 'A note.')\n"
+        "    def compute(self, items, context):\n"
+        "        return [{'letters': len(self.model + self.note)} for _ in items]\n"
+    )
+    said = {"1": "a dog"}
+    assert api.import_run(said, analysis=file, warehouse=tmp_path / "w").findings["letters_mean"] == 8
+    assert api.score(said, metrics=file).scores["letters_mean"] == 8

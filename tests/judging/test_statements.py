@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from capscope.formats.sentences import split_sentences
 from capscope.metrics.claims.extraction import find_claims
 from capscope.metrics.spice.parser import SHIPPED, load_parser
+from capscope.metrics.statements.denials import parts_of
 from capscope.metrics.statements.phrases import is_phrase
 from capscope.metrics.statements.reading import read_statements
 
@@ -130,6 +131,11 @@ def test_opinion_and_talk_are_not_asked(text):
 )
 def test_whatever_a_photo_could_refute_is_asked(text):
     assert asked(text) == [text]
+
+
+def test_a_loop_of_denials_is_read_to_its_end():
+    parts = parts_of("A man " + "without a hat and " * 1100 + "a dog")
+    assert sum(part.is_denied for part in parts) == 1100
 
 
 def test_claims_are_worded_as_the_sentence_words_them():
