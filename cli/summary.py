@@ -32,9 +32,11 @@ def print_summary(
         shards = opened.fetch("select * exclude (run) from shards")
         rejected = opened.fetch(f"select * from rejected order by record limit {_REJECTIONS_SHOWN}")
         shape, snapshot = shape_of(opened), opened.snapshot
-    notes = {"notes": snapshot.records[0].notes}
+    notes = snapshot.records[0].notes
     if form is SummaryFormat.JSON:
-        print_json(run | {"warehouse": str(warehouse.root), "findings": findings, "shards": shards} | notes)
+        print_json(
+            run | {"warehouse": str(warehouse.root), "findings": findings, "shards": shards, "notes": notes}
+        )
         return
     say()
     say(_counts(run, shards))
@@ -54,7 +56,7 @@ def print_summary(
     lines += [("Your own", f"{listed(own, most=_ADDED_SHOWN)}.")] if own else []
     for title, sentence in lines:
         say(f"  {title:<12}{sentence}")
-    for note in notes["notes"].values():
+    for note in notes.values():
         say(f"Note: {note}.")
     for row in rejected:
         say(f"Rejected {row['record']} ({row['source']}): {row['reason']}")

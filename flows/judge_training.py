@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
+import numpy as np
 from PIL.Image import Image
 
 from capscope.analyses.builtin.judge_options import UsesJudge
@@ -17,7 +18,7 @@ from capscope.metrics.spice.parser import SHIPPED, load_parser
 from capscope.models.judging.asking import judged
 from capscope.models.judging.calibration import BOXES, PHOTOS, Calibration, Fit
 from capscope.models.judging.captions import Brief, Pictured, SentenceVerdict
-from capscope.models.judging.fitting import Judged, fit
+from capscope.models.judging.fitting import Judged, fit, threshold_of
 from capscope.tasks.journals import journal_without_run
 
 OnProgress = Callable[[str, int, int], object]
@@ -53,12 +54,11 @@ def calibrate(
 
 
 def fitted(heard: Sequence[Heard], false_alarms: float) -> Fit:
-    threshold = None
-    for _ in range(2):  # a denial's probability follows the threshold
-        chances = ((one, one.p_true(threshold)) for one in heard)
-        found = [Judged(str(one.labelled.photo), one.is_true, p) for one, p in chances if p is not None]
-        threshold, figures = fit(found, false_alarms)
-    assert threshold is not None
+    # A denial's probability follows the threshold, so the first one is only its pivot.
+    plain = _judged(heard, None)
+    chances, is_true = np.array([one.p_true for one in plain]), np.array([one.is_true for one in plain], bool)
+    found = _judged(heard, threshold_of(chances, is_true, false_alarms))
+    threshold, figures = fit(found, false_alarms)
     opinions = sum(all(sentence.is_opinion for sentence in one.sentences) for one in heard)
     counts = {
         "judged": len(found),
@@ -68,6 +68,11 @@ def fitted(heard: Sequence[Heard], false_alarms: float) -> Fit:
         "no_answer": len(heard) - len(found) - opinions,
     }
     return Fit(threshold, counts, figures)
+
+
+def _judged(heard: Sequence[Heard], threshold: float | None) -> list[Judged]:
+    chances = ((one, one.p_true(threshold)) for one in heard)
+    return [Judged(str(one.labelled.photo), one.is_true, p) for one, p in chances if p is not None]
 
 
 def verdicts_on(

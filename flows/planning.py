@@ -21,7 +21,7 @@ from capscope.tasks.plan import Plan, Stage
 from capscope.warehouse.files_read import current_basis
 from capscope.warehouse.layout import REPLIES, Warehouse, replies_of
 from capscope.warehouse.migrations import adopted_basis
-from capscope.warehouse.runs import find_run
+from capscope.warehouse.runs import RunRecord, find_run
 from capscope.warehouse.tables import MIRRORED, OUTCOMES
 
 
@@ -49,7 +49,7 @@ def _planned(inputs: Inputs, with_model: bool) -> Plan:
     available = inputs.available()
     plan.bases[OUTCOMES.name] = "imported"
     if inputs.backend and with_model:
-        _plan_captioning(plan, inputs, is_mirrored="mirror" in available)
+        _plan_captioning(plan, inputs, previous, is_mirrored="mirror" in available)
     for need in sorted(INPUTS.keys() - available):
         if reason := INPUTS[need].skipped_because:
             record.skipped[skipped_name(need)] = reason
@@ -91,13 +91,11 @@ def adopt_earlier_captions(plan: Plan, inputs: Inputs) -> None:
             plan.bases[MIRRORED] = hash_value([basis, "mirrored"])
 
 
-def _plan_captioning(plan: Plan, inputs: Inputs, *, is_mirrored: bool) -> None:
+def _plan_captioning(plan: Plan, inputs: Inputs, previous: RunRecord | None, *, is_mirrored: bool) -> None:
     assert inputs.backend is not None
     model, uses_gpu = inputs.record.model, inputs.backend.uses_gpu
     loaded = model, inputs.backend.stored_options(), signature_of(inputs.backend, model), "image"
-    owner = inputs.record.answers_owner = (
-        "" if inputs.backend.shares_answers else _answers_owner(plan, inputs)
-    )
+    owner = inputs.record.answers_owner = "" if inputs.backend.shares_answers else _answers_owner(previous)
     first = hash_value([loaded[2], plan.on_reference_boxes, *filter(None, [owner])])
     basis, version = _for_files(plan, OUTCOMES.name, first, inputs.backend, inputs.backend.users_code())
     plan.bases[OUTCOMES.name] = basis
@@ -116,9 +114,8 @@ def _plan_captioning(plan: Plan, inputs: Inputs, *, is_mirrored: bool) -> None:
         )
 
 
-def _answers_owner(plan: Plan, inputs: Inputs) -> str:
+def _answers_owner(previous: RunRecord | None) -> str:
     """The weights behind an endpoint may change at any time, so a new or replaced run asks again."""
-    previous = None if inputs.request.replace else find_run(plan.warehouse, plan.run)
     return previous.answers_owner if previous else uuid.uuid4().hex
 
 
@@ -147,10 +144,10 @@ def _plan_analysis(plan: Plan, inputs: Inputs, chosen: Chosen, absent: list[str]
         marks.append(f"corpus:{inputs.training.identity[:12]}")
     sources += absent
     if model := analysis.asked_model():
+        owner = ""
         if not model.shares_answers:  # the weights behind an endpoint may change at any time
-            record.analyses_owner = record.analyses_owner or uuid.uuid4().hex
-            sources.append(record.analyses_owner)
-        owner = "" if model.shares_answers else record.analyses_owner
+            owner = record.analyses_owner = record.analyses_owner or uuid.uuid4().hex
+            sources.append(owner)
         plan.bases[replies_of(declared.table)] = hash_value([model.journal_key(), owner])
     record.notes |= {declared.name: note} if (note := analysis.standing_note()) else {}
     shape = [declared.table, declared.stored(per_caption=False), declared.stored(per_caption=True)]

@@ -10,12 +10,10 @@ from capscope.analyses.builtin.claims import MOST_CAPTIONS
 from capscope.analyses.builtin.judge_findings import FINDINGS
 from capscope.analyses.builtin.judge_options import UsesJudge
 from capscope.analyses.declaration import Column
-from capscope.base.errors import UnavailableError
 from capscope.base.storage import hash_value
 from capscope.formats.sentences import SENTENCES_SIGNATURE
 from capscope.metrics.claims import CLAIMS_SIGNATURE
 from capscope.metrics.statements import STATEMENTS_SIGNATURE
-from capscope.models.judging.choice import in_judges_words
 
 if TYPE_CHECKING:
     from capscope.models.judging.asking import Case, Text
@@ -91,11 +89,8 @@ class JudgeAnalysis(UsesJudge):
         from capscope.models.judging.asking import judged
 
         brief = self.brief(items)
-        with in_judges_words(UnavailableError):
-            for place, case in enumerate(
-                judged(self.asked_model(), brief.cases, context.journal, lambda: context.device)
-            ):
-                yield self._row(case, brief.verdicts(place))
+        heard = judged(self.asked_model(), brief.cases, context.journal, lambda: context.device)
+        return (self._row(case, brief.verdicts(place)) for place, case in enumerate(heard))
 
     def brief(self, items: Sequence[ImageItem]) -> "Brief":
         from capscope.metrics.spice.parser import SHIPPED, load_parser

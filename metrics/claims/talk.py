@@ -8,23 +8,25 @@ from capscope.metrics.claims.word_classes import COLOURS, PREPOSITIONS, topics, 
 from capscope.metrics.spice.words import noun_lemma
 
 
-def _any(words: str) -> str:
+def any_of(words: str) -> str:
     return f"(?:{'|'.join(word.replace('_', ' ') for word in words.split())})"
 
 
-_PICTURE = _any("image picture photo photograph scene frame shot composition painting snapshot setting view")
+_PICTURE = any_of(
+    "image picture photo photograph scene frame shot composition painting snapshot setting view"
+)
 _THE_PICTURE = rf"(?:the|this)(?: [\w-]+){{0,3}}? {_PICTURE}"
-_PART = _any(
+_PART = any_of(
     "side corner edge half part portion center centre middle heart top bottom left right background "
     "foreground"
 )
-_WHERE = _any("left right top bottom upper lower far very center centre middle left-hand right-hand")
-_AT = _any("in on at to towards toward near from into across throughout within")
-_SHOWS = _any(
+_WHERE = any_of("left right top bottom upper lower far very center centre middle left-hand right-hand")
+_AT = any_of("in on at to towards toward near from into across throughout within")
+_SHOWS = any_of(
     r"shows? depicts? captures? features? presents? portrays? displays? showcases? contains? includes? "
     r"reveals? illustrates? offers? provides? has is_of"
 )
-_OF_A_PICTURE = _any(
+_OF_A_PICTURE = any_of(
     "image photo photograph picture scene view shot moment snapshot close-up closeup glimpse"
 )
 # Each is removed, in this order.
@@ -46,7 +48,7 @@ _FRAMING = [
         r")?(?:shades?|hues?|tones?|mix|blend|array|variety|assortment) of",
         r"(?:body|expanse|stretch) of(?= (?:\w+ )?(?:water|sky|grass|sand|land))",
         r"(?:in|amidst) the (?:heart|midst) of(?= an?\b)",
-        _any(
+        any_of(
             "also overall however additionally furthermore moreover meanwhile predominantly primarily "
             "mostly possibly "
             "perhaps likely slightly prominently neatly gently further beautifully gracefully partially"
@@ -57,7 +59,7 @@ _LINK = r"\b(?:(?:that|which|and) )?"
 # What follows one of these, up to the end of its clause, is comment.
 _COMMENT = re.compile(
     _LINK
-    + _any(
+    + any_of(
         r"suggest(?:s|ing)? indicat(?:es?|ing) evok(?:es?|ing) convey(?:s|ing)? enhanc(?:es?|ing) "
         r"contribut(?:es?|ing) "
         r"emphasi[sz](?:es?|ing) exud(?:es?|ing) hint(?:s|ing)?_at impl(?:y|ies|ying) symboli[sz](?:es?|ing) "

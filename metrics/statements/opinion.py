@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 
+from capscope.metrics.claims.talk import any_of
 from capscope.metrics.spice.graph import SceneTuple
 from capscope.metrics.statements.denials import parts_of
 
 
 def _any(words: str) -> str:
-    return rf"\b(?:{'|'.join(word.replace('_', ' ') for word in words.split())})\b"
+    return rf"\b{any_of(words)}\b"
 
 
 _PICTURE = _any("image picture photo photograph scene shot snapshot frame view setting moment artwork")

@@ -126,7 +126,7 @@ class _Waiting:
             for key, corners in {one.key: one.corners for one in views if one.key not in own.known}.items():
                 (askers := self._asked.setdefault(Question(name, key), [])).append(own)
                 if len(askers) == 1:
-                    yield Question(name, key, self._shown(photo.image, corners), photo.jpeg)
+                    yield Question(name, key, self._backend.shown(photo.image, corners), photo.jpeg)
 
     def settle(self, question: Question, replies: list[Reply] | Exception) -> None:
         self._hear(replies)
@@ -137,13 +137,6 @@ class _Waiting:
     def _hear(self, replies: list[Reply] | Exception) -> None:
         if self._silence and isinstance(replies, list):
             self._silence.hear(replies)
-
-    def _shown(self, image: "Image", corners: Corners | None) -> "Image":
-        from PIL.Image import Resampling
-
-        image = image.crop(corners) if corners else image
-        size = self._backend.shown_size(image.size)
-        return image if size == image.size else image.resize(size, Resampling.BICUBIC)
 
     def _finish_if_whole(self, own: _Open) -> None:
         if all(view.key in own.known for view in own.views):

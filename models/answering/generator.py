@@ -73,14 +73,21 @@ class Generator:
         }
         return [trait for trait, holds in found.items() if holds]
 
+    def prepared(self, images: Sequence[Image], prompts: Sequence[str] = ()) -> Any:
+        try:
+            return self.inputs.of(images, prompts).to(self.model.device, self.model.dtype)
+        except ValueError as error:
+            raise UnfitImageError(" ".join(str(error).split())[:300]) from error
+
+    def overflow(self, role: str) -> InputError:
+        kind = str(self.model.dtype).removeprefix("torch.")
+        cure = "its weights are damaged" if kind == "float32" else "pass --dtype float32"
+        return InputError(f"the {role}'s scores are not numbers in {kind}: {cure}")
+
     @torch.inference_mode()
     def generate(self, images: Sequence[Image], decoding: Decoding, seeds: Sequence[int]) -> list[Reply]:
         """Each image has its own seed, so that what is sampled does not depend on the batch."""
-        try:
-            inputs = self.inputs.of(images).to(self.model.device, self.model.dtype)
-        except ValueError as error:
-            raise UnfitImageError(" ".join(str(error).split())[:300]) from error
-        chooser = _Chooser(decoding.temperature, seeds)
+        inputs, chooser = self.prepared(images), _Chooser(decoding.temperature, seeds)
         written = self.model.generate(
             **inputs,
             max_new_tokens=decoding.max_tokens,
@@ -91,9 +98,7 @@ class Generator:
             logits_processor=[chooser],
         )
         if chooser.has_overflowed:
-            kind = str(self.model.dtype).removeprefix("torch.")
-            cure = "its weights are damaged" if kind == "float32" else "pass --dtype float32"
-            raise InputError(f"the model's scores are not numbers in {kind}: {cure}")
+            raise self.overflow("model")
         mask = inputs.get("attention_mask")
         counts = [None] * len(images) if mask is None else mask.sum(1).tolist()
         replies = list(map(self._reply, written[:, chooser.prompt_length :].tolist(), counts))

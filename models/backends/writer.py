@@ -117,6 +117,13 @@ class Writer(Backend):
     def shown_size(self, size: Size) -> Size:
         return size
 
+    def shown(self, image: "Image", corners: sources.Corners | None) -> "Image":
+        from PIL.Image import Resampling
+
+        image = image.crop(corners) if corners else image
+        size = self.shown_size(image.size)
+        return image if size == image.size else image.resize(size, Resampling.BICUBIC)
+
     def takes_jpeg(self, size: Size) -> bool:
         """Whether all its questions show a photo of this size whole, and as a JPEG."""
         return False

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
-from PIL.Image import Image, Resampling
+from PIL.Image import Image
 
+from capscope.base.errors import UnavailableError
 from capscope.base.storage import hash_value
 from capscope.base.wording import counted
 from capscope.formats.answers.reasoning import without_thoughts
@@ -63,7 +64,7 @@ def judged(
     hearing = _Hearing(judge, cases, journal)
     questions = hearing.questions(as_jpeg=judge.is_served)
     if first := next(questions, None):
-        with in_judges_words():
+        with in_judges_words(UnavailableError):
             judge.load_once(find_device)
             silence = Silence(journal, judge.cure_for_reasoning(), is_raw=True)
             with closing(judge.ask(chain([first], questions), journal)) as answered:
@@ -153,8 +154,5 @@ class _Hearing:
             yield from (Question(case.photo, key, shown, jpeg, prompt) for key, prompt in prompts.items())
 
     def _shown(self, photo: Image, box: Box | None) -> Image | None:
-        if box and not (corners := crop_corners(box, photo.size)):
-            return None
-        image = photo.crop(corners) if box else photo
-        size = self._judge.shown_size(image.size)
-        return image if size == image.size else image.resize(size, Resampling.BICUBIC)
+        corners = box and crop_corners(box, photo.size)
+        return None if box and not corners else self._judge.shown(photo, corners)

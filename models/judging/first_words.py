@@ -5,12 +5,10 @@ An image is encoded once, and its questions go on from the cache of what they sh
 
 import copy
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import torch
 from PIL import Image
 
-from capscope.base.errors import InputError
 from capscope.base.wording import has_word
 from capscope.models.answering.generator import Generator, UnfitImageError
 from capscope.models.answering.records import Reply
@@ -28,7 +26,7 @@ class FirstWords:
 
     def __init__(self, generator: Generator, most_tokens: int) -> None:
         self._model, self._inputs, self._most_tokens = generator.model, generator.inputs, most_tokens
-        self._tokenizer = self._inputs.tokenizer
+        self._generator, self._tokenizer = generator, self._inputs.tokenizer
         spelt = (self._tokenizer.encode(one, add_special_tokens=False) for one in _SPELLINGS)
         self._answers = {tokens[0] for tokens in spelt if len(tokens) == 1}
         self._longest = getattr(self._model.config.get_text_config(), "max_position_embeddings", None)
@@ -62,7 +60,7 @@ class FirstWords:
         )
         endings = [row[shared:] for row in rows]
         # With one prompt for all, every row ends alike, however many tokens its image takes.
-        inputs = self._prepared(images, [prompts[0][0]] * len(images))
+        inputs = self._generator.prepared(images, [prompts[0][0]] * len(images))
         shape, cut = inputs["input_ids"].shape, len(endings[0])
         self._refuse_length(shape[1] - cut + max(map(len, endings)))
         prefix = {
@@ -105,7 +103,7 @@ class FirstWords:
         return next(filter(None, replies), Reply(""))
 
     def _generated(self, image: Image.Image, prompt: str, steps: int) -> tuple[list[int], list[torch.Tensor]]:
-        inputs = self._prepared([image], [prompt])
+        inputs = self._generator.prepared([image], [prompt])
         self._refuse_length(inputs["input_ids"].shape[1] + steps)
         written = self._model.generate(
             **inputs,
@@ -122,20 +120,12 @@ class FirstWords:
     def _reply(self, token: int, logits: torch.Tensor) -> Reply | None:
         """None for a token that is no word."""
         if logits.isnan().any():
-            kind = str(self._model.dtype).removeprefix("torch.")
-            cure = "its weights are damaged" if kind == "float32" else "pass --dtype float32"
-            raise InputError(f"the judge's scores are not numbers in {kind}: {cure}")
+            raise self._generator.overflow("judge")
         if not has_word(text := self._tokenizer.decode([token], skip_special_tokens=True)):
             return None
         logs, kept = logits.log_softmax(0), {*self._answers, *logits.topk(_LIKELIEST_KEPT).indices.tolist()}
         chances = [(self._tokenizer.decode([one]), round(float(logs[one]), 6)) for one in sorted(kept)]
         return Reply(text.strip(), chances=chances)
-
-    def _prepared(self, images: Sequence[Image.Image], prompts: Sequence[str]) -> Any:
-        try:
-            return self._inputs.of(images, prompts).to(self._model.device, self._model.dtype)
-        except ValueError as error:
-            raise UnfitImageError(" ".join(str(error).split())[:300]) from error
 
     def _refuse_length(self, length: int) -> None:
         if self._longest and length > self._longest:
