@@ -11,7 +11,8 @@ _CLOSERS = "\"'”’»」』）)]*_ "
 _PAUSES = ",;，、；،"
 _OPENERS = ":：([{“‘«「（-–—&"
 _ELLIPSIS = re.compile(
-    r"(?<!etc)(?<!so on)(?<!\.)(?:\.{3,}|\. \. \.|…+)[\])]?(?: ?\(?(?:(?:read|see|show) )?more\)?)?$|\[truncated\]$",
+    r"(?<!etc)(?<!so on)(?<!\.)(?:\.{3,}|\. \. \.|…+)[\])]?(?: ?\(?(?:(?:read|see|show) )?more\)?)?$"
+    r"|\[truncated\]$",
     re.IGNORECASE,
 )
 # Some tools put a full stop after whatever the model wrote last.
@@ -71,7 +72,7 @@ def _breaks_off(text: str, words: list[str]) -> bool:
     last = end.rsplit(None, 1)[-1]
     if not last.isalpha():
         return bool(re.search(r"\b(?:an?|the) [a-z]+['’]s$", end)) and not end.endswith(("er's", "st's"))
-    if not last.islower() and not (end.isupper() and len(last) > 1 and last in ("THE", "AND", "OF", "WITH")):
+    if not last.islower() and not (end.isupper() and len(words) > 4 and len(last) > 2):
         return False  # a name or a letter
     if not cannot_end(words):
         return False

@@ -16,7 +16,7 @@ _NEVER_LAST = word_set(
     wearing holding containing featuring including depicting carrying using consisting comprising
     surrounded showcasing resembling suggesting indicating creating overlooking wears holds contains
     depicts includes carries appears seems possibly partially mostly several various numerous
-    multiple"""
+    multiple his assortment variety plenty"""
 )
 # These may be stranded: "a bench to sit on", "the hat that he has on".
 _PREPOSITIONS = word_set("of with at to from for in on by near under beside against between as through")
@@ -35,9 +35,9 @@ _PHRASAL = re.compile(
     r"|(?:attended|tended|spoken|talked|listened) to|being \w+ \w+|been \w+ \w+"
 )
 _STRANDING = re.compile(
-    r"\b(?:to (?!an? |the )\w+(?: \w+)?|(?:that|which|who|what|where)(?: \w+){0,3}"
-    r"|(?:he|she|it|they|i|we|you)(?: is| are| s)? \w+) \w+$"
-    r"|\b(?:has|have|having|had|puts?|putting)(?: \w+){1,4} on$|\b(?:with|without)(?: (?!an? |the )\w+){1,2} [oi]n$"
+    r"\b(?:to (?!an? |the )\w+(?: \w+)?|(?:that|which|who|what|where)(?: \w+){0,3}|(?:he|she|it|they|i|we"
+    r"|you)(?: is| are| s)? \w+) \w+$|\b(?:has|have|having|had|puts?|putting)(?: \w+){1,4} on$|\b(?:with"
+    r"|without)(?: (?!an? |the )\w+){1,2} [oi]n$"
 )
 _AUXILIARIES = word_set("is are was were has have had be been being would could should may might")
 _ELLIPTICAL = re.compile(r"\b(?:where|what|how|as|than|who|whatever|here|there it|to|human)\b")
@@ -45,7 +45,7 @@ _LETTER_NAMES = word_set("letter letters vitamin type grade plan gate section ro
 _ARTICLES = word_set("a an the its their his some another several two three four")
 _OPENS_A_NOUN = word_set("with wearing holding of on at near under into from beside behind carrying by")
 _DEGREES = word_set("very light dark bright pale and")
-_COUNTS = word_set("two three four five six some many other his each this these those")
+_COUNTS = word_set("two three four five six some many other each this these those")
 # WordNet takes these for adjectives, and captions use them as nouns.
 _NOUNS_TOO = word_set(
     """orange remote wild dark open other plain net one cream mobile convertible terminal overhead stable
@@ -61,12 +61,17 @@ _NOUNS_TOO = word_set(
 )
 _SMALL_WORDS = word_set(
     """me my we us you him them hers ours yours theirs itself himself herself themselves oneself myself what
-    how why something anything everything nothing someone anyone everyone somebody others else than per etc
-    tv pc ox ax cd uk dj rv ac ad go hi ok oz lb kg km cm mm ft mph am pm st rd dr jr bw hd ui id ii iv vr
-    ai cg la ny dc pj bus app apps cam veg emo inc ltd ave blvd vs til unk wii info demo vid tat tats bio eco
-    tech combo deco promo sim mic bot bots con vape mani pedi chibi manga meme boba poke acai pho bao
-    cafe latte dorm ramen deli croc crocs dino retro pom doodle lego legos merch ute vet quad macro whilst"""
+    how why something anything everything nothing someone anyone everyone somebody others else than per etc tv
+    pc ox ax cd uk dj rv ac ad go hi ok oz lb kg km cm mm ft mph am pm st rd dr jr bw hd ui id ii iv vr ai cg
+    la ny dc pj bus app apps cam veg emo inc ltd ave blvd vs til unk wii info demo vid tat tats bio eco tech
+    combo deco promo sim mic bot bots con vape mani pedi chibi manga meme boba poke acai pho bao cafe latte
+    dorm ramen deli croc crocs dino retro pom doodle lego legos merch ute vet quad macro whilst thru"""
 )
+# WordNet knows these, but in a caption they are the start of "with", "white", "looking" and so on.
+_RARER_THAN_CUTS = word_set(
+    "wit whit loo dis sec rid mid sur ska tra fro ben bas hol pla thro tho ove tre sid"
+)
+_JOINED_TO_A_NOUN = word_set("covered colored coloured shaped themed sized haired lined tennis")
 _TAIL_WORDS = 8
 
 
@@ -80,7 +85,7 @@ def cannot_end(words: list[str]) -> bool:
     if rule in ("never", "preposition") and last not in _ARTICLES and _ends_a_relative_clause(words):
         return False
     if rule == "never":
-        is_cut = before not in _LETTER_NAMES and (last, before) != ("holding", "hand")
+        is_cut = before not in _LETTER_NAMES and f"{before} {last}" not in ("hand holding", "of his")
         is_cut = is_cut and not (last.endswith("ing") and _STRANDING.search(" ".join(tail)))
     elif rule == "preposition":
         is_cut = not _PHRASAL.fullmatch(f"{before} {last}") and not _is_stranded(tail)
@@ -98,7 +103,7 @@ def _rule_for(word: str) -> str:
     for rule, words in (("never", _NEVER_LAST), ("preposition", _PREPOSITIONS), ("auxiliary", _AUXILIARIES)):
         if word in words:
             return rule
-    if word in _COUNTS or word in ("next", "while", "that", "filled", "topped"):
+    if word in _COUNTS or word in _JOINED_TO_A_NOUN or word in ("next", "while", "that", "filled", "topped"):
         return "modifier"
     if not (word.isascii() and word.isalpha()) or word in FUNCTION_WORDS or word in _SMALL_WORDS:
         return ""
@@ -133,9 +138,13 @@ def _awaits_noun(tail: list[str]) -> bool:
     before = earlier[-1] if earlier else ""
     if last in ("next", "while", "that", "filled", "topped"):
         return bool(earlier) and before not in word_set("a the is like at of about do doing than cream half")
+    if last in _JOINED_TO_A_NOUN:
+        return not {"a", "an"}.isdisjoint(earlier[-1:] if last == "tennis" else earlier[-2:])
     if last in _COUNTS:
         is_counted = last[0] in "tfs" and before in ("of", "at", "by") and last != "some"
-        return not is_counted and (before in _OPENS_A_NOUN or (before == "and" and last != "other"))
+        return not is_counted and (
+            before in _OPENS_A_NOUN or before == "are" or (before == "and" and last != "other")
+        )
     modifiers = 0
     while (
         earlier and (earlier[-1] in _DEGREES or _is_adjective(earlier[-1])) and earlier[-1] not in _ARTICLES
@@ -145,7 +154,7 @@ def _awaits_noun(tail: list[str]) -> bool:
     if last in _NOUNS_TOO:
         # "A blue" and "a black and gray" await a noun. "The green" and "an orange" need none.
         is_colour = last in COLOURS and last not in ("orange", "cream", "tan")
-        return is_colour and opener in ("a", "an") or (last in ("young", "few") and opener == "a")
+        return (is_colour and opener in ("a", "an")) or (last in ("young", "few") and opener == "a")
     if modifiers and not (last in COLOURS and tail[-3] in COLOURS):
         return False
     return opener in _ARTICLES or (opener in _OPENS_A_NOUN and last not in COLOURS and opener != "on")
@@ -164,7 +173,7 @@ def _is_adjective(word: str) -> bool:
 
 def _is_fragment(word: str) -> bool:
     """No word, but the start of one. Of two letters, WordNet knows nearly every pair as an abbreviation."""
-    if len(word) <= 2:
+    if len(word) <= 2 or word in _RARER_THAN_CUTS:
         return True
     if uses(word):
         return False

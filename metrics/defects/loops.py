@@ -19,6 +19,11 @@ _FILLERS = word_set(
     that which can be seen visible well as just really indeed clearly currently now yet"""
 )
 _SAID_THRICE = word_set("ho ha la na no go very really so blah bye hip knock tap choo woof far many long unk")
+_SUBJECTS = word_set("a an the he she it they")
+_INTERCHANGEABLE = (_FILLERS | FUNCTION_WORDS) | word_set(
+    """located situated placed positioned appears seems features featuring includes including shows depicts
+    image scene picture center middle various different several such"""
+)
 _JOINERS = word_set("and or with")
 _UNBROKEN = re.compile(r"\S{10,}")
 _CHARACTERS = re.compile(r"([^\W\d_]{2,24}?)\1{2,}|(\S)\2{9,}|(\S{2,24}?)\3{3,}")
@@ -40,7 +45,7 @@ def loop(text: str, words: list[str]) -> str:
     """The evidence, or nothing. `words` are the text's plain words."""
     if found := next(repeated_characters(text), None):
         return f"repeats {quoted(found.unit)}"
-    if len(words) < _CLOCK_FACE + 1 and len(words) - len(set(words)) < 2 and text.isascii():
+    if len(words) - len(set(words)) < 2 and text.isascii() and not _may_count(words):
         return ""
     sentences = split_sentences(text) if re.search(r"[.!?…。！？\n].", text, re.DOTALL) else [text]
     split = [words] if len(sentences) == 1 else list(map(plain_words, sentences))
@@ -87,26 +92,46 @@ def repeated_sentences(sentences: Sequence[list[str]]) -> list[int]:
     """The places of the sentences that only say again what others have said."""
     if len(sentences) < 2:
         return []
-    again, counting, stale = [], [], []
-    said, counted, trigrams = Counter[tuple[str, ...]](), Counter[tuple[str, ...]](), set[tuple[str, ...]]()
+    again, counting = [], []
+    said, counted = Counter[tuple[str, ...]](), Counter[tuple[str, ...]]()
     previous: tuple[str, ...] = ()
     for place, words in enumerate(sentences):
         gist = tuple([word for word in words if word not in _FILLERS])
         # A short line may stand under each of two headings.
-        if said[gist] and (len(words) > 3 or gist == previous or said[gist] > 2 or len("".join(gist)) > 20):
+        if said[gist] and (
+            len(words) > 3
+            or words[0] in _SUBJECTS
+            or gist == previous
+            or said[gist] > 2
+            or len("".join(gist)) > 20
+        ):
             again.append(place)
         said[gist] += 1
         previous = gist
         if not _NUMBERS.isdisjoint(gist) or not "".join(gist).isalpha():
             counted[frame := tuple(map(_key, gist))] += 1
             counting += [(place, frame)] * (counted[frame] > 1)
-        own = list(zip(words, words[1:], words[2:], strict=False))
-        if len(own) >= 3 and 4 * sum(map(trigrams.__contains__, own)) >= 3 * len(own):
-            stale.append(place)
-        trigrams.update(own)
     again += [place for place, frame in counting if counted[frame] >= 4]
-    # Honest descriptions have a parallel sentence or two.
-    return sorted({*again, *(stale if len(stale) >= 3 else [])})
+    return sorted({*again, *_reworded(sentences)})
+
+
+def _reworded(sentences: Sequence[list[str]]) -> list[int]:
+    """Sentences pieced together from earlier ones, if there are several: one may be a fair summary."""
+    if len(sentences) < 3:
+        return []
+    parallel, idle = [], []
+    trigrams, vocabulary = set[tuple[str, ...]](), set(_INTERCHANGEABLE)
+    for place, words in enumerate(sentences):
+        own = list(zip(words, words[1:], words[2:], strict=False))
+        share = sum(map(trigrams.__contains__, own)) / len(own) if len(own) >= 3 else 0
+        if share >= 0.5 and vocabulary.issuperset(words):
+            idle.append(place)
+        elif share >= 0.75:
+            parallel.append(place)
+        trigrams.update(own)
+        vocabulary.update(words)
+    # A parallel sentence has a new word, so it takes more of them to make a loop.
+    return idle + parallel if len(idle + parallel) >= 3 else idle if len(idle) >= 2 else []
 
 
 def _key(word: str) -> str:
@@ -114,9 +139,13 @@ def _key(word: str) -> str:
     return "#" if word in _NUMBERS or word[0].isdigit() else word.rstrip("0123456789").removesuffix("s")
 
 
+def _may_count(words: list[str]) -> bool:
+    return len(words) > 3 and (not "".join(words).isalpha() or len(_NUMBERS.intersection(words)) > 3)
+
+
 def _may_loop(sentence: str, words: list[str]) -> bool:
     """A quick test that spares most sentences."""
-    if len(words) > 7 and (not "".join(words).isalpha() or len(_NUMBERS.intersection(words)) > 3):
+    if _may_count(words):
         return True
     if len(words) - len(set(words)) < 2:
         return False
@@ -164,7 +193,7 @@ def _is_loop(run: list[str], period: int, *, is_quoted: bool) -> bool:
         steps = Counter(int(b) - int(a) for a, b in pairwise(run) if (a + b).isdecimal() and len(a + b) < 20)
         is_spelled = len(run) > 9 and _NUMBERS.issuperset(run) and run[-1] != "twelve"
         return is_spelled or steps[0] > 7 or max(steps.values(), default=0) > _CLOCK_FACE
-    if run[period:] != run[:-period] and "#" in map(_key, run) or any(map(_is_numbered, run[:period])):
+    if (run[period:] != run[:-period] and "#" in map(_key, run)) or any(map(_is_numbered, run[:period])):
         return len(run) >= 4 * period and (run[period:] == run[:-period] or _counts(run, period))
     if is_quoted or (period == 1 and run[0] in _SAID_THRICE):
         return len(run) >= 5 * period

@@ -11,7 +11,7 @@ _SHORT_SHARE, _LONG_SHARE = 0.03, 0.0005
 _LONG_WORDS, _LONG_CHARACTERS = 20, 120
 # Show and Tell's commonest sentence stands on 1.7 % of COCO's photos.
 _STOCK_SHARE = 0.02
-_DEVIATIONS = 4.5
+_DEVIATIONS = 3
 _LONGEST_TEMPLATE, _LONGEST_CLASS_NAME = 30, 3
 
 
@@ -47,7 +47,7 @@ def _outliers(repeated: Repeated, photo_count: int) -> dict[str, int]:
     """The few texts, if any, that stand above a cliff in the counts."""
     counts = [*(count for _, count in repeated), 1]
     for place, count in enumerate(counts[:-1][:10]):
-        if count >= max(20, photo_count / 1000, 5 * counts[place + 1]):
+        if count >= max(100, photo_count / 1000, 5 * counts[place + 1]):
             return dict(repeated[: place + 1])
     return {}
 
@@ -77,9 +77,12 @@ def _templates(text: str) -> Iterator[tuple[str, str]]:
 def _is_in_manner(text: str, stock: Sequence[str]) -> bool:
     """About as long as they are, closed as one of them is, and with some of their words."""
     words = text.split()
-    if _is_long(text) or len(words) > 4 + max(one.count(" ") for one in stock):
+    if not words or _is_long(text) or len(words) > 4 + max(one.count(" ") for one in stock):
         return False
     is_closed_alike = not text.endswith(".") or any(
         one.endswith(".") and one.endswith(" .") == text.endswith(" .") for one in stock
     )
-    return is_closed_alike and any(not set(words).isdisjoint(one.split()) for one in stock)
+    vocabulary = {word for one in stock for word in one.split()}
+    new = sum(word not in vocabulary for word in words)
+    # A few sentences show little of a captioner's vocabulary.
+    return is_closed_alike and (new <= max(2, len(words) / 3) if len(stock) >= 100 else new < len(words))

@@ -41,22 +41,23 @@ _VERB = (
 _LEAD = r"\W*(?:[^,.]{1,60}, )?"
 # These stand for what the sentence before has said.
 _POINTS_BACK = re.compile(
-    rf"{_LEAD}(?:(?:this|that) (?!is (?:an?|the) (?:[\w-]+ ){{0,4}}(?:image|picture|photo|photograph|scene|view)\b)"
-    rf"(?:{_VERB}|\w+[^su]s)\b|(?:these|those|both|each|all|some|most|many|several|neither|either|none|one|two|three"
-    rf"|the (?:first|second|third|last|rest|former|latter|two|three|pair|\w+er one))(?: ones?)?"
-    rf"(?: (?:{_VERB}\b(?<!ing)|(?:in|on|at|with) )|,| (?:stands|sits|wears|holds|appears|seems|looks|lies)\b)"
-    r"|(?:such|the same)\b)"
-    r"|.*?\b(?:(?<!each )(?<!one )(?:the other|another|(?:the )?others)(?: ones?\b|(?= ?[,.;]|$)"
-    rf"| (?:{_VERB}(?<!ing)|in|on|at|with|stands|sits|wears|holds|appears|seems|looks|lies)\b)"
-    r"|the (?:former|latter)\b|(?:of|to|behind|beside|near) (?:these|those|this)(?= ?[,.;]|$| (?:is|are)\b))",
+    rf"{_LEAD}(?:(?:this|that) (?!is (?:an?|the) (?:[\w-]+ ){{0,4}}(?:image|picture|photo|photograph|scene"
+    rf"|view)\b)(?:{_VERB}|\w+[^su]s)\b|(?:these|those|both|each|all|some|most|many|several|neither|either"
+    r"|none|one|two|three|the (?:first|second|third|last|rest|former|latter|two|three|pair"
+    rf"|\w+er one))(?: ones?)?(?: (?:{_VERB}\b(?<!ing)|(?:in|on|at|with) )|,| (?:stands|sits|wears|holds"
+    r"|appears|seems|looks|lies)\b)|(?:such|the same)\b)|.*?\b(?:(?<!each )(?<!one )(?:the other|another"
+    rf"|(?:the )?others)(?: ones?\b|(?= ?[,.;]|$)| (?:{_VERB}(?<!ing)|in|on|at|with|stands|sits|wears|holds"
+    r"|appears|seems|looks|lies)\b)|the (?:former|latter)\b|(?:of|to|behind|beside|near) (?:these|those"
+    r"|this)(?= ?[,.;]|$| (?:is|are)\b))",
     re.IGNORECASE | re.DOTALL,
 )
 _PAIRS_ITSELF = re.compile(r"\b(?:one|some)\b.{1,200}\b(?:other|another|others)\b", re.IGNORECASE)
 _OPENS_WITH_ONE = re.compile(r"\W*(?:one|some) (?:is|are|has|have|of)\b", re.IGNORECASE)
 _IDLE_IT = re.compile(
-    r"\bit(?=(?:['’]s| is| was)(?: \w+ly| not| also)* (?:unclear|worth|important|impossible|uncertain|apparent"
-    r"|dark|cold|warm|hot|late|early|noon|sunset|about to rain|drizzling|stormy|\d{1,2}(?::\d\d| o'clock))"
-    r"(?: (?:that|to|if|whether|what|noting|outside|out|in the|at night)\b|\.)| (?:rains|snows|has (?:rained|snowed)))",
+    r"\b(?:makes?|making) it (?:eas|hard|difficult|possible|impossible|clear)|\bit(?=(?:['’]s| is"
+    r"| was)(?: \w+ly| not| also)* (?:unclear|worth|important|impossible|uncertain|apparent|dark|cold|warm"
+    r"|hot|late|early|noon|sunset|about to rain|drizzling|stormy|\d{1,2}(?::\d\d| o'clock))(?: (?:that|to"
+    r"|if|whether|what|noting|outside|out|in the|at night)\b|\.)| (?:rains|snows|has (?:rained|snowed)))",
     re.IGNORECASE,
 )
 _MOST_TOKENS = 200
@@ -160,6 +161,7 @@ def _read(sentence: str) -> _Reading:
     # "Behind the man, a dog sits" is about the dog.
     has_lead = bool(tokens) and (tokens[0] in PREPOSITIONS or tokens[0].endswith(("ing", "ed")))
     lead = tokens.index(",") if has_lead and "," in tokens[:12] else 0
+    lead = lead if AUXILIARIES.isdisjoint(tokens[:lead]) else 0
     pronouns = [
         _Thing(token, kind, frozenset({kind}), place)
         for place, token in enumerate(tokens)
@@ -180,15 +182,22 @@ def _nouns(written: list[str], tokens: list[str]) -> Iterator[_Thing]:
     for place, token in enumerate(tokens):
         if token in DETERMINERS or token in _ONE_MORE or token == "same":
             determiner, modifiers = token, []
-        elif is_noun[place] and is_noun[place + 1 : place + 2] != [True]:
+        elif is_noun[place] and (is_noun[place + 1 : place + 2] != [True] or _may_be_verb(tokens[place + 1])):
+            kinds = _kinds_of(token, is_name=written[place].istitle() and not uses(token))
             if (noun := noun_lemma(token)) not in _FRAME:
-                kinds = _kinds_of(token, is_name=written[place].istitle() and not uses(token))
                 yield _Thing(token, noun, kinds, place, determiner, tuple(modifiers))
+            # "A man waves", but "the bus stops" may be two things.
+            if place + 1 < len(tokens) and (determiner in ("a", "an") or kinds & {"he", "she", "animal"}):
+                is_noun[place + 1] = False
             determiner, modifiers = "", []
         elif token in FUNCTION_WORDS and token != "and":
             determiner, modifiers = "", []
         else:
             modifiers.append(token)
+
+
+def _may_be_verb(word: str) -> bool:
+    return word.endswith("s") and not word.endswith("ss") and "v" in uses(word)
 
 
 def _is_noun(word: str, before: str) -> bool:
@@ -235,17 +244,19 @@ def _is_explained(tokens: list[str], place: int, nouns: list[_Thing], lead: int)
     if not fitting:
         return False
     between = tokens[fitting[0].place : place]
-    if owns and between[-1] not in PREPOSITIONS:
-        return True
-    if owns:  # not "the colour of its fur", or "a collar is around its neck"
-        is_alive = any(not one.kinds.isdisjoint(("he", "she", "animal")) for one in fitting)
-        is_alive |= kind == "they" and any(
-            topics(one.noun)[:1] in (["person"], ["animal"], ["group"]) for one in fitting
-        )
-        return is_alive or not _LINKS.isdisjoint(between)
-    # "A table with a vase on it", but not "a dog sits next to it".
-    return (
-        word.endswith(("self", "selves"))
-        or not _LINKS.isdisjoint(between[:-1] if word in ("him", "her", "them") else between)
-        and between[-1] != "with"
+    is_linked = not _LINKS.isdisjoint(between)
+    if owns:
+        return is_linked or _can_own(fitting, between[-1], following)
+    # "A table with a vase on it", but not "a dog sits next to it" or "a dog plays with it".
+    return word.endswith(("self", "selves")) or (
+        is_linked and not _LINKS.isdisjoint(between[:-1] if between[-1] == "with" else between)
     )
+
+
+def _can_own(owners: list[_Thing], before: str, owned: str) -> bool:
+    """Not in "the colour of its fur", or "a collar is around its neck"."""
+    if any(
+        topics(one.noun)[:1] in (["person"], ["animal"], ["group"]) or one.noun == "person" for one in owners
+    ):
+        return True
+    return before != "of" and not (before in PREPOSITIONS and topics(noun_lemma(owned))[:1] == ["body"])

@@ -14,10 +14,11 @@ from capscope.metrics.defects.referents import dependents
 from capscope.metrics.defects.wording import plain_words
 
 _CONNECTIVE = re.compile(
-    r"(?:(?:additionally|also|furthermore|moreover|however|meanwhile|besides|similarly|likewise|finally|lastly"
-    r"|nevertheless|nonetheless|instead|therefore|thus|then|next|second(?:ly)?|otherwise|as a result|in contrast"
-    r"|on the other hand|for (?:example|instance)|in addition|(?:in addition to|apart from|aside from|besides"
-    r"|other than) [^,]{1,80}),|and|but|also|additionally|furthermore|moreover|meanwhile) +(?=\w)",
+    r"(?:(?:additionally|also|furthermore|moreover|however|meanwhile|besides|similarly|likewise|finally"
+    r"|lastly|nevertheless|nonetheless|instead|therefore|thus|then|next|second(?:ly)?|otherwise|as a result"
+    r"|in contrast|on the other hand|for (?:example|instance)|in addition|(?:in addition to|apart from"
+    r"|aside from|besides|other than) [^,]{1,80}),|and|but|also|additionally|furthermore|moreover"
+    r"|meanwhile) +(?=\w)",
     re.IGNORECASE,
 )
 # Each pass may uncover more. A text that still has a defect after these has nothing worth keeping.
@@ -82,8 +83,10 @@ class _Draft:
 def trimmed(text: str, false_sentences: Collection[int] = (), *, is_cut_off: bool = False) -> Trimmed:
     """Sentences count from 1. `is_cut_off`: the model hit its limit, so an unclosed sentence is a tail."""
     draft = _Draft(text)
-    if not draft.spans:
-        return Trimmed(text, [], [])
+    if not draft.spans:  # its only word may be a list's number
+        words = plain_words(text)
+        is_tail = words and (cut_off(text, words) or loop(text, words))
+        return Trimmed("", _account(Counter(tail=1)), []) if is_tail else Trimmed(text, [], [])
     false = {place for place, number in enumerate(draft.numbers) if number in false_sentences}
     last = len(draft.spans)
     has_tail = is_cut_off and _is_open(text, draft.spans[-1])
@@ -181,11 +184,11 @@ def _joint(before: str, gaps: list[str], after: str) -> str:
 
 
 def _account(removed: Counter[str]) -> list[str]:
-    one_is_gone = removed["false"] + removed["repeat"] == 1
+    gone = "it" if removed["false"] + removed["repeat"] == 1 else "them"
     phrases = {
         "tail": "a cut-off tail",
         "repeat": counted(removed["repeat"], "repeat"),
         "false": counted(removed["false"], "false sentence"),
-        "dependent": f"{counted(removed['dependent'], 'sentence')} that referred to {'it' if one_is_gone else 'them'}",
+        "dependent": f"{counted(removed['dependent'], 'sentence')} that referred to {gone}",
     }
     return [phrase for name, phrase in phrases.items() if removed[name]]

@@ -28,10 +28,10 @@ def plain_words(text: str) -> list[str]:
 
 
 def without_quotations(text: str) -> str:
-    """Of the same length. What a caption quotes is in the photo, unless the quotation is all of it."""
+    """Of the same length. What a caption quotes is in the photo, unless it is all of it, or JSON."""
 
     def hidden(quoted: re.Match[str]) -> str:
-        is_all = len(quoted[0]) >= length - 1
+        is_all = len(quoted[0]) >= length - 1 or text.startswith(('{"', "{'"))
         return quoted[0] if is_all else f'"{"~" * (len(quoted[0]) - 2)}"'
 
     if not _QUOTE.search(text):
