@@ -15,3 +15,14 @@ class ScoringWarning(UserWarning):
 
 class UnavailableError(InputError):
     """A model or an extra that one analysis needs is missing. The others can go on without it."""
+
+
+class RemoteError(OSError):
+    """A URL's server failed, which says nothing of the file."""
+
+    def __str__(self) -> str:
+        return f"{self.filename}: {self.strerror}"
+
+
+class DeniedError(RemoteError, PermissionError):
+    """Credentials for a URL are missing, wrong or too weak."""

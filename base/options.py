@@ -1,6 +1,5 @@
 """Options are declared once, as dataclass fields. Flags, the Prefect form and the API derive from them."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import MISSING, Field, field, fields, is_dataclass
 from functools import cache
@@ -8,10 +7,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from capscope.base.errors import InputError
+from capscope.base.remote import RemotePath, check_url, located
 
 _Kind = TypeVar("_Kind")
-# A path keeps one slash of a URL's two.
-_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/")
 
 
 def option(default: Any, description: str, **details: Any) -> Any:
@@ -20,8 +18,8 @@ def option(default: Any, description: str, **details: Any) -> Any:
     Args:
         details: pydantic's bounds, such as `ge`; for the command line, `flag`, `metavar`, `envvar` and
             `bare`, the value of the flag when it stands alone; `may_be_folder`, for a text that is
-            either a name or a path; `secret`, for a secret whose name does not give it away; and `derived`,
-            for a built-in analysis's value that follows from the inputs and has no flag.
+            either a name or a path; `may_be_url`; `secret`, for a secret whose name does not give it away;
+            and `derived`, for a built-in analysis's value that follows from the inputs and has no flag.
     """
     metadata = {"description": description, **details}
     if isinstance(default, list | dict):
@@ -102,11 +100,19 @@ def dicts_in(value: Any) -> Iterator[dict[str, Any]]:
 
 def local_path(path: Path | str) -> Path:
     """Made absolute, since workers and later retries start in other folders."""
-    if scheme := _URL.match(str(path)):
+    if isinstance(found := located(path), RemotePath):
         raise InputError(
-            f"{scheme[0]}/... is a URL, and capscope uses local paths: mount it, or copy the files"
+            f"{found.parts[0]}//... is a URL, and only photos, captions and exports may be at one: "
+            "mount it, or copy the files"
         )
-    return Path(path).expanduser().absolute()
+    return found.expanduser().absolute()
+
+
+def path_or_url(path: Path | str) -> Path:
+    if not isinstance(found := located(path), RemotePath):
+        return local_path(found)
+    check_url(found)
+    return found
 
 
 class Options:
@@ -115,10 +121,12 @@ class Options:
     __pydantic_config__ = {"extra": "forbid", "defer_build": True}
 
     def __post_init__(self) -> None:
+        declared = getattr(self, "__dataclass_fields__", {})
         for name, value in vars(self).items():
             if isinstance(value, Path):
-                object.__setattr__(self, name, local_path(value))
-        for name, one in getattr(self, "__dataclass_fields__", {}).items():
+                may_be_url = name in declared and declared[name].metadata.get("may_be_url")
+                object.__setattr__(self, name, (path_or_url if may_be_url else local_path)(value))
+        for name, one in declared.items():
             if one.metadata.get("may_be_folder") and Path(getattr(self, name)).expanduser().is_dir():
                 object.__setattr__(self, name, str(local_path(getattr(self, name))))
 

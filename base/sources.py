@@ -10,7 +10,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path, PurePosixPath
@@ -18,17 +18,20 @@ from typing import IO, Any, cast
 
 from braceexpand import braceexpand
 
-from capscope.base.errors import InputError
+from capscope.base.errors import InputError, RemoteError
 from capscope.base.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION, MAX_LINE_CHARACTERS
+from capscope.base.options import path_or_url
+from capscope.base.remote import RemotePath, located
 
 _NOT_UTF8 = "not UTF-8 text; save it with the UTF-8 encoding"
 _MACHINE_FAULTS = (errno.EIO, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ESTALE, errno.ETIMEDOUT)
 _MOST_SHARDS = 1_000_000
+_PATTERN = re.compile(r"\{.*\}|\*")
 _IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".gif"),
     *(".tif", ".tiff", ".ppm", ".pgm", ".avif", ".heic", ".heif"),
 )
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
+DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
 
 
 @dataclass(frozen=True)
@@ -110,13 +113,15 @@ class _Bounded(io.RawIOBase):
 @contextmanager
 def open_sources(path: Path) -> Iterator[list[Source]]:
     """The file itself, or those of a folder, a pattern or a zip archive. `a.zip/inner/name` picks members."""
+    path = as_given(path)
     with ExitStack() as stack:
         with _explaining(path):
-            holder = next(place for place in (path, *path.parents) if place.exists())
+            holder = next((place for place in (path, *path.parents) if place.exists()), Path())
             if matches := matching_files(path):
                 sources = [Source(file) for file in matches]
             elif holder.is_file() and _is_zip(holder):
-                sources = _members(stack.enter_context(zipfile.ZipFile(holder)), holder, path)
+                archive = zipfile.ZipFile(stack.enter_context(holder.open("rb")))
+                sources = _members(stack.enter_context(archive), holder, path)
             elif holder == path.parent and holder.suffix.lower() == ".xls":
                 sources = [Source(holder, sheet=path.name)]
             elif holder != path:
@@ -130,10 +135,15 @@ def open_sources(path: Path) -> Iterator[list[Source]]:
         yield sources
 
 
+def as_given(path: Path) -> Path:
+    """A relative path stays so, for messages. A URL that came as a plain path is one again."""
+    return path_or_url(path) if located(path) is not path else path
+
+
 def matching_files(pattern: Path) -> list[Path]:
     """The files that `{00000..00099}.tar` or `*.tar` stands for. Empty for a path that exists."""
     text = str(pattern)
-    if not re.search(r"\{.*\}|\*", text) or os.path.lexists(text):
+    if not _PATTERN.search(text) or os.path.lexists(text):
         return []
     if prod(abs(int(b) - int(a)) + 1 for a, b in re.findall(r"(\d+)\.\.(\d+)", text)) > _MOST_SHARDS:
         raise InputError(f"{pattern}: stands for more than the limit of {_MOST_SHARDS:,} files")
@@ -141,24 +151,53 @@ def matching_files(pattern: Path) -> list[Path]:
         names = list(dict.fromkeys(braceexpand(text, escape=False)))
     except ValueError:  # braces that do not pair
         return []
-    found = {name: sorted(glob.glob(glob.escape(name).replace("[*]", "*"))) for name in names}  # noqa: PTH207
+    found = _remote_matches(pattern, names) if isinstance(pattern, RemotePath) else _local_matches(names)
     if len(names) > 1 and (missing := [name for name in names if not found[name]]):
         raise InputError(
             f"{pattern}: {len(missing):,} of its {len(names):,} files are missing: "
             + ", ".join(missing[:5])
             + " and more" * (len(missing) > 5)
         )
-    paths = dict.fromkeys(Path(match) for matches in found.values() for match in matches)
+    paths = dict.fromkeys(match for matches in found.values() for match in matches)
     return [file for path in paths for file in (visible_files(path) if path.is_dir() else [path])]
+
+
+def _local_matches(names: list[str]) -> dict[str, list[Path]]:
+    found = (glob.glob(glob.escape(name).replace("[*]", "*")) for name in names)  # noqa: PTH207
+    return {name: list(map(Path, sorted(own))) for name, own in zip(names, found, strict=True)}
+
+
+def _remote_matches(pattern: Path, names: list[str]) -> dict[str, list[Path]]:
+    """From one listing, and not a request for each."""
+    files = {str(file): file for file in visible_files(fixed_part(pattern))}
+
+    def matches(name: str) -> list[Path]:
+        rule = re.compile("[^/]*".join(map(re.escape, name.split("*"))) + "(/|$)")
+        return [file for text, file in files.items() if rule.match(text)]
+
+    return {name: [files[name]] if name in files else matches(name) for name in names}
+
+
+def is_present(path: Path) -> bool:
+    """Whether a file, a folder, all of a pattern or the archive of a member is there."""
+    with suppress(InputError, FileNotFoundError):
+        return path.exists() or bool(matching_files(path)) or any(one.is_file() for one in path.parents)
+    return False
 
 
 def fixed_part(pattern: Path) -> Path:
     """The folder under which a pattern's files lie. A folder is its own."""
-    return next(place for place in (pattern, *pattern.parents) if place.is_dir())
+    places = (pattern, *pattern.parents)
+    if isinstance(pattern, RemotePath):
+        return next(place for place in places if not _PATTERN.search(str(place)) and not place.is_file())
+    return next(place for place in places if place.is_dir())
 
 
 def visible_files(folder: Path) -> list[Path]:
     """The files at any depth, sorted, without hidden ones. A linked folder is entered once."""
+    if isinstance(folder, RemotePath):
+        listed = (one for one in folder.files() if all(map(is_visible, one.parts[len(folder.parts) :])))
+        return sorted(listed, key=lambda file: file.parts)
     files, seen = [], set()
     with _explaining(folder):
         for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
@@ -208,14 +247,19 @@ def _members(archive: zipfile.ZipFile, holder: Path, wanted: Path) -> list[Sourc
     return [Source(holder, root / name) for name in names]
 
 
+def is_machines_fault(error: BaseException) -> bool:
+    """And not the file's, so that it may be read another time."""
+    return isinstance(error, RemoteError) or getattr(error, "errno", None) in _MACHINE_FAULTS
+
+
 @contextmanager
 def _explaining(place: Source | Path) -> Iterator[None]:
     try:
         yield
     except UnicodeDecodeError:
         raise InputError(f"{place}: {_NOT_UTF8}") from None
-    except _DAMAGE as error:
-        if getattr(error, "errno", None) in _MACHINE_FAULTS:  # or a sound file of a folder would be rejected
+    except DAMAGE as error:
+        if is_machines_fault(error):  # or a sound file of a folder would be rejected
             raise
         reason = getattr(error, "strerror", None) or f"damaged or cut short ({error})"
         raise InputError(f"{place}: {' '.join(reason.split())}") from None

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import tempfile
 import time
 import uuid
 from collections.abc import Iterator
@@ -10,8 +11,9 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
-from capscope.base.options import local_path
-from capscope.base.sources import fixed_part, matching_files, visible_files
+from capscope.base.options import path_or_url
+from capscope.base.remote import RemotePath
+from capscope.base.sources import as_given, fixed_part, matching_files, visible_files
 
 TEMPORARY_SUFFIX = ".tmp"
 _HASH_DIGITS = 32
@@ -67,12 +69,17 @@ def _hash_of_version(path: Path, version: tuple[int, ...]) -> str:
 
 def hash_input(path: Path) -> str:
     """The hash of a file, of those that readers see in a folder or a pattern, or of an archive's member."""
-    if path.is_file():
-        return hash_file(path)
+    if (path := as_given(path)).is_file():
+        return _hash_of_input(path)
     if (matches := matching_files(path)) or path.is_dir():
         files, root = filter(Path.is_file, matches or visible_files(path)), fixed_part(path)
-        return hash_value([(str(file.relative_to(root)), hash_file(file)) for file in files])
+        return hash_value([(str(file.relative_to(root)), _hash_of_input(file)) for file in files])
     return hash_value([hash_input(path.parent), path.name])
+
+
+def _hash_of_input(file: Path) -> str:
+    """A server names each version of a file, which spares a download."""
+    return hash_value(file.version()) if isinstance(file, RemotePath) else hash_file(file)
 
 
 def hash_value(value: object) -> str:
@@ -83,7 +90,12 @@ def hash_value(value: object) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write to, and rename it into place on success: readers see all or nothing."""
-    local_path(path).parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(place := path_or_url(path), RemotePath):
+        with tempfile.TemporaryDirectory(prefix="capscope-") as folder:
+            yield (whole := Path(folder, "upload"))
+            place.upload(whole)
+        return
+    (path := place).parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{uuid.uuid4().hex}{TEMPORARY_SUFFIX}")
     try:
         yield temporary

@@ -51,7 +51,7 @@ def references_for(
     use: Use = "all",
 ) -> Dataset:
     """One file may be given as both, and then its model's text must not be read as the references."""
-    are_files = predictions.is_file() and references.is_file()
+    are_files = Path(predictions).is_file() and Path(references).is_file()  # on a disk
     is_same = predictions == references or (are_files and filecmp.cmp(predictions, references, shallow=False))
     return read_references(
         references, options, photos, exif, use, layout.columns if is_same else None, layout.raw
@@ -98,7 +98,7 @@ def _without_collisions(files: Dataset, folder: Path) -> Dataset:
 
 def _matched(listed: Dataset, references: Path, files: Dataset, folder: Path) -> Dataset:
     index = index_files(files)
-    dataset = Dataset([], listed.rejected, listed.warnings)
+    dataset = Dataset([], list(dict.fromkeys(listed.rejected + files.rejected)), listed.warnings)
     owners: dict[Path | None, str] = {}
     for entry in listed.images:
         file = index.find(ImageName(entry.image_id, entry.file_name))
@@ -108,7 +108,9 @@ def _matched(listed: Dataset, references: Path, files: Dataset, folder: Path) ->
         elif (owner := owners.setdefault(file.path, entry.image_id)) != entry.image_id:
             raise InputError(f"{references}: images {owner!r} and {entry.image_id!r} both match {file.path}")
         else:
-            dataset.images.append(replace(entry, file_name=file.file_name, path=file.path))
+            dataset.images.append(
+                replace(entry, file_name=file.file_name, path=file.path, listed_hash=file.listed_hash)
+            )
     if not dataset.images:
         name = ImageName(listed.images[0].image_id, listed.images[0].file_name)
         raise no_match(references, name, folder, ImageName(None, files.images[0].file_name))

@@ -14,7 +14,8 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from capscope.base.errors import InputError
 from capscope.base.limits import FREE_PIXELS, MAX_PIXELS, MAX_PIXELS_PER_BYTE
-from capscope.base.storage import hash_bytes, hash_file
+from capscope.base.storage import hash_bytes
+from capscope.formats.held_photos import photo_bytes
 from capscope.formats.jpeg import bare_jpeg
 from capscope.formats.records import Exif
 
@@ -24,6 +25,7 @@ __all__ = ["read_image"]
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF")
 _HEIF = re.compile(rb"....ftyp(?:he[iv][cxms]|m[is]f1)", re.DOTALL)
 _UPRIGHT, _ON_WHITE = "-upright", "-white"
+_ENDINGS = (b"\xff\xd9", b"IEND\xaeB`\x82")
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -66,14 +68,14 @@ def read_image(path: Path, *, exif: Exif = "ignore") -> np.ndarray:
     Args:
         exif: "apply" turns the photo upright, as the commands do. TIFF and HEIC are always upright.
     """
-    return _decoded(path.read_bytes(), path, exif)
+    return _decoded(photo_bytes(path), path, exif)
 
 
 def read_pixels(
     path: Path, exif: Exif, takes_jpeg: TakesJpeg | None = None, content: bytes | None = None
 ) -> Pixels:
     """Those of `read_image`, from the file or from its `content`."""
-    content = path.read_bytes() if content is None else content
+    content = photo_bytes(path) if content is None else content
     if takes_jpeg and (jpeg := bare_jpeg(content)):
         with _opened(io.BytesIO(content), path) as image:
             if takes_jpeg(image.size) and not _orientation(image, exif):
@@ -94,26 +96,38 @@ def _decoded(content: bytes, path: Path, exif: Exif) -> np.ndarray:
 
 def image_size(path: Path, exif: Exif = "ignore") -> tuple[int, int]:
     """The width and height of what `read_image` gives, from the header alone."""
-    (width, height), turn, *_ = _header(path, exif)
+    (width, height), turn = _header(path, exif)
     return (height, width) if turn and turn > 4 else (width, height)
 
 
-def photo_hash(path: Path, exif: Exif) -> str:
+def photo_hash(path: Path, exif: Exif, content: bytes | None = None) -> str:
     """Stands for the pixels that a run sees: the file's hash, marked where it is turned or shows through.
 
     HEIC is marked too, so that a rejection by a release that could not read it does not stand.
     """
-    hashed = hash_file(path)
-    with suppress(UnreadableImageError):
-        _, turn, is_heic, has_alpha = _header(path, exif)
-        hashed += _ON_WHITE * (has_alpha and _shows_through(path))
-        hashed += _UPRIGHT * bool(exif == "apply" and (turn or is_heic))
-    return hashed
+    content = photo_bytes(path) if content is None else content
+    try:
+        return seen_as(sound_hash(content, path, is_decoded=False), exif)
+    except UnreadableImageError:
+        return hash_bytes(content)
 
 
-def _shows_through(path: Path) -> bool:
-    with _opened(io.BytesIO(path.read_bytes()), path) as image:
-        return image.convert("RGBA").getchannel("A").getextrema() != (255, 255)
+def sound_hash(content: bytes, path: Path, *, is_decoded: bool = True) -> str:
+    """The upright `photo_hash` of what begins and ends as an image. It is decoded only where in doubt."""
+    is_jpeg, is_closed = content.startswith(b"\xff\xd8\xff"), content.endswith(_ENDINGS)
+    if is_jpeg and is_closed and b"Exif\0\0" not in content and b"Orientation" not in content:
+        return hash_bytes(content)
+    with _opened(io.BytesIO(content), path) as image:
+        is_turned = image.format == "HEIF" or _orientation(image, "apply")
+        if is_decoded and not is_closed and image.format in ("JPEG", "PNG"):
+            image.load()
+        alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
+        shows_through = alpha is not None and alpha.getextrema() != (255, 255)
+    return hash_bytes(content) + _ON_WHITE * shows_through + _UPRIGHT * bool(is_turned)
+
+
+def seen_as(upright_hash: str, exif: Exif) -> str:
+    return upright_hash if exif == "apply" else upright_hash.removesuffix(_UPRIGHT)
 
 
 def file_hash_of(listed_hash: str) -> str:
@@ -127,19 +141,19 @@ def exif_of(listed_hash: str) -> Exif:
 
 def read_listed(path: Path, listed_hash: str, takes_jpeg: TakesJpeg | None = None) -> Pixels:
     """The pixels of a `photo_hash`. Results are filed under that for good, so other bytes are an OSError."""
-    content = path.read_bytes()
+    content = photo_bytes(path)
     if hash_bytes(content) != file_hash_of(listed_hash):
         raise OSError(f"{path} changed while the run was under way")
     return read_pixels(path, exif_of(listed_hash), takes_jpeg, content)
 
 
-def _header(path: Path, exif: Exif) -> tuple[tuple[int, int], int | None, bool, bool]:
-    """The stored size, the turn to be made, whether the file is HEIC, and whether it may be transparent."""
-    with suppress(UnreadableImageError, OSError), path.open("rb") as file, _opened(file, path) as image:
-        return image.size, _orientation(image, exif), image.format == "HEIF", image.has_transparency_data
+def _header(path: Path, exif: Exif) -> tuple[tuple[int, int], int | None]:
+    """The stored size, and the turn to be made. Only a file on a disk is read in part."""
+    with suppress(UnreadableImageError, OSError), Path(path).open("rb") as file, _opened(file, path) as image:
+        return image.size, _orientation(image, exif)
     # Pillow swallows some faults of the disk, so only bytes in memory can show that the image is at fault.
-    with _opened(io.BytesIO(path.read_bytes()), path) as image:
-        return image.size, _orientation(image, exif), image.format == "HEIF", image.has_transparency_data
+    with _opened(io.BytesIO(photo_bytes(path)), path) as image:
+        return image.size, _orientation(image, exif)
 
 
 def _orientation(image: Image.Image, exif: Exif) -> int | None:

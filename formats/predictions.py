@@ -17,7 +17,7 @@ import numpy as np
 
 from capscope.base.errors import BoxWarning, InputError
 from capscope.base.limits import check_caption_count
-from capscope.base.sources import is_image_name
+from capscope.base.sources import is_image_name, is_machines_fault
 from capscope.formats.answers.grounding import UNKNOWN_SCALE
 from capscope.formats.answers.parsing import Parsed
 from capscope.formats.answers.placing import phrase_boxes
@@ -76,7 +76,7 @@ class Predictions:
     def __init__(
         self,
         path: Path,
-        images: Path | None,
+        images: Path | Dataset | None,
         references: Dataset | None,
         options: PredictionOptions,
         exif: Exif | None = None,
@@ -94,7 +94,9 @@ class Predictions:
         self.needs_boxes = True
         self.understood: dict[str, int | str] = {}
         self._reading.is_file_per_image = options.image_id is not None
-        layouts = self._read(Matcher(path, references, images))
+        layouts = self._read(matcher := Matcher(path, references, images))
+        self._reading.rejected = list(dict.fromkeys(self._reading.rejected + matcher.rejected))
+        self.has_photos = any(image.entry.path for image in self._images.values())
         self.layout = ", ".join(sorted(layouts))
         self.min_score = options.min_score
         if self.min_score is None and layouts == {DENSECAP}:
@@ -117,6 +119,11 @@ class Predictions:
 
     def __iter__(self) -> Iterator[PredictedImage]:
         return (image for image, _ in self.with_answers())
+
+    def size(self, limit: int | None) -> tuple[int, int]:
+        """Its first so many images, and their captions before any cut by score."""
+        counts = [image.caption_count for image in islice(self._images.values(), limit)]
+        return len(counts), sum(counts)
 
     def own_references(self) -> Dataset:
         """For use where none were named: the images that have references in the file itself."""
@@ -311,6 +318,8 @@ class Predictions:
         try:
             width, height = image_size(entry.path, self.exif)
         except (UnreadableImageError, FileNotFoundError, PermissionError) as error:
+            if is_machines_fault(error):
+                raise
             reason = error.reason if isinstance(error, UnreadableImageError) else error.strerror
             self.rejected.append(
                 Rejection(str(entry.path), entry.image_id, f"{reason}; its captions were kept")
@@ -360,7 +369,7 @@ class Predictions:
 def open_predictions(
     path: Path,
     *,
-    images: Path | None = None,
+    images: Path | Dataset | None = None,
     references: Dataset | None = None,
     options: PredictionOptions = PredictionOptions(),  # noqa: B008 (it is frozen)
     exif: Exif | None = None,

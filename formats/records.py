@@ -38,7 +38,11 @@ class Rejection(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class ImageEntry:
-    """An image of a data set. `path` is None where only its references are at hand."""
+    """An image of a data set. `path` is None where only its references are at hand.
+
+    `listed_hash` is its photo's, turned upright, where a listing has read it already. `caption` is the one
+    that it has at present, for a prompt.
+    """
 
     image_id: str
     file_name: str | None = None
@@ -48,6 +52,8 @@ class ImageEntry:
     references: tuple[Caption, ...] = ()
     metadata: Mapping[str, str] | None = field(default=None, compare=False)
     objects: list[str] | None = field(default=None, compare=False)
+    listed_hash: str | None = field(default=None, compare=False)
+    caption: str | None = None
 
 
 @dataclass(slots=True)

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from capscope.base.errors import InputError
-from capscope.base.storage import hash_file
+from capscope.base.errors import InputError, RemoteError
+from capscope.base.storage import hash_bytes
 from capscope.formats.geometry.densecap_frame import DENSECAP_IMAGE_SIZE, resized_size
-from capscope.formats.images import file_hash_of, read_image
+from capscope.formats.held_photos import file_of, photo_bytes
+from capscope.formats.images import file_hash_of, read_pixels
 from capscope.formats.naming.folders import index_files, list_images
 from capscope.formats.naming.ids import ImageName
 from capscope.report.reader import Row
@@ -45,6 +46,8 @@ class Photos:
         self.image_size: int = record.settings.get("image_size") or DENSECAP_IMAGE_SIZE
         self._exif = record.exif
         self._files = index_files(list_images(folder)) if folder else None
+        self._known: dict[Path, bool] = {}
+        self._failing: set[tuple[str, ...]] = set()
 
     def scene(self, image: Row) -> Scene:
         problems = []
@@ -61,14 +64,24 @@ class Photos:
     def _paths(self, image: Row) -> list[Path]:
         moved = self._files and self._files.find(ImageName(image["image_id"], image["file_name"]))
         paths = [moved and moved.path, image["path"] and Path(image["path"])]
-        return [path for path in paths if path and path.is_file()]
+        return [path for path in paths if path and self._is_there(file_of(path))]
+
+    def _is_there(self, file: Path) -> bool:
+        """A server that fails is not asked again, since each try may take a minute."""
+        if file not in self._known and file.parts[:2] not in self._failing:
+            try:
+                self._known[file] = file.is_file()
+            except (InputError, RemoteError):
+                self._failing.add(file.parts[:2])
+        return self._known.get(file, False)
 
     def _read(self, path: Path, image: Row) -> Scene | str:
         try:
-            if image["image_hash"] and hash_file(path) != file_hash_of(image["image_hash"]):
+            content = photo_bytes(path)
+            if image["image_hash"] and hash_bytes(content) != file_hash_of(image["image_hash"]):
                 return CHANGED
             # In the frame of the run's boxes, whatever a browser would make of the file's EXIF tag.
-            photo = Image.fromarray(read_image(path, exif=self._exif))
+            photo = read_pixels(path, self._exif, content=content).image
         except (InputError, OSError):
             return UNREADABLE
         frame = photo.size

@@ -1,70 +1,92 @@
-"""Unpacks the photos of WebDataset shards and Parquet files, once, into the cache."""
+"""Lists the photos inside WebDataset shards and Parquet files, which stay where they are."""
 
 import json
-import re
-from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from capscope.base.errors import InputError
-from capscope.base.sources import Source
-from capscope.base.storage import cache_folder, current_hash, hash_value, replacing
+from capscope.base.remote import located, version_of
+from capscope.base.sources import Source, is_image_name
+from capscope.base.storage import cache_folder, hash_value, replacing
+from capscope.formats.held_photos import held_path
 from capscope.formats.naming.ids import ImageName
-from capscope.formats.naming.samples import Sample, told_apart
+from capscope.formats.naming.samples import Sample, keys_of, told_apart
 from capscope.formats.readers.parquet import parquet_photos
-from capscope.formats.readers.webdataset import SHARD_SUFFIXES, place_of, shard_photos
-from capscope.formats.records import ImageEntry
+from capscope.formats.readers.shard_scan import scan
+from capscope.formats.readers.webdataset import SHARD_SUFFIXES, place_of
+from capscope.formats.records import Dataset, ImageEntry, Rejection
 
-_LONGEST_NAME = 60
+_Photo = tuple[str, str | None, str, str | None]  # its id, file name, path and hash
+_Listing = tuple[list[_Photo], list[tuple[str, str]]]  # with what cannot be read, and why
+_LISTING_VERSION = 1
 
 
 def may_hold_photos(file: Path) -> bool:
     return Source(file).suffix in (*SHARD_SUFFIXES, ".parquet")
 
 
-def embedded_photos(files: list[Path], are_many: bool) -> list[ImageEntry]:
-    """Named as the readers of their captions name them."""
-    photos = [(Source(file), photo) for file in files for photo in _photos_of(file, are_many)]
-    samples = [
-        Sample(f"{place_of(shard)}/{photo.file_name}", photo.image_id, shard.suffix == ".parquet")
-        for shard, photo in photos
-    ]
-    return [
+def embedded_photos(files: list[Path], are_many: bool, *, is_noted: bool = True) -> Dataset:
+    """Named as the readers of their captions name them. A shard's listing is noted in the cache."""
+    dataset, samples = Dataset(), []
+    for file in files:
+        try:
+            photos, losses = (_noted_listing if is_noted else _listing)(file.absolute(), are_many)
+        except InputError as error:
+            if len(files) == 1:
+                raise
+            photos, losses = [], [("the file", str(error).removeprefix(str(file.absolute())).lstrip(",: "))]
+        place, is_table = place_of(Source(file)), Source(file).suffix == ".parquet"
+        dataset.rejected += [Rejection(str(file), *loss) for loss in losses]
+        for image_id, name, path, hashed in photos:
+            dataset.images.append(ImageEntry(image_id, name, located(path), listed_hash=hashed))
+            samples.append(Sample(f"{place}/{name}", image_id, is_table))
+    dataset.images = [
         replace(photo, image_id=name.own_id, file_name=name.file_name) if name else photo
-        for (_, photo), name in zip(photos, told_apart(samples), strict=True)
+        for photo, name in zip(dataset.images, told_apart(samples), strict=True)
     ]
+    return dataset
 
 
-def _photos_of(file: Path, is_one_of_many: bool) -> list[ImageEntry]:
-    """The index is written last, so that an interrupted unpacking is done again."""
-    from filelock import FileLock
-
-    folder = cache_folder("photos") / hash_value([current_hash(file), is_one_of_many and file.name])
-    index = folder / "index.json"
-    with FileLock(f"{folder}.lock"):
-        listed = json.loads(index.read_text()) if index.exists() else None
-        if not listed or not all((folder / place).exists() for _, _, place in listed):
-            listed = list(_unpacked(file, is_one_of_many, folder))
-            with replacing(index) as temporary:
-                temporary.write_text(json.dumps(listed))
-    return [ImageEntry(image_id, file_name, folder / place) for image_id, file_name, place in listed]
+def _noted_listing(file: Path, is_one_of_many: bool) -> _Listing:
+    key = hash_value([str(file), version_of(file), is_one_of_many, _LISTING_VERSION])
+    note = cache_folder("listings") / f"{key}.json"
+    with suppress(OSError, ValueError):
+        return tuple(json.loads(note.read_bytes()))
+    listing = _listing(file, is_one_of_many)
+    with replacing(note) as temporary:
+        temporary.write_text(json.dumps(listing))
+    return listing
 
 
-def _unpacked(file: Path, is_one_of_many: bool, folder: Path) -> Iterator[tuple[str, str | None, str]]:
-    source = Source(file)
-    photos = parquet_photos(source, is_one_of_many) if source.suffix == ".parquet" else shard_photos(source)
-    places: dict[ImageName, str] = {}
-    namesakes = Counter[str]()
-    for name, content in photos:
-        if name in places:  # a data set may have a row, with the photo, to each caption
-            if (folder / places[name]).read_bytes() != content:
-                raise InputError(f"{file}: two different photos are named {str(name)!r}")
-            continue
-        # A name from the file never decides the folder.
-        safe = re.sub(r"[^\w .-]", "_", name.parts[-1])[-_LONGEST_NAME:]
-        namesakes[safe.casefold()] += 1
-        place = places[name] = f"{namesakes[safe.casefold()]}/{safe}"
-        (folder / place).parent.mkdir(parents=True, exist_ok=True)
-        (folder / place).write_bytes(content)
-        yield name.own_id, name.file_name, place
+def _listing(file: Path, is_one_of_many: bool) -> _Listing:
+    losses: list[tuple[str, str]] = []
+    is_table, photos = Source(file).suffix == ".parquet", dict[ImageName, _Photo]()
+    for name, path, hashed in _rows(file, is_one_of_many) if is_table else _members(file, losses):
+        # A data set may have a row, with the photo, to each caption.
+        if photos.setdefault(name, (name.own_id, name.file_name, path, hashed))[3] != hashed:
+            raise InputError(f"{file}: two different photos are named {str(name)!r}")
+    return list(photos.values()), losses
+
+
+def _members(file: Path, losses: list[tuple[str, str]]) -> Iterator[tuple[ImageName, str, str | None]]:
+    found, keys = scan(Source(file), with_photos=True), dict[str, str]()
+    losses += found.losses
+    for entry in found.entries:
+        if entry.fault:
+            losses.append((entry.name, entry.fault))
+        elif is_image_name(entry.name):
+            key = stem = ImageName(None, entry.name).stem
+            if "." in stem:
+                keys = keys or keys_of(one.name for one in found.entries)
+                key = keys[entry.name].rpartition("/")[2]
+            name = ImageName(None if key == stem else key, entry.name)
+            yield name, held_path(file, entry.offset, entry.size, entry.name), entry.photo_hash
+
+
+def _rows(file: Path, is_one_of_many: bool) -> Iterator[tuple[ImageName, str, str | None]]:
+    from capscope.formats.images import photo_hash
+
+    for number, name, content in parquet_photos(Source(file), is_one_of_many):
+        yield name, held_path(file, number, None, name.parts[-1]), photo_hash(file, "apply", content)

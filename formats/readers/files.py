@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 
 from capscope.base.errors import InputError
 from capscope.base.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION
-from capscope.base.sources import Source, fixed_part, is_image_name, matching_files, open_sources
+from capscope.base.sources import Source, as_given, fixed_part, is_image_name, matching_files, open_sources
 from capscope.formats.readers import descriptions, questions, tables, webdataset
 from capscope.formats.readers.filtering import filtered
 from capscope.formats.readers.interpret import interpret
@@ -39,7 +39,7 @@ _JSON_OPENING = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"])')
 def read_records(path: Path, reading: Reading) -> Iterator[ImageRecord]:
     """Every usable record. Bad ones go to `reading.rejected`; an input with no others is an InputError."""
     has_records = has_captions = False
-    with open_sources(path) as sources:
+    with open_sources(path := as_given(path)) as sources:
         items = _items_of_all(path, sources, reading)
         if reading.purpose != "corpus":
             items = questions.joined(webdataset.with_keys_told_apart(items, reading), reading, path)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from capscope.base.errors import InputError
-from capscope.base.options import Options, local_path, option
+from capscope.base.options import Options, option, path_or_url
 from capscope.formats.readers.layouts import LAYOUTS
 
 
@@ -60,7 +60,7 @@ class PredictionOptions(Options):
         super().__post_init__()
         object.__setattr__(self, "columns", dict(self.columns or {}))
         object.__setattr__(self, "where", dict(self.where or {}))
-        object.__setattr__(self, "questions", self.questions and str(local_path(self.questions)))
+        object.__setattr__(self, "questions", self.questions and str(path_or_url(self.questions)))
         if self.layout is not None:
             if self.layout.lower() not in LAYOUTS:
                 raise InputError(f"--layout {self.layout}: choose one of {', '.join(LAYOUTS)}")

@@ -40,11 +40,11 @@ def parquet_items(source: Source, reading: Reading) -> Iterator[Item]:
             yield Item(f"row {number + 1}", row, "parquet", key)
 
 
-def parquet_photos(source: Source, is_one_of_many: bool) -> Iterator[tuple[ImageName, bytes]]:
-    """Named as `parquet_items` names them."""
+def parquet_photos(source: Source, is_one_of_many: bool) -> Iterator[tuple[int, ImageName, bytes]]:
+    """Each with its row, named as `parquet_items` names them."""
 
     def wanted(schema: Any) -> list[str]:
-        photo = _photo_column(schema)
+        photo = photo_column(schema)
         return (
             [name for name in _without_bulk(schema, set()) if not name.startswith(f"{photo}.")] + [photo]
             if photo
@@ -54,7 +54,7 @@ def parquet_photos(source: Source, is_one_of_many: bool) -> Iterator[tuple[Image
     finder = ColumnFinder("references", None)
     for number, row, photo in _rows(source, wanted, _PHOTOS_PER_BATCH):
         if content := row[photo]["bytes"] if isinstance(row[photo], dict) else row[photo]:
-            yield _name(row, photo, finder, _unnamed(source, number, is_one_of_many))[0], content
+            yield number, _name(row, photo, finder, _unnamed(source, number, is_one_of_many))[0], content
 
 
 def _rows(
@@ -69,7 +69,7 @@ def _rows(
             table = pq.ParquetFile(content := file if file.seekable() else io.BytesIO(file.read()))
             groups = map(table.metadata.row_group, range(table.num_row_groups))
             source.check_expansion(sum(group.total_byte_size for group in groups))
-            photo, columns = _photo_column(table.schema_arrow), wanted(table.schema_arrow)
+            photo, columns = photo_column(table.schema_arrow), wanted(table.schema_arrow)
             columns = [_leaf(name, table.metadata.schema) for name in columns]
             _check_repeats(source, content, table.metadata, columns)
             batches = table.iter_batches(batch_size, columns=columns) if columns else ()
@@ -128,7 +128,7 @@ def _unpacked_bytes(values: Any) -> int:
     return _unpacked_bytes(values.values) if pa.types.is_nested(values.type) else int(values.nbytes)
 
 
-def _photo_column(schema: Any) -> str:
+def photo_column(schema: Any) -> str:
     """Plain bytes, or Hugging Face's pair of `bytes` and `path`; alone, or in a list."""
     held = [one for one in schema if _BYTES.fullmatch(str(one.type)) or "bytes" in _members(one.type)]
     named = [one for one in held if any(word in one.name.lower() for word in _PHOTO_WORDS)]

@@ -3,38 +3,31 @@
 import json
 import os
 import re
-import tarfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import PurePosixPath
 from typing import Any
 
 from capscope.base.errors import InputError
 from capscope.base.limits import MAX_LINE_CHARACTERS
-from capscope.base.sources import Source, is_image_name, is_visible
+from capscope.base.remote import RemotePath
+from capscope.base.sources import Source, is_image_name
 from capscope.formats.naming.ids import ImageName
 from capscope.formats.naming.samples import Sample, keys_of, told_apart
 from capscope.formats.readers.columns import PROMPT_NAMES
 from capscope.formats.readers.reading import Item, Reading
+from capscope.formats.readers.shard_scan import TEXTS, scan
 
 SHARD_SUFFIXES = (".tar", ".tgz")
-_Member = tuple[str, Callable[[int], bytes]]  # a name, and what reads so many of its bytes
+_Member = tuple[str, bytes | None]  # a name, and the content of a text or of JSON
 _KEY = "__key__"
-_TEXTS = ("txt", "text", "caption")
 
 
 def shard_items(source: Source, reading: Reading) -> Iterator[Item]:
-    return _samples(_members(source), f"{place_of(source)}/", reading)
-
-
-def shard_photos(source: Source) -> Iterator[tuple[ImageName, bytes]]:
-    keys = cache(lambda: keys_of(name for name, _ in _members(source)))
-    for name, read in _members(source):
-        if is_image_name(name):
-            stem = ImageName(None, name).stem
-            key = keys()[name].rpartition("/")[2] if "." in stem else stem
-            yield ImageName(None if key == stem else key, name), read(-1)
+    entries, losses = scan(source)
+    for position, reason in losses:
+        reading.reject(position, reason)
+    return _samples(((one.name, one.text) for one in entries), f"{place_of(source)}/", reading)
 
 
 def place_of(shard: Source) -> str:
@@ -43,11 +36,13 @@ def place_of(shard: Source) -> str:
 
 
 def _absolute(source: Source) -> str:
+    if isinstance(source.path, RemotePath):
+        return f"/{source}".replace("://", "/")
     return os.path.abspath(str(source)).replace(os.sep, "/")  # noqa: PTH100 (links keep their names)
 
 
 def unpacked_items(sources: Sequence[Source], reading: Reading) -> Iterator[Item]:
-    return _samples(((_absolute(source), partial(_read, source)) for source in sources), "", reading)
+    return _samples(((_absolute(source), _read(source)) for source in sources), "", reading)
 
 
 def unpacked_shards(sources: Sequence[Source]) -> list[Source]:
@@ -108,53 +103,25 @@ def without_copies(sources: Sequence[Source], unpacked: Sequence[Source]) -> lis
     return [source for source in sources if str(source) not in copies]
 
 
-def _members(source: Source) -> Iterator[_Member]:
+def _read(source: Source) -> bytes | None:
+    if source.suffix[1:] not in (*TEXTS, "json"):
+        return None
     with source.binary() as file:
-        try:
-            with tarfile.open(fileobj=file, mode="r:" if file.seekable() else "r|") as shard:
-                for member in shard:
-                    source.check_expansion(member.size)
-                    name = PurePosixPath(member.name.encode(errors="replace").decode())
-                    content = shard.extractfile(member) if member.isfile() else None
-                    if content and all(map(is_visible, name.parts)):
-                        yield str(name), partial(_read_member, content, source)
-                # tarfile takes a cut between two members for the end, which two empty blocks mark.
-                if len(shard.fileobj.read(tarfile.BLOCKSIZE)) < tarfile.BLOCKSIZE:
-                    raise tarfile.ReadError
-        except tarfile.TarError:
-            raise _damaged(source) from None
-
-
-def _read_member(content: Any, source: Source, size: int) -> bytes:
-    try:
-        return content.read(size)
-    except (tarfile.TarError, EOFError):
-        raise _damaged(source) from None
-
-
-def _damaged(source: Source) -> InputError:
-    return InputError(f"{source}: not a tar file, or damaged or cut short")
-
-
-def _read(source: Source, size: int) -> bytes:
-    with source.binary() as file:
-        return file.read(size)
+        return file.read(MAX_LINE_CHARACTERS)
 
 
 def _samples(members: Iterable[_Member], place: str, reading: Reading) -> Iterator[Item]:
     """`tar` packs a folder in any order, so a folder's samples are held until its end."""
     for _, neighbours in groupby(members, lambda member: member[0].rpartition("/")[0]):
         contents: dict[str, Any] = {}
-        for name, read in neighbours:
+        for name, content in neighbours:
             if name in contents:
                 raise InputError(
                     f"{reading.source}: two of its files are named {name!r}; give each its own key"
                 )
             try:
-                contents[name] = _content(name, read)
-            except (ValueError, RecursionError) as error:
-                if isinstance(error, InputError):
-                    raise
+                contents[name] = _content(name, content)
+            except (ValueError, RecursionError):
                 reading.reject(name, "not a JSON object" if name.endswith("json") else "not UTF-8 text")
         samples, texts = _grouped(contents)
         # One text is the caption of all. A sample that lacks it must not fall back on a field of its JSON.
@@ -196,11 +163,11 @@ def _field_of(name: str, key: str) -> str:
     )
 
 
-def _content(name: str, read: Callable[[int], bytes]) -> str | dict[str, Any] | None:
-    if (suffix := name.rpartition(".")[2].lower()) in _TEXTS:
-        return read(MAX_LINE_CHARACTERS).decode("utf-8-sig").strip()
-    if suffix != "json":
+def _content(name: str, content: bytes | None) -> str | dict[str, Any] | None:
+    if content is None:
         return None
-    if not isinstance(fields := json.loads(read(MAX_LINE_CHARACTERS)), dict):
+    if name.rpartition(".")[2].lower() in TEXTS:
+        return content.decode("utf-8-sig").strip()
+    if not isinstance(fields := json.loads(content), dict):
         raise ValueError
     return fields

@@ -8,7 +8,8 @@ from pathlib import Path
 import torch
 
 from capscope.base.errors import InputError
-from capscope.base.storage import hash_file
+from capscope.base.storage import hash_bytes
+from capscope.formats.held_photos import photo_bytes
 from capscope.formats.images import UnreadableImageError, read_image
 from capscope.formats.naming.ids import ImageName
 from capscope.formats.records import Box, Caption, Dataset, ImageEntry, Rejection
@@ -116,7 +117,7 @@ def _opened(image: ImageEntry, rejected: list[Rejection]) -> Example | None:
         raise InputError("training needs the images: name their folder")
     try:
         height, width, _ = read_image(image.path).shape
-        return Example(image.image_id, image.path, hash_file(image.path), width, height, ())
+        return Example(image.image_id, image.path, hash_bytes(photo_bytes(image.path)), width, height, ())
     except (UnreadableImageError, OSError) as error:
         reason = error.reason if isinstance(error, UnreadableImageError) else str(error.strerror)
         rejected.append(Rejection(str(image.path), image.image_id, reason))
