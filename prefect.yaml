@@ -33,6 +33,16 @@ deployments:
     entrypoint: capscope.flows.runs:import_and_analyse
     work_pool: *pool
 
+  - name: curate
+    description: Make a new run of the captions of other runs that are worth keeping.
+    entrypoint: capscope.flows.runs:curate
+    work_pool: *pool
+
+  - name: export
+    description: Write a run as a data set. A later export writes only what has changed.
+    entrypoint: capscope.flows.runs:export
+    work_pool: *pool
+
   - name: rerun
     description: Compute a run's failed shards, with the parameters that it had.
     entrypoint: capscope.flows.runs:rerun

@@ -36,6 +36,8 @@ _BUILT_IN = (
     "judge:JudgeAnalysis",
     "sentences:Sentences",
     "diversity:Diversity",
+    "defects:TextDefects",
+    "defects:Defects",
 )
 # The columns that stored rows, items and the two views of analyses have of themselves.
 OWN_COLUMNS = {

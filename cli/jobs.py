@@ -18,7 +18,7 @@ from capscope.cli.terminal import (
     warehouse_flag,
 )
 from capscope.flows.jobs import Job
-from capscope.flows.requests import AnyRequest, ExecutorName
+from capscope.flows.requests import AnyRequest, ExecutorName, RerunRequest
 from capscope.warehouse.layout import slug
 from capscope.warehouse.runs import find_run, is_held, now
 
@@ -26,11 +26,15 @@ _REJECTIONS_MENTIONED = 3
 
 
 def run_job(
-    request: AnyRequest, executor: ExecutorName, form: SummaryFormat, *, report: Path | None = None
+    request: AnyRequest | RerunRequest,
+    executor: ExecutorName,
+    form: SummaryFormat,
+    *,
+    report: Path | None = None,
 ) -> None:
     """With `report`, the run's page is written there too."""
     started_at, job = now(), checked(request)
-    warehouse, name = job.plan.warehouse, request.run
+    warehouse, name = job.plan.warehouse, job.plan.run
     if is_held(warehouse, slug(name)):
         say_aside(f"Another process is working on run {name!r}; this one follows it.")
     if executor == "inline" and (request.cluster.dask_address or request.cluster.workers):
@@ -64,7 +68,7 @@ def run_job(
         raise typer.Exit(FAILED)
 
 
-def checked(request: AnyRequest) -> Job:
+def checked(request: AnyRequest | RerunRequest) -> Job:
     """Say what is wrong with the inputs now, not hours later."""
     with listening() as listener:
         job = Job.checked(request, listener)

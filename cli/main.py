@@ -20,7 +20,7 @@ app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 _COMMANDS = (
-    "demo run import_ check sql report compare export status rerun delete clean serve scheduler worker "
+    "demo run import_ curate check sql report compare export status rerun delete clean serve scheduler worker "
     "caption score search parse"
 )
 for _name in _COMMANDS.split():

@@ -1,12 +1,15 @@
 """What the terminal says of a finished run."""
 
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from capscope.base.wording import counted, format_value, listed
 from capscope.cli.terminal import SummaryFormat, print_json, say, warehouse_flag
+from capscope.formats.readers.reading import shown
 from capscope.report.answers import answers_of_run, doubts, skipped_for, skipped_notes
+from capscope.report.cleaning import Cleaning, cleaning_of
 from capscope.report.evidence import rests_on
 from capscope.report.relevance import declared_findings, shape_of
 from capscope.sql import literal
@@ -31,11 +34,13 @@ def print_summary(
         findings = opened.fetch("select * exclude (run) from findings")
         shards = opened.fetch("select * exclude (run) from shards")
         rejected = opened.fetch(f"select * from rejected order by record limit {_REJECTIONS_SHOWN}")
-        shape, snapshot = shape_of(opened), opened.snapshot
+        shape, snapshot, cleaning = shape_of(opened), opened.snapshot, cleaning_of(opened)
     notes = snapshot.records[0].notes
     if form is SummaryFormat.JSON:
         print_json(
-            run | {"warehouse": str(warehouse.root), "findings": findings, "shards": shards, "notes": notes}
+            run
+            | {"warehouse": str(warehouse.root), "findings": findings, "shards": shards, "notes": notes}
+            | {"defects": cleaning.defects, "decisions": cleaning.decisions}
         )
         return
     say()
@@ -54,6 +59,7 @@ def print_summary(
         if row["finding"] in added and row["value"] is not None
     ]
     lines += [("Your own", f"{listed(own, most=_ADDED_SHOWN)}.")] if own else []
+    lines += _cleaning_lines(cleaning)
     for title, sentence in lines:
         say(f"  {title:<12}{sentence}")
     for note in notes.values():
@@ -75,6 +81,22 @@ def print_summary(
         say(f"Next, to see the captions on the photos, open {report}")
     else:
         say(f"Next: capscope report{flag} {'-- ' * name.startswith('-')}{shlex.quote(name)}")
+
+
+def _cleaning_lines(cleaning: Cleaning) -> Iterator[tuple[str, str]]:
+    if cleaning.decisions:
+        yield "Decisions", cleaning.decisions_sentence()
+    width = max((len(f"{one['count']:,}") for one in cleaning.decisions), default=0)
+    for one in cleaning.decisions:
+        yield "", f"{one['count']:>{width},} {one['decision']:<8}from {one['source_run']!r}: {one['reason']}"
+    if cleaning.defects is not None:
+        yield "Defects", cleaning.defects_sentence()
+    for kind in cleaning.defects or ():
+        [one] = kind["examples"]
+        yield (
+            "",
+            f"{kind['defect']}: {shown(one['caption'] or '')} (image {one['image_id']!r}; {one['detail']})",
+        )
 
 
 def say_skipped(skipped: dict[str, str]) -> None:

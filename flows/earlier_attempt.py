@@ -25,7 +25,7 @@ def with_kept_inputs(request: AnyRequest) -> tuple[AnyRequest, list[str]]:
     values = flat_options(kind, as_json(request))
     if both := [name for name in request.without if values[name]]:
         raise InputError(f"--without {_dashed(both[0])} and --{_dashed(both[0])} do not go together")
-    if request.replace or not (old := find_run(warehouse, request.run)):
+    if request.replace or not (old := find_run(warehouse, request.run)) or old.bundle:
         return request, []
     before: dict[str, Any] = flat_options(kind, with_inputs_in(warehouse, old.request))
     kept = [
@@ -73,10 +73,13 @@ def refuse_other_settings(warehouse: Warehouse, new: RunRecord) -> None:
     elif (
         not new.request["name"]
         and not new.request.get("preset")
-        and old.request["images"] != new.request["images"]
+        and old.request.get("images") != new.request.get("images")
         and not is_same_import
     ):
-        difference = f"the images of {old.request['images']}"  # two folders of one name are not one run
+        difference = f"the images of {old.request.get('images')}"  # two folders of one name are not one run
+    elif old.bundle != new.bundle or old.request.get("from_run") != new.request.get("from_run"):
+        origin = old.request.get("from_run")
+        difference = "a bundle" if old.bundle else f"--from {origin}" if origin else "images of its own"
     elif old.exif != new.exif:
         difference = f"--exif {old.exif}, not {new.exif}"
     elif differing := [

@@ -1,14 +1,18 @@
 """Doing a run's missing work: stages that do not need one another run side by side, as a wave."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from capscope.base.errors import InputError
 from capscope.base.secrets import scrubbed
+from capscope.base.wording import counted
 from capscope.flows.executors.protocol import Executor
 from capscope.flows.inputs import Inputs
+from capscope.tasks.pieces import is_done, numbered
 from capscope.tasks.plan import Plan, Shard, Stage
 from capscope.tasks.sharding import has_items, plan_shards, shard_rows
 from capscope.warehouse.open_run import OpenRun
@@ -38,6 +42,24 @@ def fan_out(plan: Plan, run: OpenRun, inputs: Inputs, executor: Executor) -> Non
             run.refresh()
 
 
+def run_pieces(
+    plan: Plan, stage: Stage, shards: list[Shard], record: RunRecord, executor: Executor
+) -> list[Path]:
+    """Do those that are missing, and return every piece. Only all of them together list a run's images."""
+    if lacking := numbered([shard for shard in shards if not is_done(shard)]):
+        _run_shards(replace(plan, stages={stage.work: stage}), lacking, record, executor)
+    if failed := record.failed_shards():
+        raise OSError(failures_in(record.shards, failed))
+    pieces = [shard.piece for shard in shards if shard.piece]
+    for unused in {*plan.warehouse.pieces_folder(plan.run).glob("*")} - {*pieces}:
+        unused.unlink()
+    return pieces
+
+
+def failures_in(shards: Sized, failed: list[dict[str, Any]]) -> str:
+    return f"{counted(len(failed), 'shard')} of {len(shards)} failed; the first, {failed[0]['shard']}, with {failed[0]['error']}"
+
+
 def waves(stages: Iterable[Stage]) -> list[list[Stage]]:
     """Each stage comes in the first wave after those that it needs. One that loads a model is alone."""
     depths: dict[str, int] = {}
@@ -64,12 +86,12 @@ def _run_shards(plan: Plan, shards: list[Shard], record: RunRecord, executor: Ex
     entries = {shard: {"shard": shard.name, "status": "pending", "size": shard.size} for shard in shards}
     record.shards += entries.values()
     record.save(plan.warehouse)
-    progress, failed = _WaveProgress(plan, shards, executor), set()
+    progress, failed = WaveProgress(plan, shards, executor), set()
     for shard, error in executor.run_shards(plan, shards, progress.advance):
         entries[shard] |= outcome_of(error)
         if error:
             failed.add(plan.stages[shard.work].source)
-            if "image_id" in (rows := shard_rows(shard)).column_names:
+            if not shard.piece and "image_id" in (rows := shard_rows(shard)).column_names:
                 entries[shard]["image_ids"] = rows["image_id"].to_pylist()
         record.save(plan.warehouse)
         if isinstance(error, InputError) and plan.stages[shard.work].runs_model:
@@ -78,7 +100,7 @@ def _run_shards(plan: Plan, shards: list[Shard], record: RunRecord, executor: Ex
     return failed
 
 
-class _WaveProgress:
+class WaveProgress:
     """Shows the first stage that has not ended."""
 
     def __init__(self, plan: Plan, shards: list[Shard], executor: Executor) -> None:

@@ -1,12 +1,13 @@
 """Fetching, reading and checking a request's inputs, alike for `check`, `run` and `import`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from capscope.base.errors import InputError
+from capscope.base.errors import InputError, RemoteError
 from capscope.base.fetching import Listener
 from capscope.base.options import as_json, chosen_options, flat_options
 from capscope.base.scrubbing import scrubbing
@@ -15,10 +16,11 @@ from capscope.base.typed_paths import where_typed
 from capscope.flows.analysis_choice import Chosen, configure_analyses
 from capscope.flows.corpus_choice import TrainingCaptions, choose_training_captions
 from capscope.flows.earlier_attempt import kept_note, refuse_damaged_inputs, with_kept_inputs
-from capscope.flows.requests import AnyRequest, ImportRequest, RunRequest
+from capscope.flows.requests import AnyRequest, CurateRequest, ImportRequest, RerunRequest, RunRequest
 from capscope.formats.answers.cleaning import CLEANING_SIGNATURE
 from capscope.formats.datasets import dataset_of, references_for
 from capscope.formats.downloads import presets
+from capscope.formats.naming.folders import photos_among
 from capscope.formats.objects import Objects, read_objects
 from capscope.formats.predictions import Predictions, open_predictions
 from capscope.formats.readers.layouts import DENSECAP
@@ -31,6 +33,9 @@ from capscope.models.backends.writer import Writer
 from capscope.warehouse.layout import FORMAT_VERSION, Warehouse
 from capscope.warehouse.runs import RunRecord
 
+if TYPE_CHECKING:
+    from capscope.flows.origins.base import Origin
+
 
 @dataclass
 class InputReport:
@@ -38,25 +43,17 @@ class InputReport:
     warnings: list[str] = field(default_factory=list)
     rejected: list[Rejection] = field(default_factory=list)
 
-
-@dataclass
-class Inputs:
-    """A run has a backend and an import has predictions. `record` is new and not yet saved."""
-
-    request: AnyRequest
-    analyses: list[Chosen]
-    record: RunRecord
-    dataset: Dataset
-    training: TrainingCaptions | None
-    backend: Backend | None = None
-    predictions: Predictions | None = None
-
-    @cached_property
-    def report(self) -> InputReport:
-        report = InputReport({}, list(self.dataset.warnings), list(self.dataset.rejected))
-        entries = self.dataset.images
-        if (predictions := self.predictions) is not None:
-            entries = [image.entry for image, _ in predictions.with_answers(self.request.limit)]
+    @classmethod
+    def of(
+        cls,
+        dataset: Dataset,
+        predictions: Predictions | None,
+        limit: int | None,
+        objects: Objects | None = None,
+    ) -> "InputReport":
+        report, entries = cls({}, list(dataset.warnings), list(dataset.rejected)), dataset.images
+        if predictions is not None:
+            entries = [image.entry for image, _ in predictions.with_answers(limit)]
             report.counts |= predictions.understood
             report.warnings += predictions.warnings
             report.rejected += predictions.rejected
@@ -65,9 +62,36 @@ class Inputs:
             "images with references": sum(bool(entry.references) for entry in entries),
             "references": sum(len(entry.references) for entry in entries),
         }
-        if self.objects:
-            report.counts["images with objects"] = sum(self.objects.of(one) is not None for one in entries)
+        if objects:
+            report.counts["images with objects"] = sum(objects.of(one) is not None for one in entries)
         return report
+
+
+@dataclass
+class Inputs:
+    """A run has a backend, an import has predictions, and any other an origin. `record` is not yet saved."""
+
+    request: AnyRequest
+    analyses: list[Chosen]
+    record: RunRecord
+    dataset: Dataset
+    training: TrainingCaptions | None
+    backend: Backend | None = None
+    predictions: Predictions | None = None
+    origin: "Origin | None" = None
+
+    @cached_property
+    def report(self) -> InputReport:
+        if self.origin:
+            return self.origin.report
+        return InputReport.of(self.dataset, self.predictions, self.request.limit, self.objects)
+
+    @property
+    def size(self) -> tuple[int, int] | None:
+        """The images and captions that are given. None where only reading them all can tell."""
+        if self.predictions is not None:
+            return self.predictions.size(self.request.limit)
+        return self.origin.size if self.origin else (0, 0)
 
     @cached_property
     def objects(self) -> Objects | None:
@@ -84,32 +108,64 @@ class Inputs:
             "references": references,
             "reference_boxes": any(reference.box for reference in references),
             "corpus": self.training,
-            "images": self.backend or self.request.images,
-            "objects": self.objects,
+            "images": self.backend
+            or self.request.images
+            or (self.predictions and self.predictions.has_photos),
+            "objects": self.objects or any(image.objects is not None for image in self.dataset.images),
             "model": self.backend,
             "mirror": getattr(self.request, "mirror", False),
         }
-        return {name for name, value in has.items() if value}
+        return {name for name, value in has.items() if value} | (
+            self.origin.available if self.origin else set()
+        )
 
 
-def read_inputs(request: AnyRequest, listener: Listener, *, needs_images: bool = True) -> Inputs:
-    with scrubbing(), where_typed(as_json(request)):
-        return _read_inputs(request, listener, needs_images)
+def read_inputs(request: AnyRequest | RerunRequest, listener: Listener, *, is_check: bool = False) -> Inputs:
+    """A rerun stands for a run whose inputs are gone. A check reads all at once, and needs no photos."""
+    from capscope.flows.origins import choice
+    from capscope.flows.origins.bundle import bundle_in
+
+    typed = request.stored()[2] if isinstance(request, RerunRequest) else as_json(request)
+    try:
+        with scrubbing(), where_typed(typed):
+            if isinstance(request, RerunRequest):
+                inputs = choice.held_inputs(request, listener)
+            elif isinstance(request, CurateRequest):
+                inputs = choice.curated_inputs(request, listener)
+            elif isinstance(request, ImportRequest) and (bundle := bundle_in(request.predictions)):
+                inputs = choice.bundle_inputs(request, bundle)
+            else:
+                inputs = _read_inputs(request, listener, is_check)
+    except RemoteError as error:
+        raise InputError(str(error)) from None
+    for one in inputs.analyses:
+        one.analysis.take_object_names(tuple(inputs.record.object_names))
+    return inputs
 
 
-def _read_inputs(request: AnyRequest, listener: Listener, needs_images: bool) -> Inputs:
+def _read_inputs(request: AnyRequest, listener: Listener, is_check: bool) -> Inputs:
+    from capscope.flows.origins.again import object_names_of, with_sources_settings
+
     request, kept = with_kept_inputs(request)
+    if isinstance(request, RunRequest) and request.from_run:
+        request = with_sources_settings(request, listener)
     refuse_damaged_inputs(request)
     request, analyses = configure_analyses(request)
-    if needs_images and isinstance(request, RunRequest) and not (request.images or request.preset):
+    if isinstance(request, RunRequest) and not (
+        is_check or request.images or request.preset or request.from_run
+    ):
         raise InputError("name a folder of images with --images, or a preset such as pascal50s")
     try:
         if isinstance(request, ImportRequest):
-            inputs = _import_inputs(request, analyses, listener)
+            inputs = _import_inputs(request, analyses, listener, is_check)
         else:
-            inputs = _run_inputs(replace(request, exif=request.exif or "apply"), analyses, listener)
-        for one in analyses:
-            one.analysis.take_object_names(inputs.objects.words if inputs.objects else ())
+            assert isinstance(request, RunRequest)
+            inputs = model_inputs(
+                replace(request, exif=request.exif or "apply"), analyses, listener, _run_dataset
+            )
+        inputs.record.object_names = list(
+            inputs.objects.words if inputs.objects else object_names_of(request)
+        )
     except (InputError, FileNotFoundError) as error:
         named = flat_options(type(request), as_json(request))
         if not (blamed := [name for name in kept if named[name] in str(error)]):
@@ -120,7 +176,13 @@ def _read_inputs(request: AnyRequest, listener: Listener, needs_images: bool) ->
     return inputs
 
 
-def _run_inputs(request: RunRequest, analyses: list[Chosen], listener: Listener) -> Inputs:
+def model_inputs(
+    request: RunRequest,
+    analyses: list[Chosen],
+    listener: Listener,
+    list_images: Callable[[RunRequest, Backend, Listener], Dataset] | None,
+) -> Inputs:
+    """Without `list_images`, the run keeps the images that it has."""
     chosen = chosen_options(request.captioning)
     on_reference_boxes = chosen.pop("reference_boxes", False)
     backend = find_backend(request.model, chosen)
@@ -129,7 +191,7 @@ def _run_inputs(request: RunRequest, analyses: list[Chosen], listener: Listener)
         request = replace(request, captioning=replace(request.captioning, regions=backend.regions))  # type: ignore[call-arg]
     if request.model != AUTHORS_MODEL:  # what is at hand is checked before anything large is downloaded
         backend.prepare(listener)
-    dataset = _run_dataset(request, listener)
+    dataset = list_images(request, backend, listener) if list_images else Dataset()
     if (
         request.preset
         and not request.references
@@ -146,15 +208,26 @@ def _run_inputs(request: RunRequest, analyses: list[Chosen], listener: Listener)
         request = replace(request, captioning=replace(request.captioning, model_options=given))
     settings = backend.outward(backend.settings())
     if on_reference_boxes:
-        _check_reference_boxes(request, backend, dataset)
+        if list_images:
+            _check_reference_boxes(request, backend, dataset)
         settings |= {"reference_boxes": True}
     is_original = isinstance(backend, Checkpoint) and backend.is_original
     training = choose_training_captions(request, backend, listener, is_original_densecap=is_original)
-    record = _record(request, request.model, backend.outward(backend.identity()), settings)
+    record = new_record(request, request.model, backend.outward(backend.identity()), settings)
     return Inputs(request, analyses, record, dataset, training, backend)
 
 
-def _run_dataset(request: RunRequest, listener: Listener) -> Dataset:
+def _run_dataset(request: RunRequest, backend: Backend, listener: Listener) -> Dataset:
+    from capscope.flows.origins.again import chosen_images
+
+    takes_caption = isinstance(backend, Writer) and backend.takes_caption
+    if request.from_run:
+        dataset = chosen_images(request, with_captions=takes_caption)
+        return replace(dataset, images=dataset.images[: request.limit])
+    if takes_caption:
+        raise InputError(
+            "{caption} in --prompt stands for an image's present caption, so it needs --from RUN"
+        )
     images, references = request.images, request.references
     if request.preset:
         references = references or presets.preset_references(request.preset, listener)
@@ -176,14 +249,21 @@ def _check_reference_boxes(request: RunRequest, backend: Backend, dataset: Datas
         raise InputError("--reference-boxes needs references with boxes, such as Visual Genome's regions")
 
 
-def _import_inputs(request: ImportRequest, analyses: list[Chosen], listener: Listener) -> Inputs:
+def _import_inputs(
+    request: ImportRequest, analyses: list[Chosen], listener: Listener, is_check: bool
+) -> Inputs:
+    from capscope.flows.origins.choice import shards_inputs
+    from capscope.flows.origins.shards import shards_of
+
+    if not is_check and (files := shards_of(request)):
+        return shards_inputs(request, files, analyses, listener)
     dataset = Dataset()
     if request.references:
         read_as = request.references, request.analysis, request.images, request.exif or "apply"
         dataset = references_for(request.predictions, request.layout, *read_as)
     predictions = open_predictions(
         request.predictions,
-        images=request.images,
+        images=request.images or (None if "images" in request.without else photos_among(request.predictions)),
         references=dataset if request.references else None,
         options=request.layout,
         exif=request.exif,
@@ -192,14 +272,19 @@ def _import_inputs(request: ImportRequest, analyses: list[Chosen], listener: Lis
     dataset = dataset if request.references else predictions.own_references()
     is_densecap = predictions.layout == DENSECAP
     training = choose_training_captions(request, None, listener, is_original_densecap=is_densecap)
+    record = import_record(request, predictions, hash_input(request.predictions))
+    return Inputs(request, analyses, record, dataset, training, predictions=predictions)
+
+
+def import_record(request: ImportRequest, predictions: Predictions, identity: str) -> RunRecord:
     settings = chosen_options(request.layout) | {"min_score": predictions.min_score}
-    if is_densecap:
+    if predictions.layout == DENSECAP:
         settings["image_size"] = predictions.image_size
     is_filed = request.predictions.parent == Warehouse(request.warehouse).inputs_folder
     model = "records in memory" if is_filed else str(request.predictions)
-    record = _record(request, model, hash_input(request.predictions), settings)
+    record = new_record(request, model, identity, settings)
     record.signatures["cleaning"] = "raw" if request.layout.raw else CLEANING_SIGNATURE
-    return Inputs(request, analyses, record, dataset, training, predictions=predictions)
+    return record
 
 
 def _dataset(request: RunRequest, images: Path | None, references: Path | None) -> Dataset:
@@ -209,6 +294,6 @@ def _dataset(request: RunRequest, images: Path | None, references: Path | None) 
     return dataset_of(images, references, *read_as, is_raw=request.is_raw)
 
 
-def _record(request: AnyRequest, model: str, model_hash: str, settings: dict[str, Any]) -> RunRecord:
+def new_record(request: AnyRequest, model: str, model_hash: str, settings: dict[str, Any]) -> RunRecord:
     stored, package = as_json(request), version("capscope")
     return RunRecord(request.run, model, model_hash, settings, stored, package, format=FORMAT_VERSION)

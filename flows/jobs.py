@@ -14,9 +14,9 @@ from capscope.flows.executors.inline import Inline
 from capscope.flows.inputs import Inputs, read_inputs
 from capscope.flows.pipeline import bring_up_to_date, refuse_failures
 from capscope.flows.planning import plan_run
-from capscope.flows.requests import AnyRequest, ExecutorName
+from capscope.flows.requests import AnyRequest, CurateRequest, ExecutorName, RerunRequest
 from capscope.flows.serving.launcher import OnProgress, Outcome, launch
-from capscope.flows.serving.served import IMPORT_FLOW, RUN_FLOW, is_server_in_use, server_notice
+from capscope.flows.serving.served import CURATE_FLOW, IMPORT_FLOW, RUN_FLOW, is_server_in_use, server_notice
 from capscope.models.backends.handed import Handed
 from capscope.tasks.plan import KILLS_WORKER, Plan
 from capscope.warehouse.connection import read_parquet
@@ -39,7 +39,7 @@ class Job:
     say: Callable[[str], object]
 
     @classmethod
-    def checked(cls, request: AnyRequest, listener: Listener) -> "Job":
+    def checked(cls, request: AnyRequest | RerunRequest, listener: Listener) -> "Job":
         """Refuse bad input before anything slow starts, and before a warehouse is made for it."""
         inputs = read_inputs(request, listener)
         if inputs.backend and not request.cluster.dask_address:
@@ -61,9 +61,16 @@ class Job:
         if notice := server_notice():
             self.say(notice)
         on_progress("start Prefect", 0, 0)
+        request, origin = self.inputs.request, self.inputs.origin
+        flow = (
+            RUN_FLOW
+            if self.inputs.backend
+            else CURATE_FLOW
+            if isinstance(request, CurateRequest)
+            else IMPORT_FLOW
+        )
         outcome = launch(
-            RUN_FLOW if self.inputs.backend else IMPORT_FLOW,
-            as_json(self.inputs.request),
+            *(origin and origin.flow) or (flow, as_json(request)),
             log=warehouse.log_file(name),
             progress_file=warehouse.progress_file(name),
             on_progress=on_progress,
@@ -98,7 +105,8 @@ class Job:
         return Outcome("done")
 
     def _suits_inline(self) -> bool:
-        inputs, cluster, counts = self.inputs, self.inputs.request.cluster, self.inputs.report.counts
+        inputs, cluster = self.inputs, self.inputs.request.cluster
+        images = inputs.origin.expected_images if inputs.origin else inputs.report.counts["images"]
         per_image = sum(
             one.seconds_per_image
             for found, one, _ in inputs.analyses
@@ -108,15 +116,16 @@ class Job:
             per_image += inputs.backend.seconds_per_image * sum(
                 one.runs_model for one in self.plan.stages.values()
             )
-        is_small = (
-            per_image * counts["images"] <= _MOST_SECONDS_OF_MODELS
-            and self._analysis_seconds() <= _MOST_SECONDS_OF_ANALYSES
+        is_small = per_image * images <= _MOST_SECONDS_OF_MODELS and (
+            "phrases" not in self.plan.stages or self._analysis_seconds() <= _MOST_SECONDS_OF_ANALYSES
         )
         is_asked_for = cluster.dask_address or cluster.workers or is_server_in_use()
         return is_small and not is_asked_for and not self._may_crash()
 
     def _analysis_seconds(self) -> float:
-        return sum(self.inputs.report.counts.get(key, 0) * cost for key, cost in _SECONDS_PER.items())
+        counts, origin = self.inputs.report.counts, self.inputs.origin
+        counts = {"captions": origin.expected_images} | counts if origin else counts
+        return sum(counts.get(key, 0) * cost for key, cost in _SECONDS_PER.items())
 
     def _may_crash(self) -> bool:
         """Only workers can isolate an image that kills its process."""

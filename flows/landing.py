@@ -1,5 +1,6 @@
 """The first steps of a run: list its images, land imported captions, index the training captions."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,20 +13,25 @@ from capscope.models.backends.handed import is_later_call
 from capscope.tasks.corpus import index_corpus
 from capscope.tasks.manifest import land_predictions, list_images
 from capscope.tasks.plan import Plan
-from capscope.warehouse.earlier_runs import discard_earlier, keep_earlier, outcome_items
+from capscope.warehouse.earlier_runs import changes_between, discard_earlier, keep_earlier
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.run_tables import write_run_table
 from capscope.warehouse.runs import RunRecord
-from capscope.warehouse.tables import REJECTIONS
+from capscope.warehouse.tables import DECISIONS, MANIFEST, REJECTIONS
 
 
 def land_inputs(plan: Plan, inputs: Inputs, executor: Executor) -> None:
     inputs.record.warnings += inputs.dataset.warnings
-    rejected = [
-        *inputs.dataset.rejected,
-        *_index_training_captions(plan, inputs, executor),
-        *(_list if inputs.predictions is None else _import)(plan, inputs, executor),
-    ]
+    rejected = [*inputs.dataset.rejected, *_index_training_captions(plan, inputs, executor)]
+    if "runs" not in inputs.record.request and DECISIONS.name in plan.warehouse.run_tables(plan.run):
+        write_run_table(plan.warehouse, plan.run, DECISIONS, [])  # of the run that this one replaces
+    if inputs.origin is None:
+        shutil.rmtree(plan.warehouse.pieces_folder(plan.run), ignore_errors=True)
+        rejected += (_list if inputs.predictions is None else _import)(plan, inputs, executor)
+    elif (own := inputs.origin.land(plan, inputs, executor)) is not None:
+        rejected += own
+    elif REJECTIONS.name in plan.warehouse.run_tables(plan.run):
+        return
     write_run_table(plan.warehouse, plan.run, REJECTIONS, (row._asdict() for row in rejected))
 
 
@@ -35,21 +41,19 @@ def keeping_replaced_captions(
 ) -> Iterator[None]:
     """Around the landing of a file that may have changed. One that has only grown replaces nothing."""
     record = inputs.record
-    if previous and is_later_call(record.model, previous.model):
+    if previous and inputs.backend and is_later_call(record.model, previous.model):
         _keep_earlier_call(warehouse, previous, inputs)
-    is_changed = previous and inputs.predictions is not None and previous.model_hash != record.model_hash
-    if not previous or not is_changed or not (before := outcome_items(warehouse, record.run)):
+    is_changed = previous and "predictions" in record.request and previous.model_hash != record.model_hash
+    if not previous or not is_changed or not (before := warehouse.run_tables(record.run).get(MANIFEST.name)):
         yield
         return
     # The copy comes first, so that it is whole whatever becomes of the landing.
     earlier = None if inputs.request.replace else keep_earlier(warehouse, previous)
     yield
-    after = outcome_items(warehouse, record.run)
-    changed = sum(after.get(image, item) != item for image, item in before.items())
-    gone = len(before.keys() - after.keys())
+    count, changed, gone = changes_between(before, warehouse.run_tables(record.run)[MANIFEST.name])
     if changed or gone:
         record.warnings.append(
-            f"of the {counted(len(before), 'image')} that this run had, the import changed the captions of "
+            f"of the {counted(count, 'image')} that this run had, the import changed the captions of "
             f"{changed:,}{f' and left out {gone:,}' if gone else ''}"
             + (f"; the earlier run is kept as {earlier!r} until you delete it" if earlier else "")
         )

@@ -11,7 +11,7 @@ from capscope.base.storage import TEMPORARY_SUFFIX, hash_file, hash_value
 from capscope.base.wording import counted
 from capscope.flows.earlier_attempt import refuse_other_settings
 from capscope.flows.executors.protocol import Executor
-from capscope.flows.fan_out import fan_out, outcome_of
+from capscope.flows.fan_out import failures_in, fan_out, outcome_of
 from capscope.flows.inputs import Inputs
 from capscope.flows.landing import keeping_replaced_captions, land_inputs
 from capscope.flows.planning import adopt_earlier_captions, plan_run
@@ -49,6 +49,9 @@ def bring_up_to_date(inputs: Inputs, executor: Executor) -> None:
         shutil.rmtree(scratch, ignore_errors=True)
         try:
             previous = _land(plan, inputs, executor)
+            if inputs.origin:  # only now is it known what there is to analyse
+                plan = replace(plan_run(inputs), warehouse=plan.warehouse)
+                record.save(warehouse)
             with OpenRun(Snapshot.of_records(plan.warehouse, [record])) as run:
                 _compute(plan, run, inputs, previous, executor)
             executor.show("publish the database", 0, 0)
@@ -66,10 +69,7 @@ def bring_up_to_date(inputs: Inputs, executor: Executor) -> None:
 
 def refuse_failures(warehouse: Warehouse, record: RunRecord) -> None:
     if failed := record.failed_shards():
-        raise ShardsFailedError(
-            f"{counted(len(failed), 'shard')} of {len(record.shards)} failed; the first, "
-            f"{failed[0]['shard']}, with {failed[0]['error']}"
-        )
+        raise ShardsFailedError(failures_in(record.shards, failed))
     if record.status != "complete":
         reasons = count_photos(warehouse, record.run).reasons
         raise ShardsFailedError(f"no photo could be captioned: {next(iter(reasons), 'there is none')}")
@@ -91,7 +91,7 @@ def _land(plan: Plan, inputs: Inputs, executor: Executor) -> RunRecord | None:
             record.save(warehouse)
             executor.step("list inputs", lambda: land_inputs(plan, inputs, executor))
     except BaseException:
-        drop_results(warehouse, record.run)
+        drop_results(warehouse, record.run, sparing=plan.bases.keys() - plan.stages.keys())
         raise
     if (listed := _listed_count(plan)) < listed_before:
         record.warnings.append(
@@ -105,10 +105,10 @@ def _compute(
     plan: Plan, run: OpenRun, inputs: Inputs, previous: RunRecord | None, executor: Executor
 ) -> None:
     warehouse, record = plan.warehouse, inputs.record
-    results_hash = _results_hash(plan, inputs, sizes := _caption_counts(run))
+    results_hash = _results_hash(plan, inputs, run)
     is_current = previous is not None and previous.results_hash == results_hash
     if not is_current:
-        drop_results(warehouse, record.run)
+        drop_results(warehouse, record.run, sparing=plan.bases.keys() - plan.stages.keys())
         run.refresh()
     fan_out(plan, run, inputs, executor)
     executor.release()
@@ -117,22 +117,28 @@ def _compute(
     else:
         executor.show("compute the findings", 0, 0)
         executor.step("findings", lambda: _summarise(plan, run, executor))
-        results_hash = _results_hash(plan, inputs, sizes := _caption_counts(run))
+        results_hash = _results_hash(plan, inputs, run)
     if isinstance(inputs.backend, Writer):
         from capscope.tasks.asking import answer_warnings
 
         record.warnings += answer_warnings(run, inputs.backend)
     figures = stored_findings(warehouse, record.run)
+    [(most_captions,)] = run.rows("select max(caption_count) from staging.stg_images")
+    image_ids = run.table("select image_id from staging.stg_images")["image_id"].to_pylist()
     for found, analysis, _ in inputs.analyses:
         if found.declaration.table in plan.stages:
             record.warnings += found.declaration.warnings(figures)
             if found.code and found.declaration.table not in record.idle and not record.failed_shards():
                 record.warnings += found.declaration.without_value(figures)
-            record.warnings += analysis.warnings(list(sizes), max(sizes.values(), default=None))
-    _conclude(plan, run, results_hash if sizes else None)
+            record.warnings += analysis.warnings(image_ids, most_captions)
+    # A choice among another run's images may rightly be empty.
+    is_choice = {"runs", "from_run"} & {name for name, one in record.request.items() if one}
+    _conclude(
+        plan, run, inputs, results_hash if image_ids or (is_choice and not _listed_count(plan)) else None
+    )
 
 
-def _conclude(plan: Plan, run: OpenRun, results_hash: str | None) -> None:
+def _conclude(plan: Plan, run: OpenRun, inputs: Inputs, results_hash: str | None) -> None:
     """The record is saved when the run has been published."""
     record = run.record
     run.refresh()
@@ -142,7 +148,8 @@ def _conclude(plan: Plan, run: OpenRun, results_hash: str | None) -> None:
             f"discarded {counted(len(discarded), 'damaged part')}, such as {discarded[0].name}"
         )
     if lacking and not record.failed_shards():
-        raise OSError(f"rows of {lacking[0]} were lost while the run was under way")
+        cause = inputs.origin and inputs.origin.lacking(lacking[0])
+        raise OSError(cause or f"rows of {lacking[0]} were lost while the run was under way")
     record.results_hash = None if record.failed_shards() else results_hash
     record.status, record.finished_at = "complete" if record.results_hash else "partial", now()
     record.warnings = list(dict.fromkeys(record.warnings))
@@ -166,15 +173,14 @@ def _listed_count(plan: Plan) -> int:
     return pq.read_metadata(manifest).num_rows if manifest else 0
 
 
-def _caption_counts(run: OpenRun) -> dict[str, int]:
-    return dict(run.rows("select image_id, caption_count from staging.stg_images"))
-
-
-def _results_hash(plan: Plan, inputs: Inputs, sizes: dict[str, int]) -> str:
+def _results_hash(plan: Plan, inputs: Inputs, run: OpenRun) -> str:
     """Of the run's own tables and all that they follow from. Each image's number of captions counts too:
     another run may have captioned an image that this one had rejected.
     """
     tables = {name: hash_file(file) for name, file in plan.warehouse.run_tables(plan.run).items()}
-    del tables[REJECTIONS.name]
+    tables.pop(REJECTIONS.name, None)
+    sizes = run.rows(
+        "select bit_xor(md5_number(image_id || ' ' || caption_count))::varchar from staging.stg_images"
+    )
     declared = repr([found.declaration for found, *_ in inputs.analyses])
     return hash_value([tables, plan.bases, inputs.record.package_version, declared, sizes])

@@ -11,6 +11,7 @@ from capscope.base.secrets import values_of
 from capscope.base.storage import hash_value
 from capscope.base.typed_paths import where_typed
 from capscope.base.user_code import Loaded
+from capscope.base.wording import listed
 from capscope.flows.analysis_choice import Chosen
 from capscope.flows.earlier_attempt import FILES_MARK
 from capscope.flows.inputs import Inputs
@@ -23,6 +24,8 @@ from capscope.warehouse.layout import REPLIES, Warehouse, replies_of
 from capscope.warehouse.migrations import adopted_basis
 from capscope.warehouse.runs import RunRecord, find_run
 from capscope.warehouse.tables import MIRRORED, OUTCOMES
+
+MOST_PARSED = 50_000
 
 
 def plan_run(inputs: Inputs, *, with_model: bool = True) -> Plan:
@@ -47,14 +50,14 @@ def _planned(inputs: Inputs, with_model: bool) -> Plan:
     previous = None if request.replace else find_run(plan.warehouse, plan.run)
     record.analyses_owner = previous.analyses_owner if previous else ""
     available = inputs.available()
-    plan.bases[OUTCOMES.name] = "imported"
+    plan.bases[OUTCOMES.name] = inputs.origin.outcomes_basis if inputs.origin else "imported"
     if inputs.backend and with_model:
         _plan_captioning(plan, inputs, previous, is_mirrored="mirror" in available)
     for need in sorted(INPUTS.keys() - available):
         if reason := INPUTS[need].skipped_because:
             record.skipped[skipped_name(need)] = reason
     faulty: set[str] = set()
-    for chosen in inputs.analyses:
+    for chosen in _affordable(inputs, available, previous):
         declared = chosen.found.declaration
         absent = [need for need in declared.needs if need in INPUTS and need not in available]
         if lacking := [need for need in absent if need in declared.required]:
@@ -69,8 +72,37 @@ def _planned(inputs: Inputs, with_model: bool) -> Plan:
         else:
             _plan_analysis(plan, inputs, chosen, absent)
     record.skipped |= _offers(inputs, available)
+    if inputs.origin:
+        inputs.origin.complete_plan(plan, record)
     plan.secrets.update(values_of([stage.options for stage in plan.stages.values()]))
     return plan
+
+
+def _affordable(inputs: Inputs, available: set[str], previous: RunRecord | None) -> list[Chosen]:
+    """Parsing takes ten times as long as all else, and tells little of a training set's single captions."""
+    named = {one.found.kind.name for one in inputs.analyses if one.found.source in inputs.request.analyses}
+    images, captions = inputs.size or (MOST_PARSED + 1, 0)
+    has_use = available & {"references", "objects", "corpus", "model"} or "judge" in named
+    if (
+        images <= MOST_PARSED
+        or captions > images
+        or has_use
+        or (previous and {"phrases", "claims"} <= {*previous.bases})
+    ):
+        return inputs.analyses
+    wanted = {"defects", *named}
+    for one in reversed(inputs.analyses):
+        wanted |= {*one.found.declaration.needs} if one.found.kind.name in wanted else set()
+    left = [
+        one.found.kind.name
+        for one in inputs.analyses
+        if one.found.kind.name not in wanted and {*one.found.declaration.required} & {*INPUTS} <= available
+    ]
+    inputs.record.skipped["other analyses"] = (
+        f"over {MOST_PARSED:,} single captions without references get only those that --analysis names, of "
+        f"{listed(left, 'or')}"
+    )
+    return [one for one in inputs.analyses if one.found.kind.name in wanted]
 
 
 def _offers(inputs: Inputs, available: set[str]) -> dict[str, str]:

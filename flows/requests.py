@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePath
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, ClassVar, Literal, TypeVar, get_args
 
 from capscope.analyses.registry import built_in
 from capscope.base.errors import InputError
@@ -16,7 +16,7 @@ from capscope.base.options import (
     local_path,
     option,
     options_of,
-    validated,
+    path_or_url,
 )
 from capscope.base.secrets import concealed, masked, values_of, with_texts
 from capscope.flows.executors.cluster_options import Cluster
@@ -40,7 +40,7 @@ KEPT_INPUTS = {
     "cider_corpus": (),
     "images": (),
 }
-_DROPPABLE = "references, objects, training-captions, cider-corpus or images"
+_DROPPABLE = "references, objects, training-captions, cider-corpus, images, or the judge of --from"
 _Group = TypeVar("_Group", bound=type)
 
 
@@ -58,7 +58,7 @@ def _with_options_of(kinds: Iterable[type]) -> Callable[[_Group], _Group]:
 def inputs_named(without: Iterable[str]) -> list[str]:
     """As `KEPT_INPUTS` spells them. A text may join several by commas."""
     names = [one.strip().lower().replace("-", "_") for text in without for one in text.split(",")]
-    if unknown := [one for one in names if one not in KEPT_INPUTS]:
+    if unknown := [one for one in names if one not in (*KEPT_INPUTS, "judge")]:
         raise InputError(f"--without {unknown[0]}: name {_DROPPABLE}")
     return names
 
@@ -101,6 +101,7 @@ class AnalysisOptions(ReferenceOptions):
         None,
         "What the images show, for CHAIR: COCO's instances, or each image's id with its objects' names.",
         metavar="FILE",
+        may_be_url=True,
     )
     max_references: int | None = option(None, "Use a seeded sample of each image's references.", ge=1)
     training_split: str | None = option(
@@ -135,8 +136,10 @@ class AnalysisOptions(ReferenceOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class Request(Options):
-    images: Path | None = option(None, "The folder of images, or WebDataset or Parquet files.", metavar="DIR")
-    references: Path | None = option(None, "Reference captions.", metavar="FILE")
+    images: Path | None = option(
+        None, "The folder of images, or WebDataset or Parquet files.", metavar="DIR", may_be_url=True
+    )
+    references: Path | None = option(None, "Reference captions.", metavar="FILE", may_be_url=True)
     training_captions: str | None = option(
         None, "The model's training captions, for novelty, or visual-genome.", metavar="FILE"
     )
@@ -176,7 +179,7 @@ class Request(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         if corpus := _as_text(self.training_captions or ""):
-            named = VISUAL_GENOME if corpus.lower() == VISUAL_GENOME else str(local_path(corpus))
+            named = VISUAL_GENOME if corpus.lower() == VISUAL_GENOME else str(path_or_url(corpus))
             object.__setattr__(self, "training_captions", named)
         files = [
             str(local_path(one)) if one.lower().endswith(".py") else one
@@ -202,6 +205,12 @@ class RunRequest(Request):
         "or python:FILE.py:FUNCTION.",
         metavar="M",
     )
+    from_run: str | None = option(
+        None, "Caption the images of this run again, into a new one.", flag="--from", metavar="RUN"
+    )
+    only: str | None = option(
+        None, "With --from: those whose row of caption_analysis meets this SQL.", metavar="CONDITION"
+    )
     mirror: bool = option(False, "Also caption each image mirrored, and measure how much the tuples change.")
     retry_rejected: bool = option(False, "Try again the images that were rejected before.")
     captioning: ModelOptions = ModelOptions()
@@ -209,6 +218,8 @@ class RunRequest(Request):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "model", concealed(full_name(_as_text(self.model)), "model"))
+        if self.only is not None and not (self.from_run and self.only.strip()):
+            raise InputError("--only takes a condition on the captions of the run that --from names")
 
     def secrets(self) -> dict[str, str]:
         return super().secrets() | values_of([self.model, self.captioning.model_options])
@@ -219,12 +230,14 @@ class RunRequest(Request):
 
     @property
     def run(self) -> str:
+        if self.from_run:
+            return self.name or f"{self.from_run}-again"
         return self.name or self.preset or (self.images.resolve().name if self.images else "") or "run"
 
 
 @dataclass(frozen=True, kw_only=True)
 class ImportRequest(Request):
-    predictions: Path = option(..., "Another model's output: a file or a folder.")
+    predictions: Path = option(..., "Another model's output: a file or a folder.", may_be_url=True)
     layout: PredictionOptions = PredictionOptions()
 
     @property
@@ -237,29 +250,75 @@ class ImportRequest(Request):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RerunRequest(Options):
-    name: str = option(..., "The run's name in the warehouse.")
-    warehouse: Path = option(Path(DEFAULT_FOLDER), "The warehouse folder.")
-    cluster: Cluster = Cluster()
-    retry_rejected: bool = option(False, "Try again the images that were rejected before.")
+class CurateRequest(Request):
+    runs: list[str] = option(
+        ..., "The runs to choose from. Between captions that are as good, the first wins."
+    )
+    name: str = option(..., "The new run's name.", metavar="RUN", min_length=1, max_length=200)
+    keep: str | None = option(
+        None, "Keep only captions whose row of caption_analysis meets this SQL.", metavar="CONDITION"
+    )
+    prefer: str | None = option(
+        None, "SQL over caption_analysis. Of a photo's captions, the highest wins.", metavar="EXPRESSION"
+    )
+    trim: bool = option(False, "Remove cut-off tails, repeats, and sentences that were judged false.")
+    # Its runs bring these along.
+    images: ClassVar[None] = None  # type: ignore[misc]
+    references: ClassVar[None] = None  # type: ignore[misc]
+    limit: ClassVar[None] = None  # type: ignore[misc]
+    exif: ClassVar[None] = None  # type: ignore[misc]
+    is_raw: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.runs:
+            raise InputError("name the runs to choose from")
+        if blank := [
+            name
+            for name in ("keep", "prefer")
+            if not (getattr(self, name) or name).strip() or getattr(self, name) == ""
+        ]:
+            raise InputError(f"--{blank[0]} is empty: give it SQL, or leave it out")
+        if self.without or chosen_options(self.analysis).keys() & {"objects", *KEPT_INPUTS["references"]}:
+            raise InputError("a curated run has the references and objects of its sources, as they were read")
 
     @property
     def run(self) -> str:
         return self.name
 
-    def stored(self) -> "AnyRequest":
-        """By default the work is done where it was done before."""
-        record = load_run(Warehouse.open(self.warehouse), self.name)
-        cluster = None if self.cluster == Cluster() else self.cluster
-        return stored_request(record, self.warehouse, cluster, self.retry_rejected)
+
+@dataclass(frozen=True, kw_only=True)
+class RerunRequest(Options):
+    name: str = option(..., "The run's name in the warehouse.")
+    warehouse: Path = option(Path(DEFAULT_FOLDER), "The warehouse folder.")
+    cluster: Cluster = Cluster()
+    retry_rejected: bool = option(False, "Try again the images that were rejected before.")
+    replace: ClassVar[bool] = False
+
+    @property
+    def run(self) -> str:
+        return self.name
+
+    def stored(self) -> tuple[RunRecord, type["AnyRequest"], dict[str, Any]]:
+        """The run, and its latest request for the warehouse where it is now.
+
+        By default the work is done where it was done before.
+        """
+        record = load_run(warehouse := Warehouse.open(self.warehouse), self.name)
+        values = with_inputs_in(warehouse, record.request)
+        values |= {"name": record.run, "warehouse": self.warehouse, "replace": False}
+        values |= {"cluster": as_json(self.cluster)} if self.cluster != Cluster() or record.bundle else {}
+        if "predictions" in values or "runs" in values:
+            return record, ImportRequest if "predictions" in values else CurateRequest, values
+        return record, RunRequest, values | {"retry_rejected": self.retry_rejected}
 
 
-AnyRequest = RunRequest | ImportRequest
+AnyRequest = RunRequest | ImportRequest | CurateRequest
 
 
 def _as_text(name_or_file: str | Path) -> str:
     """A `Path` is a file, also where it is called like a model or a corpus."""
-    return str(local_path(name_or_file)) if isinstance(name_or_file, Path) else name_or_file
+    return str(path_or_url(name_or_file)) if isinstance(name_or_file, Path) else name_or_file
 
 
 def with_inputs_in(warehouse: Warehouse, request: dict[str, Any]) -> dict[str, Any]:
@@ -270,18 +329,3 @@ def with_inputs_in(warehouse: Warehouse, request: dict[str, Any]) -> dict[str, A
         return str(here) if STORED_INPUT.search(text) and here.exists() else text
 
     return dict(with_texts(request, moved))
-
-
-def stored_request(
-    record: RunRecord, warehouse: Path, cluster: Cluster | None, retry_rejected: bool
-) -> AnyRequest:
-    """A run's latest request again, for the warehouse where it is now."""
-    values = with_inputs_in(Warehouse(local_path(warehouse)), record.request) | {
-        "name": record.run,
-        "warehouse": warehouse,
-        "replace": False,
-    }
-    values |= {"cluster": as_json(cluster)} if cluster else {}
-    if "predictions" not in values:
-        return validated(RunRequest, values | {"retry_rejected": retry_rejected})
-    return validated(ImportRequest, values)

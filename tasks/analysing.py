@@ -1,6 +1,6 @@
 """Running an analysis on its items, and storing what it returns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
@@ -42,6 +42,7 @@ def analyse_run(plan: Plan, stage: Stage, run: OpenRun) -> dict[str, str]:
     context = RunContext(plan, stage, run)
     with _verified(plan, stage) as (found, analysis):
         rows = analyse_whole(found, analysis, run, context)
+        rows = list(rows) if found.code else rows  # a user's code is checked before anything is written
     if found.declaration.columns:
         with blaming_types(found.declaration):
             write_run_table(plan.warehouse, plan.run, table_for(found.declaration), rows)
@@ -72,11 +73,11 @@ def analyse_rows(
     return stored
 
 
-def analyse_whole(found: Found, analysis: Analysis, run: OpenRun, context: Context) -> list[Row]:
+def analyse_whole(found: Found, analysis: Analysis, run: OpenRun, context: Context) -> Iterable[Row]:
     if not found.declaration.columns:
         return []
     result = analysis.compute(_images(run, found.declaration), context)
-    return list(filter(None, checked_results(found, [result] if isinstance(result, dict) else result, None)))
+    return filter(None, checked_results(found, [result] if isinstance(result, dict) else result, None))
 
 
 def release_models() -> None:

@@ -15,6 +15,7 @@ from capscope.models.backends.writer import Writer
 from capscope.models.judging.asking import open_questions
 from capscope.tasks.decoding import decoded_images
 from capscope.tasks.journals import journal_of
+from capscope.tasks.manifest import item_with_caption
 from capscope.tasks.plan import Plan, Row
 from capscope.warehouse.layout import replies_of
 from capscope.warehouse.open_run import OpenRun
@@ -42,15 +43,15 @@ def requests_left(plan: Plan, backend: Served, images: Sequence[ImageEntry]) -> 
     """Exact, but for proposed regions: an image that is still to do counts with the most it may have."""
     journal, asked = journal_of(plan), set[tuple[str, ...]]()
     rows: list[Row] = [
-        {"path": entry.path, "image_hash": hashed, "entry": entry}
+        {"path": entry.path, "image_hash": hashed, "entry": entry, "item": item_with_caption(hashed, entry)}
         for entry in images
         if (hashed := _hash_of(entry, plan))
     ]
     for work in [work for work in (OUTCOMES.name, MIRRORED) if work in plan.stages]:
-        hashes = [row["image_hash"] for row in rows]
-        stored = lookup(plan.warehouse, OUTCOMES.name, plan.bases[work], hashes, ["reason"])
+        items = [row["item"] for row in rows]
+        stored = lookup(plan.warehouse, OUTCOMES.name, plan.bases[work], items, ["reason"])
         done = {item for item, row in stored.items() if not (row["reason"] and plan.retry_rejected)}
-        left = [row for row in rows if row["image_hash"] not in done]
+        left = [row for row in rows if row["item"] not in done]
         if backend.proposes:
             most = range(backend.most_regions * backend.samples)
             asked |= {(row["image_hash"], work, str(number)) for row in left for number in most}
@@ -62,7 +63,7 @@ def requests_left(plan: Plan, backend: Served, images: Sequence[ImageEntry]) -> 
             if not isinstance(pixels, Exception):
                 known = journal.read(row["image_hash"])
                 with suppress(RejectedError):
-                    views = views_of(backend, Photo(None, *pixels, boxes=boxes), known)
+                    views = views_of(backend, Photo(None, *pixels, "", boxes, row["entry"].caption), known)
                     asked |= {(row["image_hash"], view.key) for view in views if view.key not in known}
     return len(asked) + backend.opening_requests(journal) if asked else 0
 
@@ -85,7 +86,7 @@ def judge_requests_left(
 
 def stored_captions(plan: Plan, images: Sequence[ImageEntry]) -> list[tuple[ImageEntry, list[Caption]]]:
     """Of those images that the run's model has captioned."""
-    hashes = [_hash_of(entry, plan) or "" for entry in images]
+    hashes = [item_with_caption(_hash_of(entry, plan) or "", entry) for entry in images]
     stored = lookup(plan.warehouse, OUTCOMES.name, plan.bases[OUTCOMES.name], hashes, ["captions"])
     return [
         (entry, list(map(stored_caption, stored[hashed]["captions"] or ())))

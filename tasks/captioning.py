@@ -34,7 +34,8 @@ def caption_shard(plan: Plan, stage: Stage, rows: list[Row], advance: Advance) -
                 advance(1)
                 continue
             boxes = [box for reference in row["reference_list"] if (box := stored_caption(reference).box)]
-            yield Photo(row["item"], *one, row["image_hash"], boxes if plan.on_reference_boxes else None)
+            given = boxes if plan.on_reference_boxes else None
+            yield Photo(row["item"], *one, row["image_hash"], given, row["given_caption"])
 
     def on_done(item: str, size: tuple[int, int], found: Description | Exception) -> None:
         if isinstance(found, RejectedError):

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import repeat
+from itertools import islice, repeat
 
+from capscope.base.sources import is_machines_fault
 from capscope.base.storage import hash_value
 from capscope.formats.datasets import sample_references
-from capscope.formats.images import file_hash_of, photo_hash
+from capscope.formats.images import file_hash_of, photo_hash, seen_as
 from capscope.formats.predictions import PredictedImage
 from capscope.formats.records import Exif, ImageEntry, Rejection, text_and_box
 from capscope.tasks import outcomes
@@ -16,8 +17,9 @@ from capscope.warehouse.parts import commit
 from capscope.warehouse.run_tables import write_run_table
 from capscope.warehouse.tables import MANIFEST, OUTCOMES
 
-_HASHING_THREADS = 8
+_HASHING_THREADS, _HASHED_AT_ONCE = 8, 64
 _CAPTIONS_PER_PART = 100_000
+_Answered = tuple[PredictedImage, list[Row]]
 
 
 def list_images(
@@ -32,17 +34,22 @@ def list_images(
                 unopenable.append(hashed)
                 continue
             row = _manifest_row(entry, max_references, len(rows) + 1)
-            row |= {"image_hash": hashed, "outcome_item": hashed}
-            if plan.on_reference_boxes:
-                row["outcome_item"] = hash_value([hashed, row["references_hash"]])
+            item = hash_value([hashed, row["references_hash"]]) if plan.on_reference_boxes else hashed
+            row |= {"image_hash": hashed, "outcome_item": item_with_caption(item, entry)}
+            row["given_caption"] = entry.caption
             rows.append(row)
     write_run_table(plan.warehouse, plan.run, MANIFEST, rows)
     return {row["image_id"]: file_hash_of(row["image_hash"]) for row in rows}, unopenable
 
 
+def item_with_caption(item: str, entry: ImageEntry) -> str:
+    """Where the prompt holds an image's present caption, that decides the new one too."""
+    return item if entry.caption is None else hash_value([item, entry.caption])
+
+
 def land_predictions(
     plan: Plan,
-    predictions: Iterable[tuple[PredictedImage, list[Row]]],
+    predictions: Iterable[_Answered],
     max_references: int | None,
     advance: Advance,
 ) -> list[Rejection]:
@@ -68,16 +75,14 @@ def land_predictions(
 
 def imported_rows(
     plan: Plan,
-    predictions: Iterable[tuple[PredictedImage, list[Row]]],
+    predictions: Iterable[_Answered],
     max_references: int | None,
     unopenable: list[Rejection],
 ) -> Iterator[tuple[Row, Row]]:
     """Each image's outcome and its row of the manifest. Adds to `unopenable` as it goes."""
-    reads_photos = any("images" in stage.needs for stage in plan.stages.values())
-    for position, (image, answers) in enumerate(predictions, 1):
+    for position, ((image, answers), hashed) in enumerate(_with_hashes(predictions, plan.exif), 1):
         size = image.entry.width, image.entry.height
         item = hash_value([image.captions, size, image.box_frame, *answers])
-        hashed = _hash_image(image.entry, plan.exif) if reads_photos and image.entry.path else None
         if isinstance(hashed, Rejection):
             unopenable.append(hashed._replace(reason=f"{hashed.reason}; its captions were kept"))
             hashed = None
@@ -88,11 +93,29 @@ def imported_rows(
         )
 
 
+def _with_hashes(
+    images: Iterable[_Answered], exif: Exif
+) -> Iterator[tuple[_Answered, str | Rejection | None]]:
+    def hash_of(entry: ImageEntry) -> str | Rejection | None:
+        return _hash_image(entry, exif) if entry.path else None
+
+    stream = iter(images)
+    with ThreadPoolExecutor(_HASHING_THREADS) as pool:
+        while batch := list(islice(stream, _HASHED_AT_ONCE)):
+            entries = [image.entry for image, _ in batch]
+            needs_reading = any(entry.path and not entry.listed_hash for entry in entries)
+            yield from zip(
+                batch, pool.map(hash_of, entries) if needs_reading else map(hash_of, entries), strict=True
+            )
+
+
 def _hash_image(entry: ImageEntry, exif: Exif) -> str | Rejection:
     assert entry.path is not None
     try:
-        return photo_hash(entry.path, exif)
+        return seen_as(entry.listed_hash, exif) if entry.listed_hash else photo_hash(entry.path, exif)
     except OSError as error:
+        if is_machines_fault(error):
+            raise
         return Rejection(str(entry.path), entry.image_id, f"cannot be opened: {error.strerror}")
 
 

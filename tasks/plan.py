@@ -103,3 +103,4 @@ class Shard:
     work: str
     rows_file: Path
     size: int
+    piece: Path | None = None  # for work whose result is a file of its own

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 from capscope.base.scrubbing import scrubbing
 from capscope.base.typed_paths import where_typed
 from capscope.base.user_code import naming_the_line
+from capscope.tasks.pieces import compute_piece
 from capscope.tasks.plan import Plan, Shard, Stage
 from capscope.warehouse.open_run import CAPTIONS_PER_IMAGE, OpenRun
 from capscope.warehouse.parts import commit_table, without_committed
@@ -67,6 +68,8 @@ def _fill_in(plan: Plan, run: OpenRun, stage: Stage, needed: str) -> None:
 @naming_the_line()
 def compute_shard(plan: Plan, shard: Shard, on_progress: Callable[[int], None]) -> int:
     """Compute and commit whatever of the shard is missing, and return how many items that was."""
+    if shard.piece:
+        return compute_piece(plan, shard, on_progress)
     stage, rows = plan.stages[shard.work], missing_rows(plan, shard).to_pylist()
     done = shard.size - len(rows)
 

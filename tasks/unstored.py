@@ -91,7 +91,7 @@ def _analyse(
         run.record.idle.append(work)
         return []
     if stage.level == "run":
-        rows = analyse_whole(found, analysis, run, context)
+        rows = list(analyse_whole(found, analysis, run, context))
     else:
         if stage.closed_form:
             closed = run.table(closed_rows(needed_query(run.snapshot, work), stage.closed_form))

@@ -4,14 +4,16 @@ import re
 import shutil
 from dataclasses import replace
 from itertools import count
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from capscope.warehouse.connection import read_parquet
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.parts import write_sealed
 from capscope.warehouse.runs import RunRecord, find_run
-from capscope.warehouse.tables import MANIFEST
+from capscope.warehouse.syntax import cursor
 
 EARLIER = re.compile(r"\.earlier-\d+$")
 
@@ -35,10 +37,12 @@ def discard_earlier(warehouse: Warehouse, name: str) -> None:
         shutil.rmtree(warehouse.run_folder(name))
 
 
-def outcome_items(warehouse: Warehouse, run: str) -> dict[str, str]:
-    """By image. For an import, an item is the hash of the image's captions."""
-    if not (file := warehouse.run_tables(run).get(MANIFEST.name)):
-        return {}
-    return dict(
-        zip(*pq.read_table(file, columns=["image_id", "outcome_item"]).to_pydict().values(), strict=True)
+def changes_between(before: Path, after: Path) -> tuple[int, int, int]:
+    """Of two manifests of an import: the images of the first, those with other captions, and those gone."""
+    query = (
+        "select count(*), count(*) filter (new.outcome_item != old.outcome_item), "
+        f"count(*) filter (new.image_id is null) from {read_parquet([before])} as old "
+        f"left join {read_parquet([after])} as new using (image_id)"
     )
+    with cursor() as connection:
+        return connection.sql(query).fetchall()[0]

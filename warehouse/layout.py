@@ -158,6 +158,14 @@ class Warehouse:
             file.name.split(".")[0]: file for file in sorted(self.run_folder(run).glob("*.[0-9]*.parquet"))
         }
 
+    def pieces_folder(self, run: str) -> Path:
+        """What the shards that list a run's images have finished."""
+        return self.run_folder(run) / "pieces"
+
+    def export_folder(self, run: str, out: Path, form: str | None) -> Path:
+        """Which files an export has written at that place."""
+        return self.root / "exports" / f"{slug(run)}-{hash_value([str(out), form])[:10]}"
+
     def scratch_folder(self, run: str) -> Path:
         """Work lists of a run in progress; nothing here outlives the run."""
         return self.root / "scratch" / slug(run)

@@ -48,6 +48,8 @@ def delete_run(warehouse: Warehouse, run: str) -> int | None:
         shutil.rmtree(leaving := warehouse.scratch_folder(run), ignore_errors=True)
         leaving.parent.mkdir(exist_ok=True)
         shutil.rmtree(shutil.move(warehouse.run_folder(run), leaving))
+        for notes in warehouse.root.glob(f"exports/{slug(run)}-{HEX * 10}"):
+            shutil.rmtree(notes)
         warehouse.log_file(run).unlink(missing_ok=True)
     if (freed := clear_orphans(warehouse)) is None:
         publish(warehouse, anew=True)

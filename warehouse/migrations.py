@@ -141,6 +141,11 @@ def knows_model_files(record: "RunRecord") -> bool:
     return record.format >= _SEALED_SINCE
 
 
+def format_of_kept_rows(record: "RunRecord", present: int) -> int:
+    """For a run that keeps its results and does not compute them again. Format 1 keyed them otherwise."""
+    return 1 if record.format == 1 else present
+
+
 def rerun_warnings(previous: "RunRecord | None") -> list[str]:
     return [_RECOMPUTED] if previous and previous.format == 1 else []
 

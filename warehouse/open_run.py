@@ -26,6 +26,21 @@ _IMAGES_PER_PART = 10
 _MOST_THREADS, _GIGABYTES_PER_THREAD, _LEAST_GIGABYTES = 8, 0.5, 2
 
 
+def bounded_database() -> Connection:
+    """What does not fit its memory goes to temporary files."""
+    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    database = open_database(":memory:")
+    database.execute(
+        f"set threads = least({threads}, current_setting('threads'));"
+        f"set memory_limit = '{max(_LEAST_GIGABYTES, threads * _GIGABYTES_PER_THREAD)}GB';"
+        "set enable_external_file_cache = false;"
+        # The optimiser counts rows and not their lists' lengths, so it would hold every caption of the
+        # run. Without it, a join streams its left side and holds its right.
+        "set disabled_optimizers = 'join_order, build_side_probe_side'"
+    )
+    return database
+
+
 class OpenRun:
     """Each relation is made when a query first names it, and is kept until its files change.
 
@@ -123,17 +138,7 @@ class OpenRun:
 
     @cached_property
     def _database(self) -> Connection:
-        threads = min(os.cpu_count() or 1, _MOST_THREADS)
-        database = open_database(":memory:")
-        database.execute(
-            f"set threads = least({threads}, current_setting('threads'));"
-            f"set memory_limit = '{max(_LEAST_GIGABYTES, threads * _GIGABYTES_PER_THREAD)}GB';"
-            "set enable_external_file_cache = false;"
-            # The optimiser counts rows and not their lists' lengths, so it would hold every caption of the
-            # run. Without it, a join streams its left side and holds its right.
-            "set disabled_optimizers = 'join_order, build_side_probe_side'"
-        )
-        return database
+        return bounded_database()
 
     def _make(self, relations: Iterable[str]) -> None:
         with self._lock:

@@ -63,6 +63,8 @@ class RunRecord:
     answers_owner: str = ""  # sets its answers apart from other runs', where nothing names the weights
     analyses_owner: str = ""  # the same for the answers of its analyses' models
     notes: dict[str, str] = field(default_factory=dict)  # by analysis, what stands beside its results
+    object_names: list[str] = field(default_factory=list)  # of its objects, where they are not COCO's
+    bundle: str = ""  # names the bundle that it came in
     # Once it has ended, the names of the files that hold its rows, by kind of work.
     files: dict[str, list[str]] | None = None
 

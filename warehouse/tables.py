@@ -75,6 +75,7 @@ MANIFEST = _of_run(
     metadata="map(varchar, varchar)",
     objects="varchar[]",
     position="bigint",
+    given_caption="varchar",
 )
 REJECTIONS = _of_run(
     "rejections",
@@ -82,6 +83,19 @@ REJECTIONS = _of_run(
     source="varchar",
     record="varchar",
     reason="varchar",
+)
+DECISIONS = _of_run(
+    "decisions",
+    "What `curate` did with a caption of one of its source runs.",
+    image_id="varchar",
+    source_run="varchar",
+    source_rank="integer",
+    source_caption="varchar",
+    decision="varchar",
+    reason="varchar",
+    detail="varchar",
+    rank="integer",
+    trimmed_caption="varchar",
 )
 FIGURES = _of_run(
     "figures",
@@ -115,4 +129,4 @@ RUN_RECORDS = _of_run(
     format="integer",
 )
 
-CORE_TABLES = (OUTCOMES, MANIFEST, REJECTIONS, FIGURES, RUN_RECORDS)
+CORE_TABLES = (OUTCOMES, MANIFEST, REJECTIONS, DECISIONS, FIGURES, RUN_RECORDS)

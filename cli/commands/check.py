@@ -48,13 +48,13 @@ def check(
     if source is not None and source.lower() not in PRESETS:
         request = from_options(ImportRequest, flags | {"predictions": source})
     elif source or any(
-        flags[name] for name in ("images", "references", "training_captions", "model", "analyses")
+        flags[name] for name in ("images", "references", "training_captions", "model", "analyses", "from_run")
     ):
         request = from_options(RunRequest, flags | {"preset": source and source.lower()})
     else:
         raise InputError("name what to check: a preset, a file of predictions, --images or --references")
     with listening() as listener:
-        inputs = read_inputs(request, listener, needs_images=False)
+        inputs = read_inputs(request, listener, is_check=True)
         analyses = [stage.source for stage in plan_run(inputs, with_model=False).stages.values()]
     report = inputs.report
     if inputs.predictions is None:

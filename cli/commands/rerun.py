@@ -19,6 +19,7 @@ def rerun(
 ) -> None:
     """Compute a run's failed shards, and whatever else it lacks, with the parameters that it had."""
     from capscope.cli.jobs import run_job
+    from capscope.flows.origins.choice import stored_request
 
     request = from_options(RerunRequest, flags | {"name": run, "warehouse": warehouse})
-    run_job(request.stored(), executor, form)
+    run_job(stored_request(request), executor, form)

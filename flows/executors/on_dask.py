@@ -14,10 +14,12 @@ from prefect.settings import get_current_settings
 
 from capscope.base.sources import fixed_part
 from capscope.flows.executors.cluster import Workers
+from capscope.flows.executors.cluster_options import Cluster
 from capscope.flows.executors.probing import Probe
 from capscope.flows.executors.progress import Progress
 from capscope.flows.executors.protocol import OnShardProgress, Result
 from capscope.flows.inputs import Inputs
+from capscope.formats.held_photos import file_of
 from capscope.tasks import outcomes
 from capscope.tasks.plan import KILLS_WORKER, Plan, Shard, Stage
 from capscope.tasks.release import release
@@ -34,10 +36,12 @@ select count_if(reason is null) > 0, list(item) filter (reason = ?) from parts.o
 
 
 class OnDask:
-    def __init__(self, inputs: Inputs, progress: Progress) -> None:
-        self._workers = Workers(inputs.request.cluster, inputs.record.warnings.append)
-        self._inputs, self._backend, self._progress = inputs, inputs.backend, progress
-        self._probe: Probe | None = None
+    def __init__(self, cluster: Cluster, progress: Progress, inputs: Inputs | None = None) -> None:
+        """An export has no inputs."""
+        self._workers = Workers(cluster, inputs.record.warnings.append) if inputs else Workers(cluster)
+        self._cluster, self._progress = cluster, progress
+        self._inputs, self._backend = inputs, inputs.backend if inputs else None
+        self._probes: dict[tuple[str, ...], Probe] = {}  # by the work of a plan
 
     def show(self, stage: str, done: int, total: int) -> None:
         _heed_pause()
@@ -59,14 +63,16 @@ class OnDask:
     ) -> Iterator[tuple[Shard, BaseException | None]]:
         self._suit(plan.stages[shards[0].work])
         client = self._workers.runner.client
-        if self._inputs.request.cluster.dask_address:
-            plan, self._probe = replace(plan, release=release()), self._probe or self._probe_for(plan)
+        probe = None
+        if self._cluster.dask_address:
+            probe = self._probes.setdefault(tuple(plan.stages), self._probe_for(plan, shards[0]))
+            plan = replace(plan, release=release())
             if not client.nthreads():
                 self.show("wait for a Dask worker", 0, 0)
                 while not client.nthreads():
                     time.sleep(_POLL_SECONDS)
                     _heed_pause()
-            self._probe.check(client)
+            probe.check(client)
         events: list[Any] = []  # the handler runs in another thread
         client.subscribe_topic(progress_topic(plan), events.append)
         running, killers = {shard: self._submit(plan, shard) for shard in shards}, []
@@ -74,8 +80,8 @@ class OnDask:
             _heed_pause()
             with suppress(TimeoutError), client.as_current():
                 wait([one.wrapped_future for one in running.values()], _POLL_SECONDS, "FIRST_COMPLETED")
-            if self._probe:  # for those that have joined since
-                self._probe.check(client)
+            if probe:  # for those that have joined since
+                probe.check(client)
             while events:
                 on_progress(*events.pop(0)[1])
             for shard in [shard for shard, future in running.items() if future.wrapped_future.done()]:
@@ -90,17 +96,22 @@ class OnDask:
     def release(self) -> None:
         self._workers.close()
 
-    def _probe_for(self, plan: Plan) -> Probe:
-        reads_photos = self._backend or any("images" in stage.needs for stage in plan.stages.values())
-        given = self._inputs.request.images and fixed_part(self._inputs.request.images)  # it may be a pattern
-        photo = next((one.path for one in self._inputs.dataset.images if one.path), given)
-        api = get_current_settings().api
-        return Probe(plan, api.url or "", photo if reads_photos else None, api.ssl_cert_file, self._backend)
+    def _probe_for(self, plan: Plan, shard: Shard) -> Probe:
+        api, photo = get_current_settings().api, None
+        if shard.piece:
+            rows = shard_rows(shard)
+            photo = rows["path"][0].as_py() if plan.stages[shard.work].needs else None
+        elif self._inputs and (self._backend or any("images" in one.needs for one in plan.stages.values())):
+            given = self._inputs.request.images and fixed_part(
+                self._inputs.request.images
+            )  # it may be a pattern
+            photo = next((one.path for one in self._inputs.dataset.images if one.path), given)
+        return Probe(plan, api.url or "", photo and file_of(photo), api.ssl_cert_file, self._backend)
 
     def _suit(self, stage: Stage) -> None:
         asked = (
             one.asked_model()
-            for found, one, _ in self._inputs.analyses
+            for found, one, _ in (self._inputs.analyses if self._inputs else ())
             if found.declaration.table == stage.work
         )
         backend = self._backend if stage.runs_model else next(asked, None)

@@ -12,7 +12,9 @@ from capscope.formats.records import Exif
 
 @dataclass(frozen=True, kw_only=True)
 class ScoreOptions(Options):
-    images: Path | None = option(None, "The photos, for image_match and the judge.", metavar="DIR")
+    images: Path | None = option(
+        None, "The photos, for image_match and the judge.", metavar="DIR", may_be_url=True
+    )
     training_captions: Path | None = option(
         None, "The model's training captions, for diversity.", metavar="FILE"
     )

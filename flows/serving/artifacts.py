@@ -17,10 +17,12 @@ from prefect.exceptions import Pause
 from capscope.analyses.finding import Finding
 from capscope.base.secrets import scrubbed
 from capscope.base.wording import counted, format_interval, format_value, listed
+from capscope.flows.exporting.outcome import ExportFailedError, ExportResult
 from capscope.flows.pipeline import ShardsFailedError
 from capscope.flows.serving.form import in_form_words
 from capscope.flows.serving.server import has_ui
 from capscope.report.answers import answers_of_run, doubts, skipped_for, skipped_notes
+from capscope.report.cleaning import cleaning_of
 from capscope.report.evidence import rests_on
 from capscope.report.photo_counts import PhotoCounts, count_photos
 from capscope.report.relevance import Shape, declared_findings, shape_of
@@ -41,8 +43,8 @@ def showing_failure(kind: Any, flow_run: FlowRun) -> Iterator[None]:
     _clear(flow_run)
     try:
         yield
-    except ShardsFailedError:
-        raise  # `show_outcome` has said more
+    except (ShardsFailedError, ExportFailedError):
+        raise  # the outcome's card has said more
     except Pause:
         _show(flow_run, "paused", "Paused. Resume goes on from the finished shards.", [])
         raise
@@ -60,12 +62,23 @@ def show_outcome(warehouse: Warehouse, record: RunRecord, kind: Any, flow_run: F
     if record.failed_shards():
         key, sections = "failed-shards", [f"# Failed shards of {name}", counts.sentence(), *_failures(record)]
         sections += ["# Findings so far", "These cover only the work that is done."] * bool(counts.captioned)
-    elif not counts.captioned:
+    elif record.status != "complete" and not counts.captioned:
         key, sections = "failure", [f"# {name} has no captions", counts.sentence(), _CURES]
     else:
         key, sections = "findings", [f"# Findings of {name}", counts.sentence()]
     sections += _findings(warehouse, record, kind, counts) if counts.captioned else _left_out(counts)
     _show(flow_run, key, counts.phrase(), sections)
+
+
+def show_export(result: ExportResult, flow_run: FlowRun) -> None:
+    get_run_logger().info("%s", result.sentence())
+    faults = [result.failure] * bool(result.failure) + [
+        f"Left out {one[0]}: {one[2]}" for one in result.losses
+    ]
+    lines = [f"- {_escaped(line)}" for line in [*result.warnings, *faults][:_MOST_LISTED]]
+    title = "# The export is incomplete" if faults else "# Export"
+    sections = [title, _escaped(result.sentence()), "\n".join(lines), *[_CURES] * bool(faults)]
+    _show(flow_run, "failure" if faults else "export", title[2:], sections)
 
 
 def show_image(png: Path, title: str) -> None:
@@ -116,6 +129,11 @@ def _findings(warehouse: Warehouse, record: RunRecord, request: Any, counts: Pho
         rows = run.fetch("select * from findings where value is not null")
         shape, declared = shape_of(run), declared_findings(run.snapshot)
         [(scored,)] = run.rows("select count(*) from staging.scores")
+        cleaning = cleaning_of(run)
+    if cleaning.decisions:
+        yield f"**Curated.** {_escaped(cleaning.decisions_sentence())}"
+    if cleaning.defects:
+        yield f"**Defects.** {_escaped(cleaning.defects_sentence())}"
     for answer in answers_of_run(rows, declared, shape):
         if answer.statements:
             get_run_logger().info("%s: %s", answer.title, answer.statements[0])

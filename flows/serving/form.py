@@ -14,6 +14,14 @@ from capscope.flows.requests import inputs_named
 MORE = "more"
 _FIRST = (
     "predictions",
+    "runs",
+    "run",
+    "format",
+    "out",
+    "keep",
+    "prefer",
+    "trim",
+    "overwrite",
     "images",
     "references",
     "model",

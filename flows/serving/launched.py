@@ -14,6 +14,8 @@ from pkgutil import resolve_name
 from typing import Any
 
 from capscope.base.errors import InputError
+from capscope.base.options import texts_in
+from capscope.base.remote import URL, is_for_storage
 from capscope.base.secrets import SECRET_PREFIX, masked
 from capscope.flows.executors.worker_origin import start_origin
 from capscope.flows.serving.access import new_password
@@ -21,6 +23,8 @@ from capscope.flows.serving.launcher import GRACE_SECONDS, Outcome
 from capscope.flows.serving.served import (
     AUTH_VARIABLE,
     DEPLOYMENT_OF_FLOW,
+    EXPORT_FLOW,
+    RERUN_FLOW,
     Served,
     find_served,
     named_server,
@@ -62,7 +66,14 @@ def _run(flow: str, parameters: dict[str, Any], secrets: list[str]) -> Outcome:
         _check_server(settings["PREFECT_API_URL"], named)
         variables = _forwarded_variables(secrets)
         hidden = [name for name, value in variables.items() if masked({name: value}) != {name: value}]
-        if served and flow in DEPLOYMENT_OF_FLOW and served.has_variables([*secrets, *hidden]):
+        # The worker must find the same storage, and may not be sent its credentials.
+        has_url = (
+            any(map(URL.match, texts_in(parameters)))
+            or flow in (EXPORT_FLOW, RERUN_FLOW)
+            or parameters.get("from_run")
+        )
+        storage = [name for name in os.environ if has_url and is_for_storage(name)]
+        if served and flow in DEPLOYMENT_OF_FLOW and served.has_variables([*secrets, *hidden, *storage]):
             from capscope.flows.serving.deployments import run_deployed
 
             plain = {name: value for name, value in variables.items() if name not in hidden}

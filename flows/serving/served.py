@@ -16,7 +16,15 @@ from filelock import FileLock, Timeout
 POOL = "capscope"
 AUTH_VARIABLE = "PREFECT_SERVER_API_AUTH_STRING"
 RUN_FLOW, IMPORT_FLOW = "capscope.flows.runs:caption_and_analyse", "capscope.flows.runs:import_and_analyse"
-DEPLOYMENT_OF_FLOW = {RUN_FLOW: "capscope-run/dataset", IMPORT_FLOW: "capscope-import/import"}
+CURATE_FLOW, EXPORT_FLOW = "capscope.flows.runs:curate", "capscope.flows.runs:export"
+RERUN_FLOW = "capscope.flows.runs:rerun"
+DEPLOYMENT_OF_FLOW = {
+    RUN_FLOW: "capscope-run/dataset",
+    IMPORT_FLOW: "capscope-import/import",
+    CURATE_FLOW: "capscope-curate/curate",
+    EXPORT_FLOW: "capscope-export/export",
+    RERUN_FLOW: "capscope-rerun/rerun",
+}
 
 
 def deployment_specs() -> dict[str, dict[str, Any]]:

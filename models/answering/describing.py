@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 class Photo(NamedTuple):
     """`tag` comes back with the result. With `boxes`, those are described and no others.
 
-    `image` and `jpeg` are those of `Pixels`.
+    `image` and `jpeg` are those of `Pixels`, and `caption` is its present one, for the prompt.
     """
 
     tag: Any
@@ -34,6 +34,7 @@ class Photo(NamedTuple):
     jpeg: bytes | None = None
     file_hash: str = ""
     boxes: Sequence[Box] | None = None
+    caption: str | None = None
 
 
 # It is given the tag, the photo's size, and the description or why there is none.
@@ -90,7 +91,8 @@ def _views(backend: Writer, photo: Photo, pixels: int | None) -> list[View]:
         if region and not corners:
             raise RejectedError(f"the box {tuple(region.box or ())} lies outside the image")
         for asked in backend.askings():
-            views.append(View(hash_value([pixels, photo.image.size, corners, asked]), corners, region))
+            said = [] if photo.caption is None else [photo.caption]
+            views.append(View(hash_value([pixels, photo.image.size, corners, asked, *said]), corners, region))
     return views
 
 
@@ -126,7 +128,8 @@ class _Waiting:
             for key, corners in {one.key: one.corners for one in views if one.key not in own.known}.items():
                 (askers := self._asked.setdefault(Question(name, key), [])).append(own)
                 if len(askers) == 1:
-                    yield Question(name, key, self._backend.shown(photo.image, corners), photo.jpeg)
+                    prompt = "" if photo.caption is None else self._backend.prompt_with(photo.caption)
+                    yield Question(name, key, self._backend.shown(photo.image, corners), photo.jpeg, prompt)
 
     def settle(self, question: Question, replies: list[Reply] | Exception) -> None:
         self._hear(replies)

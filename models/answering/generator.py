@@ -79,15 +79,24 @@ class Generator:
         except ValueError as error:
             raise UnfitImageError(" ".join(str(error).split())[:300]) from error
 
+    def refuse_length(self, length: int) -> None:
+        longest = getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
+        if longest and length > longest:
+            raise UnfitImageError(f"a question takes {length:,} tokens, and it reads {longest:,}")
+
     def overflow(self, role: str) -> InputError:
         kind = str(self.model.dtype).removeprefix("torch.")
         cure = "its weights are damaged" if kind == "float32" else "pass --dtype float32"
         return InputError(f"the {role}'s scores are not numbers in {kind}: {cure}")
 
     @torch.inference_mode()
-    def generate(self, images: Sequence[Image], decoding: Decoding, seeds: Sequence[int]) -> list[Reply]:
+    def generate(
+        self, images: Sequence[Image], decoding: Decoding, seeds: Sequence[int], prompts: Sequence[str] = ()
+    ) -> list[Reply]:
         """Each image has its own seed, so that what is sampled does not depend on the batch."""
-        inputs, chooser = self.prepared(images), _Chooser(decoding.temperature, seeds)
+        inputs, chooser = self.prepared(images, prompts), _Chooser(decoding.temperature, seeds)
+        if prompts:
+            self.refuse_length(inputs["input_ids"].shape[1] + decoding.max_tokens)
         written = self.model.generate(
             **inputs,
             max_new_tokens=decoding.max_tokens,

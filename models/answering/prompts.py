@@ -1,6 +1,7 @@
 """The named prompts, in the words that each family of models was trained on."""
 
 import re
+from collections.abc import Iterable
 
 from capscope.base.errors import InputError
 
@@ -8,6 +9,12 @@ SHORT, DETAILED, REGIONS = "short", "detailed", "regions"
 NAMES = (SHORT, DETAILED, REGIONS)
 MAX_TOKENS = {SHORT: 128, DETAILED: 512, REGIONS: 1024}
 UNPROMPTED = "unprompted"
+CAPTION = "{caption}"
+# A server reads these as the turns of a chat, or as the place of another image.
+_SPECIAL_TOKEN = re.compile(
+    r"<[|｜][^<>\s]{1,40}>|\[/?(?:INST|IMG)\w*\]"
+    r"|</?(?:s|bos|eos|im(?:age|g)\w*|video|audio|(?:start|end)_of_\w+|fake_token\w+|__\w+__)>"
+)
 
 _FIND = "Find the main objects and regions of this image, and describe each in a few words. "
 _CHAT = {
@@ -36,6 +43,13 @@ _BY_FAMILY = {
 def letters_of(name: str) -> str:
     """Qwen2.5-VL, qwen2_5_vl and qwen2.5vl are one family."""
     return re.sub(r"[^a-z0-9]", "", name.lower())
+
+
+def as_text(text: str, own_tokens: Iterable[str] = ()) -> str:
+    """With a space after the first character of each special token, so that it is read as words."""
+    for token in sorted({*_SPECIAL_TOKEN.findall(text), *(one for one in own_tokens if one[1:])}):
+        text = text.replace(token, f"{token[0]} {token[1:]}")
+    return text
 
 
 def named_prompt(name: str, family: str) -> str:

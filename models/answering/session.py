@@ -193,7 +193,7 @@ class Session:
                 if self._stopped.is_set():
                     raise _StoppedError
                 began = time.monotonic()
-                prompt = (question and question.prompt) or backend.text
+                prompt = (question and question.prompt) or backend.prompt_with("")
                 reply = self._chat.send(jpeg, prompt, fields, backend.extras)
                 backend.is_met = True
                 if jpeg and prompt == backend.text:

@@ -124,7 +124,16 @@ class Hub(Prompted):
             trust_remote_code=self.trust_remote_code,
             options=self.extras,
         )
+        if self.takes_caption and not self._generator.inputs.has_template:
+            self.batch_size = 1  # such a model may not know padding before a prompt
         super().load(device)
+
+    def special_tokens(self) -> list[str]:
+        tokenizer = self._generator.inputs.tokenizer
+        return [
+            *tokenizer.all_special_tokens,
+            *(one for one in tokenizer.get_added_vocab() if one[0] in "<["),
+        ]
 
     def ask(self, questions: Iterator[Question], journal: Journal) -> Generator[Answered, None, None]:
         while batch := list(islice(questions, self.batch_size)):
@@ -146,7 +155,8 @@ class Hub(Prompted):
         images, half = [question.image for question in batch if question.image], len(batch) // 2
         decoding = Decoding(self.token_limit, self.heat, self.beams or 1)
         try:
-            return [*self._generator.generate(images, decoding, list(map(self.seed_of, batch)))]
+            own = [question.prompt for question in batch if question.prompt]
+            return [*self._generator.generate(images, decoding, list(map(self.seed_of, batch)), own)]
         except UnfitImageError as error:
             if not half:
                 return [RejectedError(f"the model does not take this image: {error}")]

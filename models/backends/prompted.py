@@ -31,7 +31,10 @@ class Prompted(Writer):
     """`family` names the kind of model, which decides the named prompts and the scale of its boxes."""
 
     prompt: str | None = option(
-        None, "What to ask: short (the default), detailed, regions, or your own text.", metavar="NAME|TEXT"
+        None,
+        "What to ask: short (the default), detailed, regions, or your own text. With --from, {caption} in it "
+        "is the present caption.",
+        metavar="NAME|TEXT",
     )
     max_tokens: int | None = option(
         None, "The longest answer. By default 128 to 1,024, by the prompt.", ge=1, le=200_000
@@ -64,6 +67,18 @@ class Prompted(Writer):
         """The prompt as it is sent."""
         name = self._prompt_name
         return prompts.named_prompt(name, self.family) if name else self.prompt or ""
+
+    @property
+    def takes_caption(self) -> bool:
+        return prompts.CAPTION in self.text
+
+    def prompt_with(self, caption: str) -> str:
+        text = self.text.replace(prompts.CAPTION, prompts.as_text(caption, self.special_tokens()))
+        return text or " " * self.takes_caption  # a question without a prompt would get the model's
+
+    def special_tokens(self) -> list[str]:
+        """Its own, where they are known."""
+        return []
 
     @property
     def token_limit(self) -> int:

@@ -110,6 +110,14 @@ class Writer(Backend):
         """Each question as it is answered, in any order."""
         raise NotImplementedError
 
+    @property
+    def takes_caption(self) -> bool:
+        """Whether its prompt holds each image's present caption."""
+        return False
+
+    def prompt_with(self, caption: str) -> str:
+        raise NotImplementedError
+
     def journal_key(self) -> str | None:
         """Names all that decides the answer to a question. None if answers are not kept one by one."""
         return None

@@ -10,7 +10,8 @@ import torch
 from PIL import Image
 
 from capscope.base.wording import has_word
-from capscope.models.answering.generator import Generator, UnfitImageError
+from capscope.models.answering.generator import Generator
+from capscope.models.answering.prompts import as_text
 from capscope.models.answering.records import Reply
 
 _SPELLINGS = [f"{space}{word}" for word in ("Yes", "yes", "YES", "No", "no", "NO") for space in ("", " ")]
@@ -29,7 +30,6 @@ class FirstWords:
         self._generator, self._tokenizer = generator, self._inputs.tokenizer
         spelt = (self._tokenizer.encode(one, add_special_tokens=False) for one in _SPELLINGS)
         self._answers = {tokens[0] for tokens in spelt if len(tokens) == 1}
-        self._longest = getattr(self._model.config.get_text_config(), "max_position_embeddings", None)
         self.shares_prefix = self._model.config.model_type in _KNOWN_TO_SHARE or self._sharing_holds()
 
     def shrink(self) -> bool:
@@ -39,7 +39,7 @@ class FirstWords:
 
     def of(self, images: Sequence[Image.Image], prompts: Sequence[Sequence[str]]) -> list[Reply]:
         """For each image's prompts in turn, the first word and the chances of the tokens that begin it."""
-        prompts = [list(map(self._as_text, own)) for own in prompts]
+        prompts = [[as_text(one, self._tokenizer.all_special_tokens) for one in own] for own in prompts]
         pairs = [(image, prompt) for image, own in zip(images, prompts, strict=True) for prompt in own]
         replies: list[Reply | None] = [None] * len(pairs)
         for place, logits in self._behind_prefixes(images, prompts) if self.shares_prefix else ():
@@ -62,7 +62,7 @@ class FirstWords:
         # With one prompt for all, every row ends alike, however many tokens its image takes.
         inputs = self._generator.prepared(images, [prompts[0][0]] * len(images))
         shape, cut = inputs["input_ids"].shape, len(endings[0])
-        self._refuse_length(shape[1] - cut + max(map(len, endings)))
+        self._generator.refuse_length(shape[1] - cut + max(map(len, endings)))
         prefix = {
             name: one[:, :-cut] if torch.is_tensor(one) and one.shape[:2] == shape else one
             for name, one in inputs.items()
@@ -104,7 +104,7 @@ class FirstWords:
 
     def _generated(self, image: Image.Image, prompt: str, steps: int) -> tuple[list[int], list[torch.Tensor]]:
         inputs = self._generator.prepared([image], [prompt])
-        self._refuse_length(inputs["input_ids"].shape[1] + steps)
+        self._generator.refuse_length(inputs["input_ids"].shape[1] + steps)
         written = self._model.generate(
             **inputs,
             max_new_tokens=steps,
@@ -126,15 +126,6 @@ class FirstWords:
         logs, kept = logits.log_softmax(0), {*self._answers, *logits.topk(_LIKELIEST_KEPT).indices.tolist()}
         chances = [(self._tokenizer.decode([one]), round(float(logs[one]), 6)) for one in sorted(kept)]
         return Reply(text.strip(), chances=chances)
-
-    def _refuse_length(self, length: int) -> None:
-        if self._longest and length > self._longest:
-            raise UnfitImageError(f"a question takes {length:,} tokens, and it reads {self._longest:,}")
-
-    def _as_text(self, prompt: str) -> str:
-        for token in self._tokenizer.all_special_tokens:
-            prompt = prompt.replace(token, f"{token[0]} {token[1:]}") if token[1:] else prompt
-        return prompt
 
     def _sharing_holds(self) -> bool:
         """Architectures differ in their caches, masks and positions, so it is tried against plain passes."""

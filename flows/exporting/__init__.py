@@ -1,0 +1,1 @@
+"""`export`: its options, its plan and its job."""

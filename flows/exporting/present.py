@@ -1,0 +1,69 @@
+"""The files that are at an export's destination already, and whose they are."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+import pyarrow as pa
+
+from capscope.base.remote import RemotePath
+from capscope.base.storage import hash_bytes
+from capscope.formats.held_photos import photo_bytes
+from capscope.formats.images import file_hash_of
+from capscope.formats.writers.destination import Destination, each
+from capscope.formats.writers.samples import text_of
+from capscope.tasks.exporting import says_same
+from capscope.warehouse.export_notes import Note, notes_in
+
+
+class Present:
+    """`own` are those that an earlier export wrote, and that nobody has touched since."""
+
+    def __init__(self, destination: Destination, notes: Path) -> None:
+        self._destination, self.versions, self.notes = destination, destination.versions(), notes_in(notes)
+        self.own = {name for note in self.notes for name in note.own(self.versions)}
+        # A killed export may have written these. Their content must show it.
+        self._claimed = {name for note in self.notes if not note.is_finished for name in note.files}
+        self._done = {note.key: note for note in self.notes if note.holds(self.versions)}
+
+    def finished(self, key: str) -> Note | None:
+        return self._done.get(key)
+
+    def is_theirs(self, name: str) -> bool:
+        return name in self.versions and name not in self.own
+
+    def taken(self, photos: Iterable[str]) -> dict[str, bool]:
+        """The files of these photos' samples, each with whether it is somebody else's."""
+        keys = {_key(name) for name in photos} if self.versions else ()
+        names = (name for key in keys for name in self._by_key.get(key, ()))
+        return {name: self.is_theirs(name) and name not in self._claimed for name in names}
+
+    def in_the_way(self, rows: pa.Table, *, with_texts: bool) -> Iterator[str]:
+        """Somebody else's photos and captions that differ from those of the rows."""
+
+        def clashes(row: dict) -> list[str]:
+            photo, text, found = row["name"], f"{row['name'].rpartition('.')[0]}.txt", []
+            if self.is_theirs(photo) and str(self._destination.folder / photo) != row["path"]:
+                wanted = file_hash_of(row["image_hash"] or hash_bytes(photo_bytes(row["path"])))
+                found += [photo] * (hash_bytes(self._destination.read(photo)) != wanted)
+            if with_texts and self.is_theirs(text):
+                had = self._destination.read(text)
+                found += [text] * (not says_same(had, text_of(row).encode()) and not says_same(had, b""))
+            return found
+
+        is_remote = isinstance(self._destination.folder, RemotePath)
+        for names in each(clashes, rows.to_pylist() if self.versions else (), is_remote=is_remote):
+            yield from names
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        grouped = defaultdict(list)
+        for name in self.versions:
+            grouped[_key(name)].append(name)
+        return grouped
+
+
+def _key(name: str) -> str:
+    folder, slash, file = name.rpartition("/")
+    return folder + slash + file.partition(".")[0]

@@ -1,0 +1,1 @@
+"""Writes photos with their captions, in the layouts that trainers read."""

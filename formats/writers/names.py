@@ -1,0 +1,47 @@
+"""The names that photos and shards have in an export."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from capscope.base.sources import is_image_name
+from capscope.base.storage import hash_value
+
+_UNFIT = re.compile(r'[\\:*?"<>|\x00-\x1f]')
+_PACKED = re.compile(r"(?i)\.(tar\.gz|tgz|tar)$")
+_LONGEST_PART = 200
+
+
+class PhotoNames:
+    """A photo keeps its file's name, or else is named for its id. No name leaves the folder, and no two
+    have one stem, whatever their letter case, since the stem names the caption.
+    """
+
+    def __init__(self, *, allows_dots: bool) -> None:
+        self._allows_dots, self._taken = allows_dots, set[int]()
+
+    def of(self, image_id: str, file_name: str | None, path: str) -> str:
+        suffix = next((one for one in (path, file_name or "") if is_image_name(one)), ".jpg").rpartition(".")[
+            2
+        ]
+        is_own = file_name and is_image_name(file_name) and _plain(file_name) == file_name
+        stem = file_name.rpartition(".")[0] if file_name and is_own else _plain(image_id)
+        if not self._allows_dots:  # WebDataset ends a key at its first dot
+            folder, slash, name = stem.rpartition("/")
+            stem = folder + slash + name.replace(".", "_")
+        if hash(stem.casefold()) in self._taken:
+            stem = f"{stem}-{hash_value(image_id)[:8]}"
+        self._taken.add(hash(stem.casefold()))
+        return f"{stem}.{suffix}"
+
+
+def shard_names(sources: Sequence[str], suffix: str) -> dict[str, str]:
+    """Each tar's path below the folder that they all share."""
+    start = len(posixpath.dirname(posixpath.commonprefix(list(sources)))) + 1
+    names = {source: _PACKED.sub("", source[start:]) + suffix for source in sources}
+    return names if len({*names.values()}) == len(names) else {one: one[start:] + suffix for one in sources}
+
+
+def _plain(name: str) -> str:
+    parts = (_UNFIT.sub("_", part).lstrip(".") for part in name.split("/"))
+    return "/".join(part.encode()[-_LONGEST_PART:].decode(errors="ignore") for part in parts if part) or "_"

@@ -1,0 +1,126 @@
+"""Writing one shard of an export: a file of many samples, or the files of each."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from capscope.base.remote import RemotePath, located
+from capscope.base.storage import replacing
+from capscope.formats.writers.columns import Columns
+from capscope.formats.writers.destination import Destination, each
+from capscope.formats.writers.samples import Loss, Sample, samples_of, text_of
+from capscope.formats.writers.shards import described, write_parquet, write_tar
+from capscope.tasks.pieces import write_piece
+from capscope.tasks.plan import Plan, Shard
+from capscope.warehouse.export_notes import Note
+
+_WRITERS = {"webdataset": write_tar, "parquet": write_parquet}
+_PROGRESS_STEP = 500
+
+
+def export_shard(plan: Plan, shard: Shard, given: pa.Table, on_progress: Callable[[int], None]) -> None:
+    """Beside its rows lies its task: its key, its file's name, and which of its files are there already."""
+    options, task = plan.stages[shard.work].options, json.loads(task_file(shard).read_bytes())
+    destination, columns = Destination(located(options["folder"])), Columns(*options["columns"])
+    note, notes = Note(task["key"], {}), Path(options["notes"])
+
+    def samples() -> Iterator[Sample]:
+        for done, one in enumerate(samples_of(given.to_pylist()), 1):
+            if isinstance(one, Loss):
+                note.losses.append(list(one))
+            else:
+                note.count += 1
+                yield one
+            if done % _PROGRESS_STEP == 0:
+                on_progress(done)
+
+    if write := _WRITERS.get(options["format"]):
+        write_whole(destination, task["name"], note, notes, lambda file: write(file, samples(), columns))
+    else:
+        loose = _LooseFiles(destination, task["taken"], options, columns)
+        note.files = dict.fromkeys(loose.claims(given["name"].to_pylist()))
+        note.save(notes)
+        loose.write(samples(), note, notes)
+    note.is_finished = True
+    note.save(notes)
+    write_piece(shard.piece, pa.table({"note": [note.name]}))
+
+
+def task_file(shard: Shard) -> Path:
+    return shard.rows_file.with_suffix(".json")
+
+
+def write_whole(
+    destination: Destination, name: str, note: Note, notes: Path, write: Callable[[Path], None]
+) -> None:
+    with replacing(destination.folder / name) as temporary:
+        write(temporary)
+        if not note.count:
+            raise OSError(f"none of its photos can be read; {note.losses[0][1]}: {note.losses[0][2]}")
+        note.files, note.size = {name: None}, temporary.stat().st_size
+        note.replaces = destination.version(name) if (destination.folder / name).exists() else None
+        note.save(notes)
+    note.files = {name: destination.version(name)}
+
+
+class _LooseFiles:
+    """`taken` says of each file that is there whether it is somebody else's."""
+
+    def __init__(
+        self, destination: Destination, taken: dict[str, bool], options: dict[str, Any], columns: Columns
+    ):
+        self._destination, self._taken, self._columns = destination, taken, columns
+        self._is_sidecar, self._overwrites = options["format"] == "sidecar", options["overwrite"]
+
+    def claims(self, photos: list[str]) -> list[str]:
+        """The files that will be its own, as far as can be told before the samples are read."""
+        beside = [
+            f"{one.rpartition('.')[0]}.{end}" for one in photos for end in ("txt", "json") if self._is_sidecar
+        ]
+        return [name for name in photos + beside if not self._taken.get(name)]
+
+    def write(self, samples: Iterable[Sample], note: Note, notes: Path) -> None:
+        files: dict[str, str | None] = {}
+        lines, is_remote = [], isinstance(self._destination.folder, RemotePath)
+        for line, written in each(self._write_sample, samples, is_remote=is_remote):
+            lines.append(line)
+            for name, (version, is_own) in written.items():
+                (files if is_own else note.shared)[name] = version
+        note.files = files
+        if not self._is_sidecar:
+            with replacing(note.lines_file(notes)) as temporary:
+                temporary.write_text("".join(lines))
+
+    def _write_sample(self, sample: Sample) -> tuple[str, dict[str, tuple[str, bool]]]:
+        name, files, line = sample.row["name"], {}, ""
+        if self._is_sidecar:
+            is_in_place = str(self._destination.folder / name) == sample.row["path"]
+            fields = {} if is_in_place else {n: one for n, one in sample.files.items() if n != sample.photo}
+            if not is_in_place and (sample.row["metadata"] or self._columns.has_boxes or "json" in fields):
+                fields["json"] = described(sample, self._columns)
+            fields["txt"] = text_of(sample.row).encode()
+            files = {f"{sample.key}.{field}": content for field, content in fields.items()}
+        else:
+            line = json.dumps({"file_name": name} | self._columns.of(sample)) + "\n"
+        files = {name: sample.files[sample.photo]} | files  # a caption never comes before its photo
+        return line, {one: self._put(one, content) for one, content in files.items()}
+
+    def _put(self, name: str, content: bytes) -> tuple[str, bool]:
+        """Its version, and whether the export may call it its own."""
+        is_theirs, had = (
+            self._taken.get(name, False),
+            self._destination.read(name) if name in self._taken else None,
+        )
+        is_right = had == content or (had is not None and name.endswith(".txt") and says_same(had, content))
+        is_written = not is_right and (not is_theirs or self._overwrites or says_same(had or b"", b""))
+        if is_written:
+            self._destination.write(name, content)
+        return self._destination.version(name), is_written or not is_theirs
+
+
+def says_same(first: bytes, second: bytes) -> bool:
+    """An editor may add a line break, or a mark of the encoding."""
+    return first.decode("utf-8-sig", "replace").strip() == second.decode("utf-8-sig", "replace").strip()

@@ -1,0 +1,67 @@
+"""A run's images, in the order and the shards in which an export writes them."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from capscope.formats.held_photos import IN_SHARD
+from capscope.sql import literal, read_sql
+from capscope.warehouse.candidates import cut_at_changes
+from capscope.warehouse.connection import fetch, read_parquet
+from capscope.warehouse.open_run import OpenRun, bounded_database
+
+_ROWS_PER_FETCH = 5_000
+_SELECTED = (
+    "list_filter(images.captions, lambda kept: images.caption_count = 1 or "
+    "list_contains(selections.choice_order[:selections.selected_count], kept.rank))"
+)
+_IN_SHARD = literal(f"(?s){IN_SHARD}")
+_TAR = f"nullif(regexp_extract(path, {_IN_SHARD}, 1), '')"
+_WRITTEN = "path is not null and len(captions) > 0"
+_SURVEY = f"""
+select count(*) filter ({_WRITTEN}) as count, count(*) filter (path is null) as without_photo,
+    count(*) filter (path is not null and len(captions) = 0) as without_caption,
+    coalesce(bool_or(len(captions) > 1), false) as has_several,
+    coalesce(bool_or(len([one for one in captions if one.x is not null]) > 0), false) as has_boxes,
+    count(source_run) > 0 as is_curated,
+    coalesce(bool_or(contains(path, '#') and regexp_matches(path, {_IN_SHARD})), false) as has_json,
+    count(tar) = count(path) as are_in_tars, list(distinct tar order by tar) filter (tar is not null) as tars
+from {{rows}}
+"""
+
+
+class ExportedImages:
+    """They wait in a file, since there may be millions. `found` says what there is among them."""
+
+    def __init__(
+        self, run: OpenRun, file: Path, *, selected: bool, moved: Callable[..., str | None] | None
+    ) -> None:
+        query = read_sql("queries/exported_images").format(
+            captions=_SELECTED if selected else "images.captions"
+        )
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with run.connect(query) as connection:
+            batches = connection.sql(query).to_arrow_reader(_ROWS_PER_FETCH)
+            with pq.ParquetWriter(file, batches.schema) as writer:
+                for batch in batches:
+                    writer.write_batch(_relocated(batch, moved) if moved else batch)
+        self.metadata = dict(run.rows(read_sql("queries/metadata_kinds")))
+        self._rows = f"(select *, case when contains(path, '#bytes=') then {_TAR} end as tar from {read_parquet([file])})"
+        with bounded_database() as database:
+            [self.found] = fetch(database, _SURVEY.replace("{rows}", self._rows))
+
+    def in_shards(self, size: int | None) -> Iterator[pa.Table]:
+        """Of so many images, or else of those of one tar each. `tar` is the last column."""
+        order = "tar, position, image_id" if self.found["are_in_tars"] else "position, image_id"
+        shard = f"(row_number() over (order by {order}) - 1) // {size}" if size else "tar"
+        query = f"select * exclude (position), {shard} as shard from {self._rows} where {_WRITTEN} order by {order}"
+        with bounded_database() as database:
+            yield from cut_at_changes(database.sql(query).to_arrow_reader(_ROWS_PER_FETCH), "shard")
+
+
+def _relocated(batch: pa.RecordBatch, moved: Callable[..., Any]) -> pa.RecordBatch:
+    paths = map(moved, *(batch[name].to_pylist() for name in ("image_id", "file_name", "path")))
+    return batch.set_column(batch.schema.names.index("path"), "path", pa.array(paths, "string"))
