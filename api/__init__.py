@@ -3,11 +3,13 @@
 from capscope.analyses.base import Analysis, CaptionItem, Context, ImageItem
 from capscope.analyses.declaration import Column
 from capscope.analyses.finding import Finding
+from capscope.api.cleaning import curate, export
 from capscope.api.jobs import RunFailedError, RunResult, import_run, run
 from capscope.api.results import compare, connect
 from capscope.api.scoring import Scorer, score
 from capscope.base.errors import InputError, ScoringWarning
 from capscope.base.options import option
+from capscope.flows.exporting.outcome import ExportResult
 from capscope.flows.scoring.results import ScoreResult
 from capscope.formats.records import Box, Caption
 from capscope.models.backends.base import Backend
@@ -20,6 +22,7 @@ __all__ = [
     "CaptionItem",
     "Column",
     "Context",
+    "ExportResult",
     "Finding",
     "ImageItem",
     "InputError",
@@ -30,6 +33,8 @@ __all__ = [
     "ScoringWarning",
     "compare",
     "connect",
+    "curate",
+    "export",
     "import_run",
     "option",
     "run",

@@ -43,7 +43,7 @@ def run(preset: str | None = None, *, executor: ExecutorName = "auto", **options
     """
     model = options.get("model")
     with lending(model) if callable(model) else nullcontext(model) as name:
-        return _finished(RunRequest, options | {"preset": preset, "model": name}, executor)
+        return finished(RunRequest, options | {"preset": preset, "model": name}, executor)
 
 
 def import_run(
@@ -54,22 +54,24 @@ def import_run(
     Predictions, references, objects and training captions are each a path, or records in memory: a list
     of dicts, a dict by image id, an Arrow table or a DataFrame.
     """
-    return _finished(
-        ImportRequest, options | {"predictions": predictions, "references": references}, executor
-    )
+    return finished(ImportRequest, options | {"predictions": predictions, "references": references}, executor)
 
 
 def warehouse_folder(given: Path | str | None) -> Path:
     return local_path(given or os.environ.get(FOLDER_VARIABLE) or DEFAULT_FOLDER)
 
 
-def _finished(kind: type[Any], options: dict[str, Any], executor: ExecutorName) -> RunResult:
+def check_executor(executor: str) -> None:
+    if executor not in get_args(ExecutorName):
+        raise InputError(f"executor {executor!r}: choose one of {', '.join(get_args(ExecutorName))}")
+
+
+def finished(kind: type[Any], options: dict[str, Any], executor: ExecutorName) -> RunResult:
     from capscope.base.fetching import Listener
     from capscope.flows.jobs import Job
     from capscope.formats.in_memory import filed, without_file_names
 
-    if executor not in get_args(ExecutorName):
-        raise InputError(f"executor {executor!r}: choose one of {', '.join(get_args(ExecutorName))}")
+    check_executor(executor)
     values, listener, roles = option_values(kind, options), Listener(), {}
     warehouse = Warehouse(warehouse_folder(values.get("warehouse")))
     for name in _MAY_BE_RECORDS:

@@ -36,5 +36,10 @@ def on_one_line(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
+def both_ends(text: str, most: int = 300) -> str:
+    """Of a long text, whose fault may lie at either."""
+    return text if len(text) <= most else f"{text[: most // 2]} … {text[-most // 2 :]}"
+
+
 def has_word(text: str) -> bool:
     return any(map(str.isalnum, text))

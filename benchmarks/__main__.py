@@ -8,7 +8,7 @@ from pathlib import Path
 
 NAMES = """inference libraries gpu flow hub served novelty deltas standard_metrics truth agreement judging
 judged_thesis judge_speed lengths rewards scaling start_up small_import large_warehouse comparison
-defects""".split()
+defects cleaning""".split()
 
 
 def main() -> None:

@@ -20,8 +20,8 @@ app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 _COMMANDS = (
-    "demo run import_ curate check sql report compare export status rerun delete clean serve scheduler worker "
-    "caption score search parse"
+    "demo run import_ curate check sql report compare export status rerun delete clean serve scheduler "
+    "worker caption score search parse"
 )
 for _name in _COMMANDS.split():
     _register = app.command(_name.rstrip("_"), no_args_is_help=_name in ("caption", "score", "search"))

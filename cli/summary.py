@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from capscope.base.wording import counted, format_value, listed
+from capscope.base.wording import both_ends, counted, format_value, listed
 from capscope.cli.terminal import SummaryFormat, print_json, say, warehouse_flag
-from capscope.formats.readers.reading import shown
 from capscope.report.answers import answers_of_run, doubts, skipped_for, skipped_notes
 from capscope.report.cleaning import Cleaning, cleaning_of
 from capscope.report.evidence import rests_on
@@ -18,6 +17,7 @@ from capscope.warehouse.open_run import OpenRun
 
 _REJECTIONS_SHOWN = 3
 _ADDED_SHOWN = 6
+_EXAMPLE_LENGTH = 60
 
 
 def print_summary(
@@ -93,9 +93,10 @@ def _cleaning_lines(cleaning: Cleaning) -> Iterator[tuple[str, str]]:
         yield "Defects", cleaning.defects_sentence()
     for kind in cleaning.defects or ():
         [one] = kind["examples"]
+        text = both_ends(one["caption"] or "", _EXAMPLE_LENGTH)
         yield (
             "",
-            f"{kind['defect']}: {shown(one['caption'] or '')} (image {one['image_id']!r}; {one['detail']})",
+            f"{kind['defect']}: {text!r} (image {one['image_id']!r}; {one['detail']})",
         )
 
 

@@ -57,7 +57,8 @@ def run_pieces(
 
 
 def failures_in(shards: Sized, failed: list[dict[str, Any]]) -> str:
-    return f"{counted(len(failed), 'shard')} of {len(shards)} failed; the first, {failed[0]['shard']}, with {failed[0]['error']}"
+    count, first = counted(len(failed), "shard"), failed[0]
+    return f"{count} of {len(shards)} failed; the first, {first['shard']}, with {first['error']}"
 
 
 def waves(stages: Iterable[Stage]) -> list[list[Stage]]:

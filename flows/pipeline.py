@@ -89,7 +89,9 @@ def _land(plan: Plan, inputs: Inputs, executor: Executor) -> RunRecord | None:
     try:
         with keeping_replaced_captions(warehouse, previous, inputs):
             record.save(warehouse)
-            executor.step("list inputs", lambda: land_inputs(plan, inputs, executor))
+            landing = partial(land_inputs, plan, inputs, executor)
+            # An origin has shards of its own, and a task cannot hand those to Dask.
+            landing() if inputs.origin else executor.step("list inputs", landing)
     except BaseException:
         drop_results(warehouse, record.run, sparing=plan.bases.keys() - plan.stages.keys())
         raise

@@ -8,6 +8,10 @@ from capscope.sql import read_sql
 from capscope.warehouse.open_run import OpenRun
 
 Row = dict[str, Any]
+_COUNTS = """
+select coalesce(sum(defective_count), 0), coalesce(sum(caption_count), 0), count(*)
+from staging.stg_defect_counts
+"""
 
 
 class Cleaning(NamedTuple):
@@ -34,15 +38,15 @@ class Cleaning(NamedTuple):
             kind: sum(one["count"] for one in self.decisions if one["decision"] == kind)
             for kind in ("kept", "trimmed", "dropped")
         }
+        fates = listed(f"{count:,} {kind}" for kind, count in totals.items())
         return (
-            f"Of {counted(sum(totals.values()), 'caption')}: {listed(f'{n:,} {kind}' for kind, n in totals.items())}. "
+            f"Of {counted(sum(totals.values()), 'caption')}: {fates}. "
             f"Of {counted(self.photos_before, 'photo')}, {self.photos_kept:,} kept a caption."
         )
 
 
 def cleaning_of(run: OpenRun, examples: int = 1) -> Cleaning:
-    counts = "select coalesce(sum(defective_count), 0), coalesce(sum(caption_count), 0), count(*) from staging.stg_defect_counts"
-    [(defective, captions, kept)], defects = run.rows(counts), None
+    [(defective, captions, kept)], defects = run.rows(_COUNTS), None
     if "defects" in run.record.bases and run.record.status == "complete":
         found = {row["defect"]: row for row in run.fetch(read_sql("report/defects"), examples)}
         defects = [found[kind] | {"words": words} for kind, words in WORDED.items() if kind in found]

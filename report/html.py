@@ -131,6 +131,7 @@ def _contents(
         ],
         "thesis_topics": thesis,
         "other_topics": others,
+        "cleanings": [reader.cleaning() for reader in readers],
         "rejections": [reader.query("rejections") for reader in readers],
     }
     if comparison and len(readers) > 1:
@@ -157,6 +158,7 @@ def _render(sides: Sequence[Side], contents: dict[str, Any], gallery: Gallery, n
         "interval": wording.format_interval,
         "counted": wording.counted,
         "listed": wording.listed,
+        "both_ends": wording.both_ends,
         "measure_label": partial(measures.label_of, sides),
         "pathless": Paths(side.record for side in sides).hidden,
         # No caption or warning, however long, may take the file past its size.

@@ -8,6 +8,7 @@ from string import Template
 from typing import Any
 
 from capscope.analyses.declaration import Declaration
+from capscope.report.cleaning import Cleaning, cleaning_of
 from capscope.report.evidence import is_small_part, rests_on
 from capscope.report.relevance import declared_findings, shape_of
 from capscope.sql import literal, read_sql
@@ -16,6 +17,7 @@ from capscope.warehouse.open_run import OpenRun
 from capscope.warehouse.runs import RunRecord
 
 Row = dict[str, Any]
+_EXAMPLES_OF_A_DEFECT = 3
 
 
 @dataclass
@@ -32,6 +34,10 @@ class RunReader:
     def fetch(self, query: str, *parameters: object) -> list[Row]:
         with nullcontext() if self.is_alone else self.run:
             return self.run.fetch(query, *parameters)
+
+    def cleaning(self) -> Cleaning:
+        with nullcontext() if self.is_alone else self.run:
+            return cleaning_of(self.run, _EXAMPLES_OF_A_DEFECT)
 
     def view(self, name: str) -> list[Row]:
         """All of a view that is small however large the run."""

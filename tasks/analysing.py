@@ -23,7 +23,7 @@ from capscope.warehouse.run_tables import write_run_table
 from capscope.warehouse.tables import table_for
 from capscope.warehouse.work import inputs_query
 
-# By table: a worker keeps what an analysis has loaded for as long as its basis stays the same.
+# By table: a worker keeps what an analysis has loaded for as long as its basis and options stay the same.
 _kept: dict[str, tuple[object, Found, Analysis]] = {}
 _ROWS_PER_FETCH = 500
 
@@ -101,11 +101,11 @@ def _verified(plan: Plan, stage: Stage) -> Iterator[tuple[Found, Analysis]]:
 
 def _verifying(plan: Plan, stage: Stage) -> Iterator[tuple[Found, Analysis]]:
     basis = plan.bases[stage.work]
-    if not (kept := _kept.pop(stage.work, None)) or kept[0] != (basis, plan.secrets):
+    if not (kept := _kept.pop(stage.work, None)) or kept[0] != (basis, stage.options, plan.secrets):
         if not (found := chosen_analyses(plan.analyses, is_for_new_work=True).get(stage.source)):
             raise InputError(f"a worker finds no analysis named {stage.source}")
         with watching(found.loaded):
-            kept = (basis, plan.secrets), found, found.kind.configured(stage.options)
+            kept = (basis, stage.options, plan.secrets), found, found.kind.configured(stage.options)
         if found.loaded:
             found.loaded.files.give(kept[2].given_paths())
     _, found, analysis = kept

@@ -11,6 +11,7 @@ from capscope.base.remote import RemotePath, located
 from capscope.base.storage import replacing
 from capscope.formats.writers.columns import Columns
 from capscope.formats.writers.destination import Destination, each
+from capscope.formats.writers.names import split_folder
 from capscope.formats.writers.samples import Loss, Sample, samples_of, text_of
 from capscope.formats.writers.shards import described, write_parquet, write_tar
 from capscope.tasks.pieces import write_piece
@@ -92,7 +93,7 @@ class _LooseFiles:
         note.files = files
         if not self._is_sidecar:
             with replacing(note.lines_file(notes)) as temporary:
-                temporary.write_text("".join(lines))
+                temporary.write_bytes("".join(lines).encode())
 
     def _write_sample(self, sample: Sample) -> tuple[str, dict[str, tuple[str, bool]]]:
         name, files, line = sample.row["name"], {}, ""
@@ -104,7 +105,8 @@ class _LooseFiles:
             fields["txt"] = text_of(sample.row).encode()
             files = {f"{sample.key}.{field}": content for field, content in fields.items()}
         else:
-            line = json.dumps({"file_name": name} | self._columns.of(sample)) + "\n"
+            folder = split_folder(name)
+            line = f"{folder}\t{json.dumps({'file_name': name[len(folder) :]} | self._columns.of(sample))}\n"
         files = {name: sample.files[sample.photo]} | files  # a caption never comes before its photo
         return line, {one: self._put(one, content) for one, content in files.items()}
 

@@ -16,6 +16,7 @@ pytest_plugins = [
     "support.hosts",
     "support.chat_server",
     "support.judges",
+    "support.s3",
     "support.systems",
     "support.tiny_models",
 ]

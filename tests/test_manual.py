@@ -1,5 +1,6 @@
 """The manual's commands: those of the README and the job pages are run, and all others are parsed."""
 
+import json
 import re
 import shlex
 import shutil
@@ -61,6 +62,23 @@ def test_the_commands_run(page, offline, tmp_path, request):
             words += ["--match-model", request.getfixturevalue("tiny_clip")]
         printed = offline(*words, cwd=tmp_path).stdout
         assert len(printed.splitlines()) > (2 if words[0] == "sql" else 0)
+
+
+def test_four_commands_clean_the_bundled_photos(offline, tmp_path):
+    """With the real captioner."""
+    for folder in ("examples", "cli/data"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    steps = commands(ROOT / "docs" / "clean-a-set.md")
+    assert [words[0] for words in steps[:4]] == ["import", "run", "curate", "export"]
+    for words in (words for words in steps if not any(word.startswith("s3://") for word in words)):
+        assert offline(*words, cwd=tmp_path).stdout
+    counts = "select count(*) filter (has_defect) from caption_analysis where run = ?"
+    assert (offline.column(counts, "noisy"), offline.column(counts, "clean")) == ([5], [0])
+    out, noisy = tmp_path / "clean-set", json.loads((ROOT / "examples/noisy.json").read_text())
+    texts = {row["file_name"]: row["text"] for row in map(json.loads, (out / "metadata.jsonl").open())}
+    assert [name for name in noisy if texts[name] == noisy[name]] == ["cat.jpg"]
+    assert "coffee" in texts["coffee.jpg"].lower() and "camera" in texts["cameraman.jpg"].lower()
+    assert all((out / name).read_bytes() == (ROOT / "cli/data/photos" / name).read_bytes() for name in noisy)
 
 
 @pytest.mark.filterwarnings("ignore")

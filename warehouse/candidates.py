@@ -15,16 +15,19 @@ _ROWS_PER_FETCH = 5_000
 _PLACES = """
 create table places as
 select image_id, (row_number() over (order by first) - 1) // {size} as shard, first
-from (select image_id, min((source::bigint << 40) + coalesce(position, 0)) as first from {rows} group by image_id)
+from (
+    select image_id, min((source::bigint << 40) + coalesce(position, 0)) as first
+    from {rows} group by image_id
+)
 """
 _IN_ORDER = """
 select given.* exclude (position), places.shard from {rows} as given inner join places using (image_id)
 order by places.first, image_id, given.source
 """
 _DIFFERENT_PHOTOS = """
-select image_id, arg_min(source, left(image_hash, 32)), arg_max(source, left(image_hash, 32)), count(*) over ()
-from {rows} where image_hash is not null group by image_id
-having min(left(image_hash, 32)) != max(left(image_hash, 32)) order by image_id limit 1
+select image_id, arg_min(source, file), arg_max(source, file), count(*) over ()
+from (select *, split_part(image_hash, '-', 1) as file from {rows}) where file is not null
+group by image_id having min(file) != max(file) order by image_id limit 1
 """
 
 
@@ -80,6 +83,6 @@ def refuse_different_photos(names: Sequence[str], manifests: Sequence[Path]) -> 
         found = database.sql(_DIFFERENT_PHOTOS.format(rows=f"({' union all '.join(each)})")).fetchall()
     for image_id, first, second, count in found:
         raise InputError(
-            f"runs {names[min(first, second)]!r} and {names[max(first, second)]!r} have different photos under "
-            f"{count:,} ids, such as {image_id!r}: curate them apart"
+            f"runs {names[min(first, second)]!r} and {names[max(first, second)]!r} have different photos "
+            f"under {count:,} ids, such as {image_id!r}: curate them apart"
         )

@@ -18,7 +18,7 @@ _OF_DEFECTS = {"defects", "has_defect"}
 
 
 def condition(run: OpenRun, flag: str, text: str) -> str:
-    """The expression, once it has been tried on every caption. The views that it names hold this run alone."""
+    """The expression, once it has been tried on every caption. Its views hold this run alone."""
     kind, has_value = _tried(run, flag, text, expression := _enclosed(text))
     if kind != "BOOLEAN":
         raise InputError(f"{flag} {text!r} is {kind.lower()}, and not true or false as `p_true < 0.5` is")

@@ -36,7 +36,7 @@ class Note:
             temporary.write_text(json.dumps(vars(self)))
 
     def lines_file(self, folder: Path) -> Path:
-        """Its rows of an imagefolder's metadata."""
+        """Its rows of an imagefolder's metadata, each after the folder of its file and a tab."""
         return folder / f"{self.name}.jsonl"
 
     def remove(self, folder: Path) -> None:

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from capscope.formats.held_photos import IN_SHARD
+from capscope.formats.writers.names import NAMES_A_SPLIT
 from capscope.sql import literal, read_sql
 from capscope.warehouse.candidates import cut_at_changes
 from capscope.warehouse.connection import fetch, read_parquet
@@ -19,15 +20,16 @@ _SELECTED = (
     "list_contains(selections.choice_order[:selections.selected_count], kept.rank))"
 )
 _IN_SHARD = literal(f"(?s){IN_SHARD}")
-_TAR = f"nullif(regexp_extract(path, {_IN_SHARD}, 1), '')"
+_TAR = f"case when contains(path, '#bytes=') then nullif(regexp_extract(path, {_IN_SHARD}, 1), '') end"
 _WRITTEN = "path is not null and len(captions) > 0"
 _SURVEY = f"""
 select count(*) filter ({_WRITTEN}) as count, count(*) filter (path is null) as without_photo,
     count(*) filter (path is not null and len(captions) = 0) as without_caption,
     coalesce(bool_or(len(captions) > 1), false) as has_several,
     coalesce(bool_or(len([one for one in captions if one.x is not null]) > 0), false) as has_boxes,
-    count(source_run) > 0 as is_curated,
+    count(width) > 0 as has_size, count(source_run) > 0 as is_curated,
     coalesce(bool_or(contains(path, '#') and regexp_matches(path, {_IN_SHARD})), false) as has_json,
+    bool_or(regexp_matches(coalesce(file_name, image_id), {literal(NAMES_A_SPLIT)})) as names_a_split,
     count(tar) = count(path) as are_in_tars, list(distinct tar order by tar) filter (tar is not null) as tars
 from {{rows}}
 """
@@ -49,7 +51,7 @@ class ExportedImages:
                 for batch in batches:
                     writer.write_batch(_relocated(batch, moved) if moved else batch)
         self.metadata = dict(run.rows(read_sql("queries/metadata_kinds")))
-        self._rows = f"(select *, case when contains(path, '#bytes=') then {_TAR} end as tar from {read_parquet([file])})"
+        self._rows = f"(select *, {_TAR} as tar from {read_parquet([file])})"
         with bounded_database() as database:
             [self.found] = fetch(database, _SURVEY.replace("{rows}", self._rows))
 
@@ -57,7 +59,8 @@ class ExportedImages:
         """Of so many images, or else of those of one tar each. `tar` is the last column."""
         order = "tar, position, image_id" if self.found["are_in_tars"] else "position, image_id"
         shard = f"(row_number() over (order by {order}) - 1) // {size}" if size else "tar"
-        query = f"select * exclude (position), {shard} as shard from {self._rows} where {_WRITTEN} order by {order}"
+        rows = f"{self._rows} where {_WRITTEN} order by {order}"
+        query = f"select * exclude (position), {shard} as shard from {rows}"
         with bounded_database() as database:
             yield from cut_at_changes(database.sql(query).to_arrow_reader(_ROWS_PER_FETCH), "shard")
 

@@ -25,6 +25,7 @@ _OF_CAPTION = "coalesce([one.defect for one in own.defect_list if one.rank = kep
 _IF_ANALYSED = (
     "case when kept.run in (select run from parts.run_records where bases['defects'] is not null) then {} end"
 )
+_COUNTS = "select count(distinct coalesce(image_hash, image_id)), sum(caption_count) from staging.stg_images"
 _ROWS_PER_FETCH = 2_000
 
 
@@ -84,11 +85,10 @@ class Defects(Analysis):
         from capscope.metrics.defects.pasting import pasted
 
         repeated, listed = read_sql("queries/repeated_captions"), read_sql("queries/defect_lists")
-        counts = "select count(distinct coalesce(image_hash, image_id)), sum(caption_count) from staging.stg_images"
         with context.connect(repeated, listed) as connection:
             texts = dict(connection.sql(repeated).fetchall())
             chosen = sorted(
-                pasted(list(texts.items()), *connection.sql(counts).fetchall()[0]) if texts else ()
+                pasted(list(texts.items()), *connection.sql(_COUNTS).fetchall()[0]) if texts else ()
             )
             columns = {
                 "text": pa.array(chosen, "string"),

@@ -23,7 +23,7 @@ from capscope.formats.held_photos import file_of
 from capscope.formats.naming.folders import moved_paths
 from capscope.formats.writers.columns import Columns
 from capscope.formats.writers.destination import Destination
-from capscope.formats.writers.names import PhotoNames, shard_names
+from capscope.formats.writers.names import METADATA, PhotoNames, shard_names, split_folder
 from capscope.tasks.exporting import task_file, write_whole
 from capscope.tasks.pieces import numbered, piece_rows, piece_shard, piece_stage
 from capscope.tasks.plan import Plan, Shard
@@ -33,10 +33,9 @@ from capscope.warehouse.export_notes import Note, notes_in
 from capscope.warehouse.exported_images import ExportedImages
 from capscope.warehouse.open_run import OpenRun
 
-_VERSION = 1
+_VERSION, _TASK = 1, "capscope.tasks.exporting:export_shard"
 _SUFFIXES = {"webdataset": ".tar", "parquet": ".parquet"}
 _PHOTOS_PER_SHARD, _PHOTOS_TRIED = 2_000, 20
-METADATA = "metadata.jsonl"
 
 
 def destination_of(request: ExportRequest) -> Destination:
@@ -62,9 +61,10 @@ class DataSet:
         self.result = ExportResult(str(self._destination.folder / (self._destination.only or "")))
         self._note_left_out(images.found)
         columns = Columns(images.metadata, *(images.found[name] for name in Columns._fields[1:]))
-        self._stage = piece_stage("write", "write the data set", "capscope.tasks.exporting:export_shard",
-            {"format": request.format, "columns": list(columns), "version": _VERSION}, reads_photos=True)  # fmt: skip
+        options = {"format": request.format, "columns": list(columns), "version": _VERSION}
+        self._stage = piece_stage("write", "write the data set", _TASK, options, reads_photos=True)
         self._present, self._clashes = Present(self._destination, notes), list[str]()
+        self._with_metadata: set[str] = set()  # an imagefolder's folders
         self._shards: list[tuple[Shard, Note | None]] = list(self._planned(images))
         self._plan = Plan(snapshot.warehouse, request.run, [])
         self._refuse_obstacles(images.found["tars"] or [])
@@ -90,23 +90,26 @@ class DataSet:
         is_mirrored = images.found["are_in_tars"] and not (only or self._request.shard_size)
         size = images.found["count"] if only else self._request.shard_size or _PHOTOS_PER_SHARD
         mirrors = shard_names(images.found["tars"], self._suffix or "") if is_mirrored else {}
-        names = PhotoNames(allows_dots=self._request.format != "webdataset")
+        form = self._request.format
+        needs_split = form == "imagefolder" and images.found["names_a_split"]
+        names = PhotoNames(allows_dots=form != "webdataset", needs_split=needs_split)
         for number, rows in enumerate(images.in_shards(None if is_mirrored else size)):
             name = only or mirrors.get(rows["tar"][0].as_py()) or f"{number:05}{self._suffix}"
-            keeps_names = is_mirrored and self._request.format == "webdataset"
+            keeps_names = is_mirrored and form == "webdataset"
             own = map(names.of, *(rows[one].to_pylist() for one in ("image_id", "file_name", "path")))
             photos = pa.nulls(rows.num_rows, "string") if keeps_names else pa.array(own, "string")
             rows = rows.drop_columns(["tar", "file_name"]).append_column("name", photos)
+            if form == "imagefolder":
+                self._with_metadata |= {*map(split_folder, photos.to_pylist())} if needs_split else {""}
             shard = piece_shard(self._stage, rows, self._scratch, self._scratch)
             key = hash_value([shard.rows_file.stem, self._suffix and name])
             if not (note := present.finished(key)):
                 taken = {} if self._suffix else present.taken(photos.to_pylist())
                 task_file(shard).write_text(json.dumps({"key": key, "name": name, "taken": taken}))
-                is_sidecar = self._request.format == "sidecar"
                 if self._suffix:
                     self._clashes += [name] * present.is_theirs(name)
                 elif not self._request.overwrite:
-                    self._clashes += present.in_the_way(rows, with_texts=is_sidecar)
+                    self._clashes += present.in_the_way(rows, with_texts=form == "sidecar")
             yield shard, note
 
     def _refuse_obstacles(self, sources: list[str]) -> None:
@@ -117,12 +120,12 @@ class DataSet:
             raise InputError(
                 f"{folder / own[0]} holds the run's photos, so it cannot be written: choose another --out"
             )
-        if self._request.format == "imagefolder":
-            self._clashes += [METADATA] * self._present.is_theirs(METADATA)
+        self._clashes += filter(self._present.is_theirs, (one + METADATA for one in self._with_metadata))
         if self._clashes and not self._request.overwrite:
             raise InputError(
-                f"{folder} has {counted(len(self._clashes), 'file')} that this export would replace and has not "
-                f"written itself, such as {listed(self._clashes[:3])}: choose another --out, or pass --overwrite"
+                f"{folder} has {counted(len(self._clashes), 'file')} that this export would replace and "
+                f"has not written itself, such as {listed(self._clashes[:3])}: choose another --out, "
+                "or pass --overwrite"
             )
         tried = [
             path
@@ -161,30 +164,32 @@ class DataSet:
         if failed:
             result.failure = failures_in(todo, failed)
         else:
-            self._conclude(
-                done + self._metadata(done) if self._request.format == "imagefolder" else done, notes
-            )
+            self._conclude(done + [self._metadata(one, done) for one in sorted(self._with_metadata)], notes)
         shutil.rmtree(self._scratch, ignore_errors=True)
         return result
 
-    def _metadata(self, done: list[Note]) -> list[Note]:
-        """Last, so that no row names a photo that is not there."""
-        if note := self._present.finished(key := hash_value([note.name for note in done])):
-            return [note]
+    def _metadata(self, folder: str, done: list[Note]) -> Note:
+        """It is written last, so that no row names a photo that is not there."""
+        if note := self._present.finished(key := hash_value([folder, *(note.name for note in done)])):
+            return note
 
         def join(file: Path) -> None:
-            with file.open("wb") as lines:
-                lines.writelines(one.lines_file(self._notes).read_bytes() for one in done)
+            lines = (
+                line for one in done for line in one.lines_file(self._notes).read_bytes().splitlines(True)
+            )
+            with file.open("wb") as joined:
+                start = f"{folder}\t".encode()
+                joined.writelines(line.removeprefix(start) for line in lines if line.startswith(start))
 
-        write_whole(self._destination, METADATA, note := Note(key, {}, count=1), self._notes, join)
+        write_whole(self._destination, folder + METADATA, note := Note(key, {}, count=1), self._notes, join)
         note.is_finished = True
         note.save(self._notes)
-        return [note]
+        return note
 
     def _conclude(self, current: list[Note], notes: dict[str, Note]) -> None:
         """What an earlier export wrote of images that the run has no more would be trained on."""
         present, names = self._present, {name for note in current for name in (*note.files, *note.shared)}
-        stale = sorted(present.own - names)
+        stale = present.removable(names)
         if not self.result.losses:  # a copy may be all that is left of a lost photo
             for name in stale:
                 self._destination.remove(name)
@@ -200,9 +205,10 @@ class DataSet:
             and (name.endswith(self._suffix) if self._suffix else is_image_name(name))
         )
         if others:
+            count = counted(len(others), "shard" if self._suffix else "photo")
             self.result.warnings.append(
-                f"{self._destination.folder} also has {counted(len(others), 'shard' if self._suffix else 'photo')} "
-                f"that this run lacks, such as {others[0]}; they are left as they are, and a trainer may read them"
+                f"{self._destination.folder} also has {count} that this run lacks, such as {others[0]}; "
+                "they are left as they are, and a trainer may read them"
             )
 
 

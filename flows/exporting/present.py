@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from capscope.base.remote import RemotePath
+from capscope.base.sources import is_image_name
 from capscope.base.storage import hash_bytes
 from capscope.formats.held_photos import photo_bytes
 from capscope.formats.images import file_hash_of
@@ -32,6 +33,13 @@ class Present:
 
     def is_theirs(self, name: str) -> bool:
         return name in self.versions and name not in self.own
+
+    def removable(self, kept: set[str]) -> list[str]:
+        """Its own other files, but for a caption beside somebody else's photo, which has no other."""
+        if not (stale := self.own - kept):
+            return []
+        theirs = {name.rpartition(".")[0] for name in self.versions.keys() - self.own if is_image_name(name)}
+        return sorted(name for name in stale if name.rpartition(".")[0] not in theirs)
 
     def taken(self, photos: Iterable[str]) -> dict[str, bool]:
         """The files of these photos' samples, each with whether it is somebody else's."""

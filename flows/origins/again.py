@@ -46,9 +46,7 @@ def with_sources_settings(request: RunRequest, listener: Listener) -> RunRequest
         and "judge" in stored_options(warehouse, source).get("analyses", ())
         and not is_decided
     ):
-        listener.say(
-            f"Note: the new captions are judged as those of {source.run!r} were; --without judge leaves that out."
-        )
+        listener.say(f"Note: the judge of run {source.run!r} judges these too; --without judge drops it.")
         values = flat_options(RunRequest, as_json(request)) | judge
         request = from_options(
             RunRequest, values | {"analyses": list(dict.fromkeys([*request.analyses, "judge"]))}

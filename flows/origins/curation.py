@@ -96,7 +96,7 @@ class Curation(Origin):
 
     def _warnings(self) -> Iterator[str]:
         if unjudged := [one.run for one in self.records if self._judged and one not in self._judged]:
-            yield f"{listed(map(repr, unjudged))} had no judge, and wins only over a caption that is largely false"
+            yield f"{listed(map(repr, unjudged))} had no judge, so it wins only over largely false captions"
         if self._judged and not self._has_one_judge:
             yield "the runs had different judges, so a lenient one favours its run"
         if (
@@ -104,7 +104,7 @@ class Curation(Origin):
             and self._judged
             and all("|threshold:none" in one.signatures[_JUDGE] for one in self._judged)
         ):
-            yield "the judge has no threshold, so --trim removes no sentence as false: `capscope train judge` fits one"
+            yield "--trim removes no sentence as false, since the judge has no threshold (`train judge`)"
 
     def with_sources_settings(self) -> CurateRequest:
         """The new run is analysed as all its sources were, so that it can be compared with them."""

@@ -35,6 +35,7 @@ class Columns(NamedTuple):
     metadata: Mapping[str, str]
     has_several: bool
     has_boxes: bool
+    has_size: bool
     is_curated: bool
     has_json: bool
 
@@ -47,9 +48,10 @@ class Columns(NamedTuple):
     def beside_text(self, sample: Sample) -> dict[str, Any]:
         row, given = sample.row, dict(sample.row["metadata"] or ())
         values = {"image_id": row["image_id"]} | self.of_captions(sample)
+        values |= {"width": row["width"], "height": row["height"]} if self.has_size else {}
         values |= {"source_run": row["source_run"]} if self.is_curated else {}
         return values | {
-            _column(name): _TYPES[kind][1](given[name]) if name in given else None
+            self._column(name): _TYPES[kind][1](given[name]) if name in given else None
             for name, kind in self.metadata.items()
         }
 
@@ -65,12 +67,14 @@ class Columns(NamedTuple):
         fields = {"text": pa.string(), "image_id": pa.string()}
         fields |= {"captions": pa.list_(pa.string())} if self.has_several else {}
         fields |= {"boxes": pa.list_(pa.list_(pa.float64()))} if self.has_boxes else {}
+        fields |= {"width": pa.int64(), "height": pa.int64()} if self.has_size else {}
         fields |= {"source_run": pa.string()} if self.is_curated else {}
-        fields |= {_column(name): _TYPES[kind][0] for name, kind in self.metadata.items()}
+        fields |= {self._column(name): _TYPES[kind][0] for name, kind in self.metadata.items()}
         return pa.schema(fields | ({"json": pa.string()} if self.has_json else {}))
 
-
-def _column(name: str) -> str:
-    if name.lower() in _RESERVED:
-        name = f"former_{name}"
-    return f"{name}_" if name.endswith(("_file_name", "_file_names")) else name
+    def _column(self, name: str) -> str:
+        if name == "caption":  # under a name that has that word, it would pass for the text
+            return "former"
+        if name.lower() in _RESERVED or (self.has_size and name in ("width", "height")):
+            name = f"former_{name}"
+        return f"{name}_" if name.endswith(("_file_name", "_file_names")) else name

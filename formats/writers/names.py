@@ -10,6 +10,10 @@ from capscope.base.storage import hash_value
 _UNFIT = re.compile(r'[\\:*?"<>|\x00-\x1f]')
 _PACKED = re.compile(r"(?i)\.(tar\.gz|tgz|tar)$")
 _LONGEST_PART = 200
+# `datasets` takes such a word in any name for a split's, and then reads only the metadata inside a split's
+# folder. DuckDB reads this too.
+NAMES_A_SPLIT = r"(^|[-._ 0-9/])(train(ing)?|val(id(ation)?)?|dev|test(ing)?|eval(uation)?)([-._ 0-9/]|$)"
+METADATA = "metadata.jsonl"
 
 
 class PhotoNames:
@@ -17,8 +21,8 @@ class PhotoNames:
     have one stem, whatever their letter case, since the stem names the caption.
     """
 
-    def __init__(self, *, allows_dots: bool) -> None:
-        self._allows_dots, self._taken = allows_dots, set[int]()
+    def __init__(self, *, allows_dots: bool, needs_split: bool) -> None:
+        self._allows_dots, self._needs_split, self._taken = allows_dots, needs_split, set[int]()
 
     def of(self, image_id: str, file_name: str | None, path: str) -> str:
         suffix = next((one for one in (path, file_name or "") if is_image_name(one)), ".jpg").rpartition(".")[
@@ -29,10 +33,19 @@ class PhotoNames:
         if not self._allows_dots:  # WebDataset ends a key at its first dot
             folder, slash, name = stem.rpartition("/")
             stem = folder + slash + name.replace(".", "_")
+        if self._needs_split and not split_folder(stem):
+            stem = f"train/{stem}"
         if hash(stem.casefold()) in self._taken:
             stem = f"{stem}-{hash_value(image_id)[:8]}"
         self._taken.add(hash(stem.casefold()))
         return f"{stem}.{suffix}"
+
+
+def split_folder(name: str) -> str:
+    """The first folder on a photo's path that is named as a split, with its slash. Empty without one."""
+    folders = name.split("/")[:-1]
+    depth = next((n for n, folder in enumerate(folders, 1) if re.search(NAMES_A_SPLIT, folder)), 0)
+    return "".join(f"{folder}/" for folder in folders[:depth])
 
 
 def shard_names(sources: Sequence[str], suffix: str) -> dict[str, str]:

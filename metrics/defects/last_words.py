@@ -95,7 +95,7 @@ def cannot_end(words: list[str]) -> bool:
         is_cut = len(last) > 1 or not _LETTER_NAMES.intersection(tail)
     else:
         is_cut = _awaits_noun(tail)
-    return is_cut and _is_english(tail[:-1])
+    return is_cut and (last in ("the", "and") or _is_english(tail[:-1]))
 
 
 @lru_cache(maxsize=1 << 16)

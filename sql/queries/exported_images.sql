@@ -14,6 +14,8 @@ select
     images.path,
     images.image_hash,
     images.metadata,
+    images.width,
+    images.height,
     {captions} as captions,
     sources.source_run,
     images.position

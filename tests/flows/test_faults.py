@@ -6,9 +6,8 @@ import pytest
 from capscope.base.fetching import SILENT
 from capscope.flows.executors.worker_shapes import local_shape
 from capscope.flows.jobs import Job
-from capscope.flows.requests import stored_request
-from capscope.warehouse.layout import Warehouse
-from capscope.warehouse.runs import load_run
+from capscope.flows.origins.choice import stored_request
+from capscope.flows.requests import RerunRequest
 from support.command import INLINE, ON_PREFECT, Capscope, alive, family, kill, listening_addresses, wait_for
 
 
@@ -78,7 +77,7 @@ def test_an_image_that_always_kills_its_worker_is_rejected_alone_and_not_for_goo
     scenes.opened()
     # With no server in use, too, a suspect image goes to workers, which alone can outlive it.
     assert Job.checked(
-        stored_request(load_run(Warehouse.open(other.warehouse), "scenes"), other.warehouse, None, False),
+        stored_request(RerunRequest(name="scenes", warehouse=other.warehouse)),
         SILENT,
     )._may_crash()
     for command, name in ((capscope, "scenes"), (other, "other")):

@@ -10,8 +10,9 @@ from scipy import stats
 from capscope.analyses.builtin import predictors
 from capscope.base.fetching import SILENT
 from capscope.flows.inputs import read_inputs
+from capscope.flows.origins.choice import stored_request
 from capscope.flows.planning import plan_run
-from capscope.flows.requests import stored_request
+from capscope.flows.requests import RerunRequest
 from capscope.metrics.spice.parser import parse_captions
 from capscope.metrics.spice.scoring import References
 from capscope.tasks.analysing import analyse_run
@@ -19,7 +20,6 @@ from capscope.tasks.findings import store_findings
 from capscope.warehouse import open_run
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.run_tables import write_run_table
-from capscope.warehouse.runs import load_run
 from capscope.warehouse.tables import FIGURES
 from support.command import INLINE, Capscope
 from support.records import reopened
@@ -113,9 +113,7 @@ def test_the_findings_follow_from_the_captions(real):
 def test_a_large_run_is_summarised_in_batches_with_the_same_findings(real, tmp_path, monkeypatch):
     copy = Capscope(shutil.copytree(real.warehouse, tmp_path / "copy"))
     warehouse = Warehouse.open(copy.warehouse)
-    plan = plan_run(
-        read_inputs(stored_request(load_run(warehouse, "real"), warehouse.root, None, False), SILENT)
-    )
+    plan = plan_run(read_inputs(stored_request(RerunRequest(name="real", warehouse=warehouse.root)), SILENT))
     monkeypatch.setattr(open_run, "CAPTIONS_PER_BATCH", 1600)
     monkeypatch.setattr(predictors, "CAPTIONS_SEEN", 1500)
     [counts] = open_run.OpenRun.named(warehouse, "real").in_batches("select count(*) as size from captions")

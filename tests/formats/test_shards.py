@@ -75,22 +75,69 @@ def test_a_shard_gives_its_photos_and_each_caption_once(write, tmp_path, name):
     assert list(read_corpus(tmp_path / name)) == list(SAID.values())
 
 
-def test_photos_are_unpacked_once_and_again_if_one_is_lost(write):
-    path = write("0.tar", tar({"7.jpg": jpeg(7), "../../8.jpg": jpeg(8), "/tmp/9.jpg": jpeg(9)}))
-    first = load_dataset(path, None).images
-    assert (widths(first), len({entry.path.parent for entry in first})) == ({"7": 7, "9": 9}, 1)
-    written = first[0].path.stat().st_mtime_ns
-    assert load_dataset(path, None).images[0].path.stat().st_mtime_ns == written
-    first[1].path.unlink()
-    assert widths(load_dataset(path, None).images) == {"7": 7, "9": 9}
+@pytest.mark.parametrize("name", ["0.tar", "0.tar.gz"])
+def test_photos_are_read_in_place_and_follow_their_shard(write, tmp_path, monkeypatch, name):
+    monkeypatch.setenv("CAPSCOPE_CACHE", str(cache := tmp_path / "cache"))
+    packed = gzip.compress if name.endswith(".gz") else bytes
+    path = write(name, packed(tar({"7.jpg": jpeg(7), "../../8.jpg": jpeg(8), "/tmp/9.jpg": jpeg(9)})))
+    assert widths(reversed(load_dataset(path, None).images)) == {"7": 7, "9": 9}
+    assert not any(jpeg(7) in file.read_bytes() for file in cache.rglob("*") if file.is_file())
+    write(name, packed(tar({"9.jpg": jpeg(19), "7.jpg": jpeg(17), "1.jpg": jpeg(1)})))
+    assert widths(load_dataset(path, None).images) == {"7": 17, "9": 19, "1": 1}
 
 
-@pytest.mark.parametrize("size", [100, 700, 1536, 2560])
-def test_a_shard_that_is_cut_short_is_refused(write, size):
+@pytest.mark.parametrize("size", [100, 700, 1536])
+def test_a_shard_without_a_whole_sample_is_refused(write, size):
     path = write("0.tar", tar(MEMBERS)[:size])
     for images, references in [(path, None), (None, path)]:
         with pytest.raises(InputError, match="cut short"):
             load_dataset(images, references)
+
+
+def start_of(name):
+    return tarfile.open(fileobj=io.BytesIO(tar(MEMBERS))).getmember(name).offset
+
+
+def overwritten(start, filling):
+    return tar(MEMBERS)[:start] + filling + tar(MEMBERS)[start + len(filling) :]
+
+
+DAMAGED = {
+    "cut in a photo": (tar(MEMBERS)[: start_of("93.jpg") + 700], "93"),
+    "cut before a text": (tar(MEMBERS)[: start_of("93.txt")], "93"),
+    "a photo's header": (overwritten(start_of("52.jpg") + 20, b"rubbish"), "52"),
+    "a text's header": (overwritten(start_of("52.txt"), b"\xff" * 512), "52"),
+    "the first header": (overwritten(0, bytes(512)), "11"),
+    "zeros for a file": (overwritten(start_of("52.txt"), bytes(1024)), "52"),
+}
+
+
+@pytest.mark.parametrize("name", DAMAGED)
+def test_damage_costs_only_its_sample_and_names_it(write, name):
+    content, lost = DAMAGED[name]
+    dataset = load_dataset(path := write("0.tar", content), path)
+    assert truth_of(dataset.images) == {key: texts for key, texts in RIGHT.items() if key != lost}
+    assert widths(dataset.images) == {key: width for key, width in WIDTHS.items() if key != lost}
+    assert [one.record.split()[0] for one in dataset.rejected] == ["sample", "bytes"]
+    assert dataset.rejected[0].record == f"sample {lost}"
+
+
+def test_a_cut_between_samples_is_named_and_joined_shards_are_whole(write):
+    dataset = load_dataset(None, write("0.tar", tar(MEMBERS)[: start_of("93.jpg")]))
+    assert list(truth_of(dataset.images)) == ["11", "52"]
+    assert ["cut short after sample 52" in one.reason for one in dataset.rejected] == [True]
+    dataset = load_dataset(None, write("1.tar", b"".join(tar(sample(key)) for key in SAID)))
+    assert (truth_of(dataset.images), dataset.rejected) == (RIGHT, [])
+
+
+def test_a_gzipped_shard_that_is_cut_short_keeps_its_first_samples(write):
+    members = {
+        name: one for key in range(1, 400) for name, one in [(f"{key}.jpg", jpeg(key)), (f"{key}.txt", b"A")]
+    }
+    packed = gzip.compress(tar(members))
+    dataset = load_dataset(path := write("0.tar.gz", packed[: len(packed) // 2]), path)
+    assert 100 < len(dataset.images) < 300 and "cut short" in dataset.rejected[-1].reason
+    assert all(int(key) == width for key, width in widths(dataset.images).items())
 
 
 def test_a_bad_member_costs_only_itself(write):

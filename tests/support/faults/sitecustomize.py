@@ -5,10 +5,13 @@ Tests put it on PYTHONPATH.
 A file `NAME.png.fault` beside the folder of images says what reading that image does: `fail`, `hang`,
 `kill` or `kill once`.
 A file `disk-full` in a warehouse fails the commits to it.
+KILL_AT_RENAME="before 3 PATTERN", or "after", kills a process at the third file whose new name matches.
+With "stop" it is only stopped there.
 """
 
 import errno
 import os
+import re
 import signal
 import sys
 import time
@@ -36,6 +39,21 @@ def read_image(image):
         time.sleep(0.1)
 
 
+KILLING = os.environ.get("KILL_AT_RENAME", "").split(" ", 2)
+renamed = []
+
+
+def kill_at_rename(event, arguments):
+    when, count, pattern = KILLING
+    is_due = len(renamed) == int(count)
+    if event == "os.rename" and re.search(pattern, str(arguments[1])):
+        renamed.append(arguments[1])
+        is_due = is_due or (when != "after" and len(renamed) == int(count))
+    if is_due and event != "os.kill":
+        renamed.append(None)
+        os.kill(os.getpid(), signal.SIGSTOP if when == "stop" else signal.SIGKILL)
+
+
 def on_event(event, arguments):
     if event != "open" or not isinstance(arguments[0], str | Path):
         return
@@ -47,3 +65,5 @@ def on_event(event, arguments):
 
 
 sys.addaudithook(on_event)
+if KILLING[1:]:
+    sys.addaudithook(kill_at_rename)
