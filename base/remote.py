@@ -57,7 +57,7 @@ class RemotePath(PosixPath):
         info = self._info()
         return f"{info['size']}:{next((info[name] for name in _VERSION_FIELDS if info.get(name)), '')}"
 
-    def open(self, *_: Any, **__: Any) -> Any:  # type: ignore[override]
+    def open(self, *_: Any, **__: Any) -> Any:
         """For reading bytes."""
         with self._reached() as system:
             file = system.open(str(self), "rb", block_size=_BLOCK_BYTES)

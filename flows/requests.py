@@ -263,10 +263,10 @@ class CurateRequest(Request):
     )
     trim: bool = option(False, "Remove cut-off tails, repeats, and sentences that were judged false.")
     # Its runs bring these along.
-    images: ClassVar[None] = None  # type: ignore[misc]
-    references: ClassVar[None] = None  # type: ignore[misc]
-    limit: ClassVar[None] = None  # type: ignore[misc]
-    exif: ClassVar[None] = None  # type: ignore[misc]
+    images: ClassVar[Any] = None  # type: ignore[misc]
+    references: ClassVar[Any] = None  # type: ignore[misc]
+    limit: ClassVar[Any] = None  # type: ignore[misc]
+    exif: ClassVar[Any] = None  # type: ignore[misc]
     is_raw: ClassVar[bool] = False
 
     def __post_init__(self) -> None:

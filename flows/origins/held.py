@@ -1,6 +1,7 @@
 """A run as the warehouse holds it, for a rerun once its input files are gone."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 from capscope.analyses.inputs import INPUTS
@@ -51,7 +52,7 @@ class Held(Origin):
             raise InputError(
                 f"run {old.run!r} has no list of its images, and its inputs are gone: make it anew"
             )
-        own = RunRecord(**vars(old) | {"files": None})
+        own = replace(old, files=None)
         with OpenRun(Snapshot.of_records(Warehouse(warehouse.root, []), [own])) as run:
             return cls(old, gone, run.fetch(read_sql("queries/held_run"))[0])
 

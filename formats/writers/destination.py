@@ -17,7 +17,8 @@ from capscope.base.storage import TEMPORARY_SUFFIX
 
 _LEFT_BEHIND = re.compile(rf"\.[0-9a-f]{{32}}{re.escape(TEMPORARY_SUFFIX)}")
 _REQUESTS_AT_ONCE = 16
-_Given, _Result = TypeVar("_Given"), TypeVar("_Result")
+_Given = TypeVar("_Given")
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
