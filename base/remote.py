@@ -21,7 +21,7 @@ _CURES = {
     "gcsfs": "set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login`",
     "hf": "set HF_TOKEN, or run `hf auth login`",
 }
-_DENIAL = re.compile(r"credential|profile|forbidden|unauthori[sz]ed|\b40[13]\b(?![\w./])", re.IGNORECASE)
+_DENIAL = re.compile(r"credential|profile|forbidden|unauthori[sz]ed|\b40[13]\b", re.IGNORECASE)
 _HAS_SECRET = re.compile(r"[^/:]*:[^/]*@|[^?]*\?.*=")
 _VERSION_FIELDS = ("ETag", "etag", "generation", "blob_id", "mtime", "LastModified", "last_modified")
 _BLOCK_BYTES = 2**23
@@ -122,7 +122,7 @@ class RemotePath(PosixPath):
             raise FileNotFoundError(errno.ENOENT, "no such file or bucket", str(self)) from None
         except Exception as error:  # each library has types of its own
             cause = " ".join(str(error).split())[:200] or type(error).__name__
-            if isinstance(error, PermissionError) or _DENIAL.search(cause.replace(self.name, "")):
+            if isinstance(error, PermissionError) or _DENIAL.search(re.sub(r"\S*/\S*", "", cause)):
                 cure = _CURES.get(package, "check its credentials")
                 raise DeniedError(errno.EACCES, f"no access ({cause}); {cure}", str(self)) from None
             raise RemoteError(errno.EHOSTUNREACH, f"its server fails ({cause})", str(self)) from None

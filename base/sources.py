@@ -179,8 +179,10 @@ def _remote_matches(pattern: Path, names: list[str]) -> dict[str, list[Path]]:
 
 
 def is_present(path: Path) -> bool:
-    """Whether a file, a folder, all of a pattern or the archive of a member is there."""
+    """Whether a file, any file of a folder, all of a pattern or the archive of a member is there."""
     with suppress(InputError, FileNotFoundError):
+        if path.is_dir():
+            return bool(visible_files(path))
         return path.exists() or bool(matching_files(path)) or any(one.is_file() for one in path.parents)
     return False
 

@@ -136,7 +136,12 @@ def _compute(
     # A choice among another run's images may rightly be empty.
     is_choice = {"runs", "from_run"} & {name for name, one in record.request.items() if one}
     _conclude(
-        plan, run, inputs, results_hash if image_ids or (is_choice and not _listed_count(plan)) else None
+        plan,
+        run,
+        inputs,
+        results_hash
+        if image_ids or (is_choice and not inputs.dataset.images and not _listed_count(plan))
+        else None,
     )
 
 

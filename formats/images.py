@@ -126,6 +126,12 @@ def sound_hash(content: bytes, path: Path, *, is_decoded: bool = True) -> str:
     return hash_bytes(content) + _ON_WHITE * shows_through + _UPRIGHT * bool(is_turned)
 
 
+def suffix_of(content: bytes) -> str | None:
+    """For a photo that has no name to say its format."""
+    starts = {"jpg": b"\xff\xd8\xff", "png": b"\x89PNG", "gif": b"GIF8", "webp": b"RIFF"}
+    return next((suffix for suffix, start in starts.items() if content.startswith(start)), None)
+
+
 def seen_as(upright_hash: str, exif: Exif) -> str:
     return upright_hash if exif == "apply" else upright_hash.removesuffix(_UPRIGHT)
 

@@ -9,16 +9,18 @@ import pyarrow as pa
 
 from capscope.base.remote import RemotePath, located
 from capscope.base.storage import replacing
+from capscope.formats.held_photos import file_of, held_in
+from capscope.formats.readers.shard_scan import TEXTS
 from capscope.formats.writers.columns import Columns
 from capscope.formats.writers.destination import Destination, each
 from capscope.formats.writers.names import split_folder
-from capscope.formats.writers.samples import Loss, Sample, samples_of, text_of
+from capscope.formats.writers.recaptioning import text_of
+from capscope.formats.writers.samples import Loss, Sample, samples_of
 from capscope.formats.writers.shards import described, write_parquet, write_tar
 from capscope.tasks.pieces import write_piece
 from capscope.tasks.plan import Plan, Shard
 from capscope.warehouse.export_notes import Note
 
-_WRITERS = {"webdataset": write_tar, "parquet": write_parquet}
 _PROGRESS_STEP = 500
 
 
@@ -27,24 +29,39 @@ def export_shard(plan: Plan, shard: Shard, given: pa.Table, on_progress: Callabl
     options, task = plan.stages[shard.work].options, json.loads(task_file(shard).read_bytes())
     destination, columns = Destination(located(options["folder"])), Columns(*options["columns"])
     note, notes = Note(task["key"], {}), Path(options["notes"])
+    form, rows, kinds = options["format"], given.to_pylist(), set[str]()
 
     def samples() -> Iterator[Sample]:
-        for done, one in enumerate(samples_of(given.to_pylist()), 1):
+        for done, one in enumerate(samples_of(rows, options["attempt"]), 1):
             if isinstance(one, Loss):
                 note.losses.append(list(one))
             else:
                 note.count += 1
+                kinds.update(one.files.keys() - {one.photo})
                 yield one
             if done % _PROGRESS_STEP == 0:
                 on_progress(done)
 
-    if write := _WRITERS.get(options["format"]):
-        write_whole(destination, task["name"], note, notes, lambda file: write(file, samples(), columns))
+    if form == "webdataset":
+        write_whole(destination, task["name"], note, notes, lambda file: write_tar(file, samples(), columns))
+    elif form == "parquet":
+        tables = sorted({str(file_of(row["path"])) for row in rows}) if columns.are_rows else []
+        write_whole(
+            destination,
+            task["name"],
+            note,
+            notes,
+            lambda file: write_parquet(file, samples(), columns, tables),
+        )
     else:
         loose = _LooseFiles(destination, task["taken"], options, columns)
         note.files = dict.fromkeys(loose.claims(given["name"].to_pylist()))
         note.save(notes)
         loose.write(samples(), note, notes)
+    if form == "imagefolder" or (form == "parquet" and not columns.are_rows):
+        note.unwritten = [
+            f".{kind}" for kind in kinds if kind != "json" and (kind.count(".") or kind not in TEXTS)
+        ]
     note.is_finished = True
     note.save(notes)
     write_piece(shard.piece, pa.table({"note": [note.name]}))
@@ -96,19 +113,28 @@ class _LooseFiles:
                 temporary.write_bytes("".join(lines).encode())
 
     def _write_sample(self, sample: Sample) -> tuple[str, dict[str, tuple[str, bool]]]:
-        name, files, line = sample.row["name"], {}, ""
+        name, line = sample.row["name"], ""
+        files = {name: sample.files[sample.photo]}  # a caption never comes before its photo
         if self._is_sidecar:
-            is_in_place = str(self._destination.folder / name) == sample.row["path"]
-            fields = {} if is_in_place else {n: one for n, one in sample.files.items() if n != sample.photo}
-            if not is_in_place and (sample.row["metadata"] or self._columns.has_boxes or "json" in fields):
-                fields["json"] = described(sample, self._columns)
-            fields["txt"] = text_of(sample.row).encode()
-            files = {f"{sample.key}.{field}": content for field, content in fields.items()}
+            files |= {f"{sample.key}.{field}": content for field, content in self._beside(sample).items()}
         else:
+            is_own_row = sample.record is not None and not held_in(sample.row["path"])
+            values = self._columns.beside_record(sample) if is_own_row else self._columns.of(sample)
             folder = split_folder(name)
-            line = f"{folder}\t{json.dumps({'file_name': name[len(folder) :]} | self._columns.of(sample))}\n"
-        files = {name: sample.files[sample.photo]} | files  # a caption never comes before its photo
+            line = f"{folder}\t{json.dumps({'file_name': name[len(folder) :]} | values)}\n"
         return line, {one: self._put(one, content) for one, content in files.items()}
+
+    def _beside(self, sample: Sample) -> dict[str, bytes]:
+        """In the photo's own folder, only texts are written."""
+        fields = {field: content for field, content in sample.files.items() if field != sample.photo}
+        if self._destination.is_at(sample.row["name"], sample.row["path"]):
+            fields = {
+                field: one for field, one in fields.items() if field.rpartition(".")[2].lower() in TEXTS
+            }
+        elif sample.row["metadata"] or self._columns.has_boxes or "json" in fields:
+            fields["json"] = described(sample, self._columns)
+        has_text = f"{sample.photo}.txt" in fields
+        return fields if has_text else fields | {"txt": text_of(sample.row).encode()}
 
     def _put(self, name: str, content: bytes) -> tuple[str, bool]:
         """Its version, and whether the export may call it its own."""
@@ -116,7 +142,7 @@ class _LooseFiles:
             self._taken.get(name, False),
             self._destination.read(name) if name in self._taken else None,
         )
-        is_right = had == content or (had is not None and name.endswith(".txt") and says_same(had, content))
+        is_right = had == content or (had is not None and name.endswith(TEXTS) and says_same(had, content))
         is_written = not is_right and (not is_theirs or self._overwrites or says_same(had or b"", b""))
         if is_written:
             self._destination.write(name, content)

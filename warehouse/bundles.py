@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -48,6 +48,16 @@ _PROSE = {
 def is_bundle(file: Path) -> bool:
     with file.open("rb") as opened:
         return bool(opened.read(_NAME_AT + len(_RECORD))[_NAME_AT:] == _RECORD.encode())
+
+
+def is_bundle_of(file: Path, record: RunRecord) -> bool:
+    """Of that run as it was at any time. A colleague's run of the same name has another warehouse."""
+    with suppress(InputError), _opened(file) as bundle:
+        stored = json.loads(bundle.read(_RECORD))["record"]
+        return bool(
+            (stored["run"], stored["request"]["warehouse"]) == (record.run, record.request["warehouse"])
+        )
+    return False
 
 
 def write_bundle(snapshot: Snapshot, out: Path) -> None:

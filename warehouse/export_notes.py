@@ -19,6 +19,7 @@ class Note:
         size: of a single large file, by which it is known if the writer was killed before it could say more.
         replaces: the version of the file that was there, which may have the same size.
         shared: the files that were right already, and are somebody else's.
+        unwritten: the kinds of file that its samples have, and its format cannot hold.
     """
 
     key: str
@@ -28,6 +29,7 @@ class Note:
     shared: dict[str, str] = field(default_factory=dict)
     count: int = 0
     losses: list[list[str]] = field(default_factory=list)
+    unwritten: list[str] = field(default_factory=list)
     is_finished: bool = False
     name: str = field(default_factory=lambda: uuid.uuid4().hex)
 

@@ -12,7 +12,10 @@ from capscope.formats.writers.names import NAMES_A_SPLIT
 from capscope.sql import literal, read_sql
 from capscope.warehouse.candidates import cut_at_changes
 from capscope.warehouse.connection import fetch, read_parquet
+from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.open_run import OpenRun, bounded_database
+from capscope.warehouse.runs import load_runs
+from capscope.warehouse.tables import MANIFEST
 
 _ROWS_PER_FETCH = 5_000
 _SELECTED = (
@@ -20,7 +23,8 @@ _SELECTED = (
     "list_contains(selections.choice_order[:selections.selected_count], kept.rank))"
 )
 _IN_SHARD = literal(f"(?s){IN_SHARD}")
-_TAR = f"case when contains(path, '#bytes=') then nullif(regexp_extract(path, {_IN_SHARD}, 1), '') end"
+_SHARD = f"case when contains(path, '#') then nullif(regexp_extract(path, {_IN_SHARD}, 1), '') end"
+_TAR = "case when contains(path, '#bytes=') then source end"
 _WRITTEN = "path is not null and len(captions) > 0"
 _SURVEY = f"""
 select count(*) filter ({_WRITTEN}) as count, count(*) filter (path is null) as without_photo,
@@ -28,9 +32,10 @@ select count(*) filter ({_WRITTEN}) as count, count(*) filter (path is null) as 
     coalesce(bool_or(len(captions) > 1), false) as has_several,
     coalesce(bool_or(len([one for one in captions if one.x is not null]) > 0), false) as has_boxes,
     count(width) > 0 as has_size, count(source_run) > 0 as is_curated,
-    coalesce(bool_or(contains(path, '#') and regexp_matches(path, {_IN_SHARD})), false) as has_json,
+    count(source) > 0 or bool_or(cardinality(metadata) > 0) as has_json,
     bool_or(regexp_matches(coalesce(file_name, image_id), {literal(NAMES_A_SPLIT)})) as names_a_split,
-    count(tar) = count(path) as are_in_tars, list(distinct tar order by tar) filter (tar is not null) as tars
+    count(tar) = count(path) as are_in_tars, count(source) - count(tar) = count(path) as are_rows,
+    list(distinct source order by source) filter (source is not null) as shards
 from {{rows}}
 """
 
@@ -51,7 +56,7 @@ class ExportedImages:
                 for batch in batches:
                     writer.write_batch(_relocated(batch, moved) if moved else batch)
         self.metadata = dict(run.rows(read_sql("queries/metadata_kinds")))
-        self._rows = f"(select *, {_TAR} as tar from {read_parquet([file])})"
+        self._rows = f"(select *, {_SHARD} as source, {_TAR} as tar from {read_parquet([file])})"
         with bounded_database() as database:
             [self.found] = fetch(database, _SURVEY.replace("{rows}", self._rows))
 
@@ -60,9 +65,22 @@ class ExportedImages:
         order = "tar, position, image_id" if self.found["are_in_tars"] else "position, image_id"
         shard = f"(row_number() over (order by {order}) - 1) // {size}" if size else "tar"
         rows = f"{self._rows} where {_WRITTEN} order by {order}"
-        query = f"select * exclude (position), {shard} as shard from {rows}"
+        query = f"select * exclude (position, source), {shard} as shard from {rows}"
         with bounded_database() as database:
             yield from cut_at_changes(database.sql(query).to_arrow_reader(_ROWS_PER_FETCH), "shard")
+
+
+def has_photos_at(warehouse: Warehouse, place: Path) -> bool:
+    """Whether any run reads its photos from that folder or shard."""
+    records = load_runs(warehouse, only_readable=True)
+    manifests = [file for one in records if (file := warehouse.run_tables(one.run).get(MANIFEST.name))]
+    starts = [literal(f"{one}{mark}") for one in {place, place.resolve()} for mark in "/#"]
+    inside = " or ".join(f"starts_with(path, {start})" for start in starts)
+    whole = list(filter(warehouse.is_whole, manifests))
+    with bounded_database() as database:
+        return bool(
+            whole and database.sql(f"select 1 from {read_parquet(whole)} where {inside} limit 1").fetchall()
+        )
 
 
 def _relocated(batch: pa.RecordBatch, moved: Callable[..., Any]) -> pa.RecordBatch:

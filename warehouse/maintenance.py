@@ -22,7 +22,7 @@ from capscope.warehouse.parts import write_sealed
 from capscope.warehouse.publish import publish
 from capscope.warehouse.runs import RunRecord, holding, is_held, load_run, load_runs
 from capscope.warehouse.syntax import cursor
-from capscope.warehouse.tables import MANIFEST, table_of
+from capscope.warehouse.tables import DECISIONS, MANIFEST, table_of
 from capscope.warehouse.work import needed_query, shared_work
 
 
@@ -54,6 +54,17 @@ def delete_run(warehouse: Warehouse, run: str) -> int | None:
     if (freed := clear_orphans(warehouse)) is None:
         publish(warehouse, anew=True)
     return freed
+
+
+def runs_quoting(warehouse: Warehouse, source: str) -> list[str]:
+    """The curated runs whose account has that run's captions, also those that they dropped."""
+    files = {one.run: warehouse.run_tables(one.run).get(DECISIONS.name) for one in load_runs(warehouse)}
+    sources = {
+        run: pq.read_table(file, columns=["source_run"])[0]
+        for run, file in files.items()
+        if file and warehouse.is_whole(file)
+    }
+    return [run for run, names in sources.items() if source in names.unique().to_pylist()]
 
 
 def clear_orphans(warehouse: Warehouse) -> int | None:

@@ -7,11 +7,15 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from capscope.base.errors import RemoteError
 from capscope.flows.executors.helpers import Helpers, can_help
 from capscope.flows.executors.protocol import OnShardProgress, Result
 from capscope.tasks.plan import Plan, Shard, Stage
 from capscope.tasks.sharding import compute_shard
 from capscope.warehouse.runs import now
+
+# A server that is gone takes many seconds to give up on, and there may be thousands of shards.
+_MOST_OUTAGES = 3
 
 
 class Inline:
@@ -37,8 +41,14 @@ class Inline:
     def run_shards(
         self, plan: Plan, shards: list[Shard], on_progress: OnShardProgress
     ) -> Iterator[tuple[Shard, BaseException | None]]:
+        outages: list[BaseException] = []  # in a row
         for shard, is_done in self._helpers.sharing(plan, shards):
-            yield shard, None if is_done else self._error_of(plan, shard, on_progress)
+            if is_done or len(outages) == _MOST_OUTAGES:
+                yield shard, None if is_done else outages[-1]
+                continue
+            error = self._error_of(plan, shard, on_progress)
+            outages = [*outages, error] if type(error) is RemoteError else []
+            yield shard, error
 
     def release(self) -> None:
         self._helpers.close()

@@ -10,7 +10,8 @@ from capscope.base.storage import replacing
 from capscope.flows.executors.helpers import Helpers
 from capscope.flows.executors.inline import Inline
 from capscope.flows.executors.protocol import Executor
-from capscope.flows.exporting.data_set import DataSet, destination_of
+from capscope.flows.exporting.data_set import DataSet
+from capscope.flows.exporting.layout import destination_of
 from capscope.flows.exporting.outcome import ExportFailedError, ExportResult
 from capscope.flows.exporting.request import ExportRequest
 from capscope.flows.exporting.single_file import write_single_file

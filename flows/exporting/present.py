@@ -12,18 +12,25 @@ from capscope.base.sources import is_image_name
 from capscope.base.storage import hash_bytes
 from capscope.formats.held_photos import photo_bytes
 from capscope.formats.images import file_hash_of
+from capscope.formats.naming.embedded import may_hold_photos
+from capscope.formats.readers.shard_scan import TEXTS
 from capscope.formats.writers.destination import Destination, each
-from capscope.formats.writers.samples import text_of
+from capscope.formats.writers.recaptioning import text_of
 from capscope.tasks.exporting import says_same
 from capscope.warehouse.export_notes import Note, notes_in
 
 
 class Present:
-    """`own` are those that an earlier export wrote, and that nobody has touched since."""
+    """`own` are those that an earlier export wrote, and that nobody has touched since.
 
-    def __init__(self, destination: Destination, notes: Path) -> None:
-        self._destination, self.versions, self.notes = destination, destination.versions(), notes_in(notes)
+    Where a run reads its photos from there, those may be the only copies, and are the export's no more.
+    """
+
+    def __init__(self, destination: Destination, notes: Path, *, is_read: bool) -> None:
+        self.destination, self.versions, self.notes = destination, destination.versions(), notes_in(notes)
         self.own = {name for note in self.notes for name in note.own(self.versions)}
+        if is_read:
+            self.own = {name for name in self.own if not (is_image_name(name) or may_hold_photos(Path(name)))}
         # A killed export may have written these. Their content must show it.
         self._claimed = {name for note in self.notes if not note.is_finished for name in note.files}
         self._done = {note.key: note for note in self.notes if note.holds(self.versions)}
@@ -51,16 +58,17 @@ class Present:
         """Somebody else's photos and captions that differ from those of the rows."""
 
         def clashes(row: dict) -> list[str]:
-            photo, text, found = row["name"], f"{row['name'].rpartition('.')[0]}.txt", []
-            if self.is_theirs(photo) and str(self._destination.folder / photo) != row["path"]:
+            photo, found = row["name"], []
+            if self.is_theirs(photo) and not self.destination.is_at(photo, row["path"]):
                 wanted = file_hash_of(row["image_hash"] or hash_bytes(photo_bytes(row["path"])))
-                found += [photo] * (hash_bytes(self._destination.read(photo)) != wanted)
-            if with_texts and self.is_theirs(text):
-                had = self._destination.read(text)
+                found += [photo] * (hash_bytes(self.destination.read(photo)) != wanted)
+            stems = (photo.rpartition(".")[0], photo) if with_texts else ()
+            for text in filter(self.is_theirs, (f"{stem}.{end}" for stem in stems for end in TEXTS)):
+                had = self.destination.read(text)
                 found += [text] * (not says_same(had, text_of(row).encode()) and not says_same(had, b""))
             return found
 
-        is_remote = isinstance(self._destination.folder, RemotePath)
+        is_remote = isinstance(self.destination.folder, RemotePath)
         for names in each(clashes, rows.to_pylist() if self.versions else (), is_remote=is_remote):
             yield from names
 

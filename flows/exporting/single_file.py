@@ -4,13 +4,18 @@ import re
 from pathlib import Path
 
 from capscope.base.errors import InputError
+from capscope.base.options import texts_in
+from capscope.base.remote import located
 from capscope.base.wording import counted
 from capscope.flows.exporting.outcome import ExportResult
 from capscope.flows.exporting.request import ExportRequest
 from capscope.formats.writers.destination import Destination
 from capscope.report import export as writers
-from capscope.warehouse.bundles import BUNDLE_SUFFIX, is_bundle, write_bundle
+from capscope.warehouse.bundles import BUNDLE_SUFFIX, is_bundle_of, write_bundle
 from capscope.warehouse.connection import Connection, Snapshot, reading
+from capscope.warehouse.exported_images import has_photos_at
+from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.runs import RunRecord, find_run
 
 
 def write_single_file(request: ExportRequest, snapshot: Snapshot) -> ExportResult:
@@ -32,8 +37,8 @@ def _write_bundle(request: ExportRequest, snapshot: Snapshot, out: Path) -> Expo
         )
     out = out / f"{plain_name(request.run)}{BUNDLE_SUFFIX}" if out.is_dir() else out
     Destination(out.parent, out.name).refuse_unwritable()
-    if out.exists() and not request.overwrite and not is_bundle(out):
-        raise InputError(f"{out} exists, and is no bundle: choose another --out, or pass --overwrite")
+    if out.exists() and not request.overwrite and not is_bundle_of(out, snapshot.records[0]):
+        raise InputError(f"{out} is no bundle of this run: choose another --out, or pass --overwrite")
     write_bundle(snapshot, out)
     return ExportResult(str(out))
 
@@ -58,6 +63,8 @@ def _write_table(
             request.run, form, request.split or writers.coco_split(connection, record) or "val2014"
         )
     Destination(out.parent, out.name).refuse_unwritable()
+    if out.exists() and not request.overwrite and _is_input(out, snapshot.warehouse, record):
+        raise InputError(f"{out} is an input of a run: choose another --out, or pass --overwrite")
     if form == "coco":
         writers.write_coco(connection, out, request.selected)
         warnings += ["COCO's layout holds one caption an image: each image's best was written"] * bool(
@@ -70,6 +77,19 @@ def _write_table(
     else:
         (writers.write_csv if form == "csv" else writers.write_parquet)(connection, out, request.selected)
     return ExportResult(str(out), warnings)
+
+
+def _is_input(file: Path, warehouse: Warehouse, record: RunRecord) -> bool:
+    """Of the run, or of those that it was made from. A table that holds photos is any run's."""
+    records = [record]
+    for one in records:
+        sources = [*one.request.get("runs", ()), one.request.get("from_run") or ""]
+        known = {each.run for each in records}
+        records += filter(None, (find_run(warehouse, name) for name in sources if name and name not in known))
+    named = (located(text) for one in records for text in texts_in(one.request) if text.endswith(file.name))
+    return file.resolve() in {path.resolve() for path in named if path.absolute() == path} or has_photos_at(
+        warehouse, file
+    )
 
 
 def _file_name(run: str, form: str, split: str) -> str:

@@ -1,6 +1,7 @@
 """`run --from RUN --only CONDITION`: some images of a run, to be captioned again."""
 
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from capscope.base.errors import InputError
@@ -17,13 +18,15 @@ from capscope.flows.origins.sources import (
 )
 from capscope.flows.requests import AnyRequest, RunRequest
 from capscope.formats.datasets import NO_FILE
+from capscope.formats.held_photos import file_of
 from capscope.formats.naming.folders import moved_paths
 from capscope.formats.records import Dataset, ImageEntry, Rejection, stored_caption
 from capscope.sql import read_sql
 from capscope.warehouse.conditions import condition, decides_on_defects
+from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.open_run import OpenRun
-from capscope.warehouse.runs import load_run
+from capscope.warehouse.runs import find_run, load_run
 
 _ROWS_PER_FETCH = 2_000
 
@@ -81,9 +84,30 @@ def chosen_images(request: RunRequest, *, with_captions: bool) -> Dataset:
         raise InputError(
             f"run {name!r} has no photo of the {lacking} to caption: name their place with --images"
         )
+    dataset.images = _with_lost_photos(request, dataset.images)
     if not dataset.images:
         dataset.warnings.append(f"no caption of run {name!r} meets --only, so there is nothing to caption")
     return dataset
+
+
+def _with_lost_photos(request: RunRequest, images: list[ImageEntry]) -> list[ImageEntry]:
+    """An image that the run has captioned stays in it when its photo is gone."""
+    warehouse, hashes = Warehouse(request.warehouse), dict[str, str]()
+    if not request.replace and (old := find_run(warehouse, request.run)):
+        with OpenRun(Snapshot.of_records(Warehouse(warehouse.root, []), [replace(old, files=None)])) as run:
+            hashes = dict(run.rows("select image_id, image_hash from staging.stg_images"))
+    is_there = cache(lambda file: file.is_file())
+    kept = [
+        replace(one, listed_hash=hashes[one.image_id])
+        if one.image_id in hashes and not is_there(file_of(str(one.path)))
+        else one
+        for one in images
+    ]
+    if kept and not any(one.listed_hash or is_there(file_of(str(one.path))) for one in kept):
+        raise InputError(
+            f"the photos are gone, such as {file_of(str(kept[0].path))}: name their place with --images"
+        )
+    return kept
 
 
 def _meets_empty(run: OpenRun, only: str) -> bool:

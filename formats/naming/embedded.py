@@ -86,7 +86,10 @@ def _members(file: Path, losses: list[tuple[str, str]]) -> Iterator[tuple[ImageN
 
 
 def _rows(file: Path, is_one_of_many: bool) -> Iterator[tuple[ImageName, str, str | None]]:
-    from capscope.formats.images import photo_hash
+    from capscope.formats.images import photo_hash, suffix_of
 
     for number, name, content in parquet_photos(Source(file), is_one_of_many):
-        yield name, held_path(file, number, None, name.parts[-1]), photo_hash(file, "apply", content)
+        own = name.parts[-1]
+        if own.endswith(".jpg"):  # as every photo without a name is called
+            own = f"{name.stem}.{suffix_of(content) or 'jpg'}"
+        yield name, held_path(file, number, None, own), photo_hash(file, "apply", content)

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from capscope.formats.writers.samples import Sample, text_of
+from capscope.formats.writers.recaptioning import text_of
+from capscope.formats.writers.samples import Sample
 
 _TYPES: dict[str, tuple[pa.DataType, Callable[[str], Any]]] = {
     "text": (pa.string(), str),
@@ -38,12 +39,17 @@ class Columns(NamedTuple):
     has_size: bool
     is_curated: bool
     has_json: bool
+    are_rows: bool  # every photo is in a Parquet file
 
     def of(self, sample: Sample) -> dict[str, Any]:
         """`json` is the sample's own record, whole."""
         record = sample.files.get("json")
         own = {"json": record.decode(errors="replace") if record else None} if self.has_json else {}
         return {"text": text_of(sample.row)} | self.beside_text(sample) | own
+
+    def beside_record(self, sample: Sample) -> dict[str, Any]:
+        """For a table that is written as the source's was, with that row's own columns."""
+        return (sample.record or {}) | {"text": text_of(sample.row)} | self.of_captions(sample)
 
     def beside_text(self, sample: Sample) -> dict[str, Any]:
         row, given = sample.row, dict(sample.row["metadata"] or ())

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -57,6 +58,14 @@ class Destination:
         """Its size comes first."""
         file = self.folder / name
         return file.version() if isinstance(file, RemotePath) else _local_version(file.stat())
+
+    @cached_property
+    def spellings(self) -> tuple[str, ...]:
+        """How the path of a file in it begins, also without links."""
+        return tuple({f"{one}/" for one in (self.folder, self.folder.resolve())})
+
+    def is_at(self, name: str, path: str) -> bool:
+        return any(start + name == path for start in self.spellings)
 
     def read(self, name: str) -> bytes:
         return (self.folder / name).read_bytes()

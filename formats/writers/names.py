@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from capscope.base.sources import is_image_name
 from capscope.base.storage import hash_value
+from capscope.formats.held_photos import held_in
 
 _UNFIT = re.compile(r'[\\:*?"<>|\x00-\x1f]')
 _PACKED = re.compile(r"(?i)\.(tar\.gz|tgz|tar)$")
@@ -21,10 +22,16 @@ class PhotoNames:
     have one stem, whatever their letter case, since the stem names the caption.
     """
 
-    def __init__(self, *, allows_dots: bool, needs_split: bool) -> None:
+    def __init__(self, homes: tuple[str, ...], *, allows_dots: bool, needs_split: bool) -> None:
+        """A photo whose path begins with one of `homes` is at the destination already, and stays there."""
+        self._homes = homes
         self._allows_dots, self._needs_split, self._taken = allows_dots, needs_split, set[int]()
 
     def of(self, image_id: str, file_name: str | None, path: str) -> str:
+        if path.startswith(self._homes) and not held_in(path):
+            name = next(path.removeprefix(home) for home in self._homes if path.startswith(home))
+            self._taken.add(hash(name.rpartition(".")[0].casefold()))
+            return name
         suffix = next((one for one in (path, file_name or "") if is_image_name(one)), ".jpg").rpartition(".")[
             2
         ]

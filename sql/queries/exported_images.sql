@@ -5,7 +5,12 @@ with namesakes as (
 ),
 
 sources as (
-    select image_id, source_run from parts.decisions where rank = 1
+    select
+        image_id,
+        any_value(source_run) filter (rank = 1) as source_run,
+        list_sort(list(trim(source_caption)) filter (decision != 'kept' and source_rank = 1)) as former_captions
+    from parts.decisions
+    group by image_id
 )
 
 select
@@ -18,6 +23,7 @@ select
     images.height,
     {captions} as captions,
     sources.source_run,
+    sources.former_captions,
     images.position
 from staging.stg_images as images
 left join staging.selections as selections on images.image_id = selections.image_id

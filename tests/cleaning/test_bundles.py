@@ -151,3 +151,20 @@ def test_a_models_run_goes_on_without_its_references_and_keeps_its_captions_with
     shutil.rmtree(shards)
     cleaning("rerun", "mine")
     assert cleaning.results("mine") == before
+
+
+def test_captions_made_again_outlive_their_photos_and_a_deleted_source_is_named(cleaning, shards, tmp_path):
+    (model := tmp_path / "model.py").write_text(
+        "def caption(images):\n    return [f'A dog of {one.width}.' for one in images]\n"
+    )
+    cleaning.imported(shards)
+    words = ["run", "--from", "noisy", "--only", "has_defect", "--model", f"python:{model}:caption"]
+    cleaning(*words)
+    before = cleaning.curated("noisy", "noisy-again")
+    for file in list(shards.iterdir()):
+        file.unlink()
+    for run in ("noisy", "noisy-again", "clean"):
+        cleaning("rerun", run)
+    assert (cleaning.captions("clean"), len(before)) == (before, 24)
+    assert "photos are gone" in cleaning(*words, "--name", "late", status=2).stderr
+    assert "The decisions of 'clean' still hold its captions" in cleaning("delete", "noisy").stdout

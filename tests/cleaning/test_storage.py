@@ -1,6 +1,7 @@
 """Photos, shards, references and exports on a real S3 server, also when it goes away."""
 
 import json
+import re
 import signal
 
 import psutil
@@ -97,7 +98,7 @@ def test_missing_credentials_and_wrong_places_are_refused_before_any_work(s3, cl
 
 def test_a_server_that_goes_away_rejects_nothing_and_the_work_goes_on_later(s3, cleaning, tmp_path):
     command, out = s3.command(cleaning.warehouse), s3.place()
-    url = s3.place(write_shards(tmp_path / "set", 24, 4))
+    url = s3.place(write_shards(tmp_path / "set", 24, 2))
     steps = [
         (["import", url, "--name", "noisy"], "/pieces/"),
         (["export", "clean", "--format", "webdataset", "--out", out], r"scratch/\w{32}\.parquet"),
@@ -110,21 +111,24 @@ def test_a_server_that_goes_away_rejects_nothing_and_the_work_goes_on_later(s3, 
         try:
             process.send_signal(signal.SIGCONT)
             said = pausing.finish(process, 1).stderr
-            assert "2 shards of 6 failed" in said and "its server fails" in said
+            assert "8 shards of 12 failed" in said and "its server fails" in said
             assert "its server fails" in command(*words, status=2).stderr
         finally:
             s3.start()
+        [log] = cleaning.warehouse.glob(f"logs/{'noisy' if words[0] == 'import' else 'clean'}-*.log")
+        assert (
+            len(re.findall(r"\d (?:read|write) \d+ of 12\n", log.read_text())) == 3
+        )  # the rest were not tried
         done = command(*words)
         if words[0] == "import":
             assert command.column("select shard from shards where shard like 'read %'") == [
-                "read 1 of 2",
-                "read 2 of 2",
+                f"read {n} of 8" for n in range(1, 9)
             ]
             assert command.rows("select image_count, rejected_count from runs") == [
                 {"image_count": 24, "rejected_count": 0}
             ]
             cleaning.curated("noisy", trim=True)
-    assert "Of 6 shards, 4 had been written before" in done.stdout
+    assert "Of 12 shards, 4 had been written before" in done.stdout
     assert loaded(fetched(s3, out, tmp_path / "out"), "webdataset", None) == clean_captions()
 
 
