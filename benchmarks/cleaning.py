@@ -16,6 +16,8 @@ from PIL import Image
 from benchmarks.measuring import CAPSCOPE, Result, cost_of
 from capscope.formats import tars
 
+_TENTH = 100_000
+_PARSING = ("claims", "chair", "chair_corrected", "sentences", "selections", "diversity")
 _ENDINGS = ("", " at noon", " in spring", " by day", " at dusk")
 _PASTED = "A lovely picture from our summer trip to the coast."
 
@@ -24,7 +26,7 @@ def run(data: Path, scale: float) -> Iterator[Result]:
     listed = json.loads(gzip.decompress((data / "coco/captions_val2014.json.gz").read_bytes()))
     captions = [one["caption"].strip().rstrip(".") for one in listed["annotations"]]
     Image.new("RGB", (8, 8), "red").save(tiny := io.BytesIO(), "JPEG")
-    for count in (int(100_000 * scale), int(1_000_000 * scale)):
+    for count in (_TENTH, int(10 * _TENTH * scale)):
         yield from _cleaning(captions, [tiny.getvalue()], count, 10_000, "tiny photos")
     photos = [file.read_bytes() for file in sorted((data / "pascal50s").rglob("*.jpg"))]
     size = sum(map(len, photos)) / len(photos) / 1000
@@ -68,6 +70,10 @@ def _cleaning(
         costs = {step: cost_of([CAPSCOPE, *words, "--warehouse", warehouse]) for step, words in steps.items()}
         for step, cost in costs.items():
             yield Result(f"{step}, {count:,} captions in shards", None, cost.seconds, str(cost))
+        if count == _TENTH:
+            named = [word for one in _PARSING for word in ("--analysis", one)]
+            cost = cost_of([CAPSCOPE, *steps["import"], *named, "--warehouse", Path(name, "parsed")])
+            yield Result(f"import, {count:,} captions with every analysis", None, cost.seconds, str(cost))
         shutil.rmtree(out)
         # The uncurated run, so that both copy every sample.
         cost = cost_of([CAPSCOPE, "export", "noisy", *steps["export"][2:], "--warehouse", warehouse])

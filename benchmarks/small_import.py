@@ -1,16 +1,15 @@
 """Imports and `score` as whole processes with default flags, beside the last release."""
 
-import json
 import tempfile
 from collections.abc import Iterator
 from itertools import count, islice
 from pathlib import Path
 
-from benchmarks.measuring import CAPSCOPE, Result, best_seconds, cost_of, last_release, written
+from benchmarks.measuring import CAPSCOPE, Result, best_seconds, last_release, written
 from capscope.formats.datasets import load_dataset
 from capscope.formats.predictions import open_predictions
 
-_FEW, _SOME, _MANY, _WITHOUT_REFERENCES = 6, 500, 5_000, 200_000
+_FEW, _SOME, _MANY = 6, 500, 5_000
 _STANDARD = "bleu,meteor,rouge_l,cider"
 
 
@@ -45,18 +44,3 @@ def run(data: Path, scale: float = 1.0) -> Iterator[Result]:
         yield compared(f"score of {many:,} captions", "score", *files(many), repeats=2)
         yield compared("their four standard scores", "score", *files(many), "--metrics", _STANDARD)
         yield compared(f"import of {_FEW} captions on Prefect", "import", *files(_FEW), "--executor=prefect")
-        texts = [text for own in references.values() for text in own][: round(_WITHOUT_REFERENCES * scale)]
-        yield _without_references(texts, commands, root)
-
-
-def _without_references(texts: list[str], commands: tuple[list[object], list[object]], root: Path) -> Result:
-    file = root / "captions.jsonl"
-    file.write_text(
-        "".join(json.dumps({"image_id": n, "caption": one}) + "\n" for n, one in enumerate(texts))
-    )
-    theirs, ours = (
-        cost_of([*command, "import", file, "--warehouse", root / f"bare-{number}"])
-        for number, command in enumerate(commands)
-    )
-    note = f"{ours}, against {theirs}"
-    return Result(f"import of {len(texts):,} captions without references", theirs.seconds, ours.seconds, note)
