@@ -40,7 +40,7 @@ KEPT_INPUTS = {
     "cider_corpus": (),
     "images": (),
 }
-_DROPPABLE = "references, objects, training-captions, cider-corpus, images, or the judge of --from"
+_DROPPABLE = "references, objects, training-captions, cider-corpus, images, or an inherited judge"
 _Group = TypeVar("_Group", bound=type)
 
 

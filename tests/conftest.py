@@ -9,6 +9,8 @@ from capscope.tasks.garbage import collect_rarely
 
 # One thread for each process: spinning threads crawl when the servers have the other cores.
 os.environ.update(NO_TELEMETRY, OMP_NUM_THREADS="1")
+# Without credentials, boto would ask a cloud's metadata address for some.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 collect_rarely()
 pytest_plugins = [
     "support.fixtures",

@@ -70,7 +70,7 @@ def test_four_commands_clean_the_bundled_photos(offline, tmp_path):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     steps = commands(ROOT / "docs" / "clean-a-set.md")
     assert [words[0] for words in steps[:4]] == ["import", "run", "curate", "export"]
-    for words in (words for words in steps if not any(word.startswith("s3://") for word in words)):
+    for words in (words for words in steps if not any(word.startswith("web") for word in words)):
         assert offline(*words, cwd=tmp_path).stdout
     counts = "select count(*) filter (has_defect) from caption_analysis where run = ?"
     assert (offline.column(counts, "noisy"), offline.column(counts, "clean")) == ([5], [0])

@@ -54,6 +54,7 @@ def report(
         raise InputError("--figure-format needs --figures DIR")
     if figures and local_path(figures).is_file():
         raise InputError(f"{figures} is a file; --figures takes a folder")
+    local_path(out or "")  # refuses a URL
     opened = Warehouse.open(warehouse)
     runs = pick_runs(opened, [run, *(more or ())], baseline)
     for record in (load_run(opened, name) for name in runs):

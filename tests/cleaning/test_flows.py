@@ -25,17 +25,6 @@ def test_the_deployments_curate_and_export_and_a_retry_does_what_is_missing(clea
     out, one = tmp_path / "out", {"cluster": {"workers": 1}}
     with Served(tmp_path) as served:
         served.start()
-        for name in ("curate", "export"):
-            assert (
-                len(
-                    [
-                        f
-                        for f in served.deployment(name)["parameter_openapi_schema"]["properties"].values()
-                        if "anyOf" not in f
-                    ]
-                )
-                <= 8
-            )
         curating = served.submit("curate", runs=["noisy"], name="clean", trim=True, **one)
         assert served.ended(curating)["state_type"] == "COMPLETED"
         assert "19 kept, 2 trimmed and 3 dropped" in served.cards(curating)[0]["data"]

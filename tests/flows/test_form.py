@@ -6,7 +6,8 @@ import pytest
 from prefect.utilities.schema_tools import validate
 
 from capscope.base.options import options_of
-from capscope.flows.requests import ImportRequest, RerunRequest, RunRequest
+from capscope.flows.exporting.request import ExportRequest
+from capscope.flows.requests import CurateRequest, ImportRequest, RerunRequest, RunRequest
 from capscope.flows.serving.form import as_parameters, form_schema, overridden
 
 OPTIONS = {"images": "/photos", "references": "/refs", "name": "nightly", "proposals": 5, "mirror": True}
@@ -36,7 +37,7 @@ def test_an_override_changes_only_what_it_names():
     assert overridden(RunRequest, DEPLOYED, DEPLOYED | saved) == expected
 
 
-@pytest.mark.parametrize("kind", [RunRequest, ImportRequest, RerunRequest])
+@pytest.mark.parametrize("kind", [RunRequest, ImportRequest, CurateRequest, ExportRequest, RerunRequest])
 def test_the_form_has_every_option_once_and_speaks_of_no_flag(kind):
     schema = form_schema(kind)
     first = [name for name in schema["properties"] if name not in schema["definitions"]]

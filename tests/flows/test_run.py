@@ -245,7 +245,7 @@ def test_a_run_on_the_selectors_own_images_is_warned(offline, tmp_path):
     [
         ["import", "said.json", "--warehouse"],
         ["sql", "select 1", "--warehouse"],
-        ["export", "scenes", "--out"],
+        ["export", "scenes", "--out", "x.json", "--warehouse"],
         ["report", "scenes", "--out"],
         ["report", "scenes", "--figures"],
     ],

@@ -17,7 +17,7 @@ from support.command import BIN, Capscope, environment, family, listening_addres
 from support.scenes import Scenes
 from support.served import Served
 
-DEPLOYMENTS = {"pascal50s", "coco", "dataset", "import", "rerun"}
+DEPLOYMENTS = {"pascal50s", "coco", "dataset", "import", "curate", "export", "rerun"}
 NEW_YEAR = "0 0 1 1 *"
 KEY = "Zq81-hunter2-Zq81"
 

@@ -221,7 +221,7 @@ def test_vizwiz(opened):
 @pytest.mark.parametrize("name", ["00000.tar", "00000", "{00000..00000}.tar"])
 def test_webdataset(files, name):
     dataset = load_dataset(path := files / "webdataset" / name, path)
-    assert [(len(image.references), image.path.is_file()) for image in dataset.images] == [(1, True)] * 3
+    assert [(len(image.references), read_image(image.path).ndim) for image in dataset.images] == [(1, 3)] * 3
     assert list(said(files / "webdataset/pred.json", dataset)) == [image.image_id for image in dataset.images]
 
 
