@@ -35,7 +35,7 @@ class S3:
     def start(self):
         flags = {"dir": self.folder, "ip": "127.0.0.1", "ip.bind": "127.0.0.1", "s3.config": "keys.json"}
         flags |= self.ports | {"master.telemetry": "false", "s3.port.iceberg": 0, "volume.max": 200}
-        flags |= {"master.volumeSizeLimitMB": 64, "master.electionTimeout": "1s", "volume.preStopSeconds": 0}
+        flags |= {"master.volumeSizeLimitMB": 1024, "master.electionTimeout": "1s", "volume.preStopSeconds": 0}
         command = [self.program, "server", "-s3", *(f"-{name}={value}" for name, value in flags.items())]
         with (self.folder / "server.log").open("a") as log:
             self.process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
@@ -69,8 +69,8 @@ class S3:
         return url
 
     def command(self, warehouse, key="WRITER", **variables):
-        """No other source of credentials is tried, and a request that fails is not sent again."""
-        own = {"AWS_ENDPOINT_URL": self.url, "AWS_EC2_METADATA_DISABLED": "true", "AWS_MAX_ATTEMPTS": 1}
+        """No other source of credentials is tried, and a request that fails is sent only once more."""
+        own = {"AWS_ENDPOINT_URL": self.url, "AWS_EC2_METADATA_DISABLED": "true", "AWS_MAX_ATTEMPTS": 2}
         own |= {"AWS_SHARED_CREDENTIALS_FILE": os.devnull, "AWS_CONFIG_FILE": os.devnull}
         own |= {"AWS_ACCESS_KEY_ID": key, "AWS_SECRET_ACCESS_KEY": key and SECRET}
         return Capscope(warehouse, **own | variables)
