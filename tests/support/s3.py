@@ -69,7 +69,7 @@ class S3:
         return url
 
     def command(self, warehouse, key="WRITER", **variables):
-        """No other source of credentials is tried, and a request that fails is sent only once more."""
+        """No other source of credentials is tried, and a failed request is sent only once more."""
         own = {"AWS_ENDPOINT_URL": self.url, "AWS_EC2_METADATA_DISABLED": "true", "AWS_MAX_ATTEMPTS": 2}
         own |= {"AWS_SHARED_CREDENTIALS_FILE": os.devnull, "AWS_CONFIG_FILE": os.devnull}
         own |= {"AWS_ACCESS_KEY_ID": key, "AWS_SECRET_ACCESS_KEY": key and SECRET}
