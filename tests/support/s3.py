@@ -35,7 +35,7 @@ class S3:
     def start(self):
         flags = {"dir": self.folder, "ip": "127.0.0.1", "ip.bind": "127.0.0.1", "s3.config": "keys.json"}
         flags |= self.ports | {"master.telemetry": "false", "s3.port.iceberg": 0, "volume.max": 200}
-        flags |= {"master.volumeSizeLimitMB": 1024, "master.electionTimeout": "1s", "volume.preStopSeconds": 0}
+        flags |= {"master.volumeSizeLimitMB": 512, "master.electionTimeout": "1s", "volume.preStopSeconds": 0}
         command = [self.program, "server", "-s3", *(f"-{name}={value}" for name, value in flags.items())]
         with (self.folder / "server.log").open("a") as log:
             self.process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
