@@ -33,7 +33,8 @@ class DataSet:
         self._destination, self._warehouse = destination_of(request), snapshot.warehouse
         shutil.rmtree(self._scratch, ignore_errors=True)
         with OpenRun(snapshot) as run:
-            moved, file = request.images and moved_paths(request.images), self._scratch / "images.parquet"
+            moved = moved_paths(request.images) if request.images else None
+            file = self._scratch / "images.parquet"
             images = ExportedImages(run, file, selected=request.selected, moved=moved)
         out = self._destination.folder / (self._destination.only or "")
         self._result = ExportResult(str(out), _left_out(request.run, images.found))

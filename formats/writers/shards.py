@@ -49,7 +49,7 @@ def write_parquet(
 
     Rows that come from the Parquet files `sources` keep their columns.
     """
-    fields, features = columns.schema(), {}
+    fields, features = columns.schema(), dict[str, object]()
     if sources:
         added = pa.schema(
             [fields.field(name) for name in ("text", "captions", "boxes") if name in fields.names]
@@ -69,7 +69,7 @@ def write_parquet(
 
 
 def _schema_beside(added: pa.Schema, sources: Collection[str]) -> tuple[pa.Schema, dict]:
-    schemas, features = [added], {}
+    schemas, features = [added], dict[str, object]()
     for source in sources:
         with located(source).open("rb") as opened:
             own = pq.read_schema(opened)
