@@ -178,6 +178,11 @@ def _remote_matches(pattern: Path, names: list[str]) -> dict[str, list[Path]]:
     return {name: [files[name]] if name in files else matches(name) for name in names}
 
 
+def files_at(path: Path) -> list[Path]:
+    """Those of a pattern or a folder, or the file itself."""
+    return matching_files(path) or (visible_files(path) if path.is_dir() else [path] * path.is_file())
+
+
 def is_present(path: Path) -> bool:
     """Whether a file, any file of a folder, all of a pattern or the archive of a member is there."""
     with suppress(InputError, FileNotFoundError):

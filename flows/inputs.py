@@ -11,6 +11,7 @@ from capscope.base.errors import InputError, RemoteError
 from capscope.base.fetching import Listener
 from capscope.base.options import as_json, chosen_options, flat_options
 from capscope.base.scrubbing import scrubbing
+from capscope.base.sources import files_at
 from capscope.base.storage import hash_input
 from capscope.base.typed_paths import where_typed
 from capscope.flows.analysis_choice import Chosen, configure_analyses
@@ -123,19 +124,20 @@ class Inputs:
 def read_inputs(request: AnyRequest | RerunRequest, listener: Listener, *, is_check: bool = False) -> Inputs:
     """A rerun stands for a run whose inputs are gone. A check reads all at once, and needs no photos."""
     from capscope.flows.origins import choice
-    from capscope.flows.origins.bundle import bundle_in
+    from capscope.flows.origins.bundle import bundle_among
 
     typed = request.stored()[2] if isinstance(request, RerunRequest) else as_json(request)
     try:
         with scrubbing(), where_typed(typed):
+            files = files_at(request.predictions) if isinstance(request, ImportRequest) else []
             if isinstance(request, RerunRequest):
                 inputs = choice.held_inputs(request, listener)
             elif isinstance(request, CurateRequest):
                 inputs = choice.curated_inputs(request, listener)
-            elif isinstance(request, ImportRequest) and (bundle := bundle_in(request.predictions)):
+            elif isinstance(request, ImportRequest) and (bundle := bundle_among(files)):
                 inputs = choice.bundle_inputs(request, bundle)
             else:
-                inputs = _read_inputs(request, listener, is_check)
+                inputs = _read_inputs(request, files, listener, is_check)
     except RemoteError as error:
         raise InputError(str(error)) from None
     for one in inputs.analyses:
@@ -143,7 +145,8 @@ def read_inputs(request: AnyRequest | RerunRequest, listener: Listener, *, is_ch
     return inputs
 
 
-def _read_inputs(request: AnyRequest, listener: Listener, is_check: bool) -> Inputs:
+def _read_inputs(request: AnyRequest, files: list[Path], listener: Listener, is_check: bool) -> Inputs:
+    """`files` are those of an import's predictions."""
     from capscope.flows.origins.again import object_names_of, with_sources_settings
 
     request, kept = with_kept_inputs(request)
@@ -157,7 +160,7 @@ def _read_inputs(request: AnyRequest, listener: Listener, is_check: bool) -> Inp
         raise InputError("name a folder of images with --images, or a preset such as pascal50s")
     try:
         if isinstance(request, ImportRequest):
-            inputs = _import_inputs(request, analyses, listener, is_check)
+            inputs = _import_inputs(request, files, analyses, listener, is_check)
         else:
             assert isinstance(request, RunRequest)
             inputs = model_inputs(
@@ -250,20 +253,21 @@ def _check_reference_boxes(request: RunRequest, backend: Backend, dataset: Datas
 
 
 def _import_inputs(
-    request: ImportRequest, analyses: list[Chosen], listener: Listener, is_check: bool
+    request: ImportRequest, files: list[Path], analyses: list[Chosen], listener: Listener, is_check: bool
 ) -> Inputs:
     from capscope.flows.origins.choice import shards_inputs
     from capscope.flows.origins.shards import shards_of
 
-    if not is_check and (files := shards_of(request)):
-        return shards_inputs(request, files, analyses, listener)
+    if not is_check and (shards := shards_of(request, files)):
+        return shards_inputs(request, shards, analyses, listener)
     dataset = Dataset()
     if request.references:
         read_as = request.references, request.analysis, request.images, request.exif or "apply"
         dataset = references_for(request.predictions, request.layout, *read_as)
+    takes_own_photos = not request.images and "images" not in request.without
     predictions = open_predictions(
         request.predictions,
-        images=request.images or (None if "images" in request.without else photos_among(request.predictions)),
+        images=photos_among(request.predictions, files) if takes_own_photos else request.images,
         references=dataset if request.references else None,
         options=request.layout,
         exif=request.exif,

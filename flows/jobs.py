@@ -14,7 +14,14 @@ from capscope.flows.executors.inline import Inline
 from capscope.flows.inputs import Inputs, read_inputs
 from capscope.flows.pipeline import bring_up_to_date, refuse_failures
 from capscope.flows.planning import plan_run
-from capscope.flows.requests import AnyRequest, CurateRequest, ExecutorName, RerunRequest
+from capscope.flows.requests import (
+    AnyRequest,
+    CurateRequest,
+    ExecutorName,
+    ImportRequest,
+    RerunRequest,
+    RunRequest,
+)
 from capscope.flows.serving.launcher import OnProgress, Outcome, launch
 from capscope.flows.serving.served import CURATE_FLOW, IMPORT_FLOW, RUN_FLOW, is_server_in_use, server_notice
 from capscope.models.backends.handed import Handed
@@ -30,6 +37,7 @@ from capscope.warehouse.tables import OUTCOMES
 _MOST_SECONDS_OF_MODELS, _MOST_SECONDS_OF_ANALYSES = 60, 180
 _SECONDS_PER = {"captions": 2e-4, "references": 5e-4}
 _SECONDS_PER_HELPER = 1
+_FLOWS = {RunRequest: RUN_FLOW, ImportRequest: IMPORT_FLOW, CurateRequest: CURATE_FLOW}
 
 
 @dataclass(frozen=True)
@@ -62,15 +70,8 @@ class Job:
             self.say(notice)
         on_progress("start Prefect", 0, 0)
         request, origin = self.inputs.request, self.inputs.origin
-        flow = (
-            RUN_FLOW
-            if self.inputs.backend
-            else CURATE_FLOW
-            if isinstance(request, CurateRequest)
-            else IMPORT_FLOW
-        )
         outcome = launch(
-            *(origin and origin.flow) or (flow, as_json(request)),
+            *(origin and origin.flow) or (_FLOWS[type(request)], as_json(request)),
             log=warehouse.log_file(name),
             progress_file=warehouse.progress_file(name),
             on_progress=on_progress,

@@ -23,7 +23,7 @@ from capscope.warehouse.tables import DECISIONS, MANIFEST, REJECTIONS
 def land_inputs(plan: Plan, inputs: Inputs, executor: Executor) -> None:
     inputs.record.warnings += inputs.dataset.warnings
     rejected = [*inputs.dataset.rejected, *_index_training_captions(plan, inputs, executor)]
-    if "runs" not in inputs.record.request and DECISIONS.name in plan.warehouse.run_tables(plan.run):
+    if not inputs.record.is_curated and DECISIONS.name in plan.warehouse.run_tables(plan.run):
         write_run_table(plan.warehouse, plan.run, DECISIONS, [])  # of the run that this one replaces
     if inputs.origin is None:
         shutil.rmtree(plan.warehouse.pieces_folder(plan.run), ignore_errors=True)

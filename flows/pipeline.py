@@ -134,15 +134,8 @@ def _compute(
                 record.warnings += found.declaration.without_value(figures)
             record.warnings += analysis.warnings(image_ids, most_captions)
     # A choice among another run's images may rightly be empty.
-    is_choice = {"runs", "from_run"} & {name for name, one in record.request.items() if one}
-    _conclude(
-        plan,
-        run,
-        inputs,
-        results_hash
-        if image_ids or (is_choice and not inputs.dataset.images and not _listed_count(plan))
-        else None,
-    )
+    is_empty_choice = record.sources and not inputs.dataset.images and not _listed_count(plan)
+    _conclude(plan, run, inputs, results_hash if image_ids or is_empty_choice else None)
 
 
 def _conclude(plan: Plan, run: OpenRun, inputs: Inputs, results_hash: str | None) -> None:

@@ -76,3 +76,8 @@ def text_and_box(caption: Caption) -> dict[str, Any]:
 def stored_caption(row: Mapping[str, Any]) -> Caption:
     box = None if row.get("x") is None else Box(row["x"], row["y"], row["w"], row["h"])
     return Caption(row["caption"], box, row.get("score"))
+
+
+def file_rejected(source: object, error: Exception) -> Rejection:
+    """For one of several files that cannot be read at all. The error begins with its name."""
+    return Rejection(str(source), "the file", str(error).removeprefix(str(source)).lstrip(",: "))

@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from capscope.analyses.builtin.judge_kept import kept_row
 from capscope.analyses.declaration import CAPTION_LIST
-from capscope.base.storage import hash_value
 from capscope.formats.records import stored_caption
 from capscope.metrics.keeping import DROPPED, TRIMMED, Candidate, Rules, decide
 from capscope.tasks import outcomes
@@ -62,16 +61,10 @@ def _curated(sources: list[Row], options: dict[str, Any]) -> Row:
         return row
     chosen = kept[0][0]
     captions = tuple(stored_caption(caption)._replace(text=one.text) for _, caption, one in kept)
-    size, frame = (chosen["width"], chosen["height"]), chosen["box_frame"]
-    item = hash_value([captions, size, frame])
+    outcome = outcomes.given(captions, (chosen["width"], chosen["height"]), chosen["box_frame"])
     if options["carries_verdicts"]:
         row["judged"] = kept_row(chosen["judged"], [(old["rank"], one.sentences) for _, old, one in kept])
-    return (
-        row
-        | _listing(sources, chosen)
-        | outcomes.captioned(item, captions, *size, frame)
-        | {"outcome_item": item}
-    )
+    return row | _listing(sources, chosen) | outcome | {"outcome_item": outcome["item"]}
 
 
 def _listing(sources: list[Row], chosen: Row) -> Row:

@@ -1,6 +1,6 @@
 """Pieces that list images with their captions, and the run that is made of them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -55,11 +55,6 @@ def land_pieces(
 
     write_run_batches(plan.warehouse, plan.run, MANIFEST, manifest())
     return images, captions
-
-
-def with_column(rows: pa.Table, name: str, change: Callable[..., str | None], *given: str) -> pa.Table:
-    values = list(map(change, *(rows[one].to_pylist() for one in given)))
-    return rows.set_column(rows.column_names.index(name), name, pa.array(values, "string"))
 
 
 def _commit(plan: Plan, tables: Sequence[pa.Table]) -> None:

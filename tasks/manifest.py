@@ -82,14 +82,14 @@ def imported_rows(
     """Each image's outcome and its row of the manifest. Adds to `unopenable` as it goes."""
     for position, ((image, answers), hashed) in enumerate(_with_hashes(predictions, plan.exif), 1):
         size = image.entry.width, image.entry.height
-        item = hash_value([image.captions, size, image.box_frame, *answers])
+        outcome = outcomes.given(image.captions, size, image.box_frame, answers)
         if isinstance(hashed, Rejection):
             unopenable.append(hashed._replace(reason=f"{hashed.reason}; its captions were kept"))
             hashed = None
         yield (
-            outcomes.captioned(item, image.captions, *size, image.box_frame) | {"answers": answers},
+            outcome | {"answers": answers},
             _manifest_row(image.entry, max_references, position)
-            | {"outcome_item": item, "image_hash": hashed},
+            | {"outcome_item": outcome["item"], "image_hash": hashed},
         )
 
 

@@ -25,5 +25,16 @@ def captioned(
     }
 
 
+def given(
+    captions: Sequence[Caption],
+    size: tuple[int | None, int | None],
+    box_frame: str | None,
+    answers: Sequence[Row] = (),
+) -> Row:
+    """Keyed by content alone, so that a caption which `curate` keeps shares its source's analyses."""
+    item = hash_value([captions, size, box_frame, *answers])
+    return captioned(item, captions, *size, box_frame)
+
+
 def rejected(item: str, reason: str) -> Row:
     return {"item": item, "reason": reason}

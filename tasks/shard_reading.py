@@ -12,7 +12,7 @@ from capscope.base.remote import located, version_of
 from capscope.formats.naming.embedded import embedded_photos
 from capscope.formats.predictions import Predictions
 from capscope.formats.readers.options import PredictionOptions
-from capscope.formats.records import Dataset, Exif, Rejection
+from capscope.formats.records import Dataset, Exif, Rejection, file_rejected
 from capscope.tasks.listed_pieces import listed_schema
 from capscope.tasks.manifest import imported_rows
 from capscope.tasks.pieces import write_piece
@@ -37,7 +37,7 @@ def read_shard(plan: Plan, shard: Shard, given: pa.Table, on_progress: Callable[
         rows = [outcome | image for outcome, image in listed]
         rejected, warnings = predictions.rejected + rejected, predictions.warnings
     except InputError as error:
-        rejected = [Rejection(path, "the file", str(error).removeprefix(path).lstrip(",: "))]
+        rejected = [file_rejected(path, error)]
     if version_of(file) != version:
         raise OSError(f"{file} changed while the run was under way")
     write_piece(

@@ -18,6 +18,7 @@ from capscope.base.errors import InputError
 from capscope.base.options import texts_in
 from capscope.base.sources import DAMAGE, Source, is_machines_fault
 from capscope.base.storage import hash_value, replacing
+from capscope.warehouse.batches import relocated
 from capscope.warehouse.catalogue import catalogue_of
 from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.layout import FORMAT_VERSION, REPLIES, Warehouse
@@ -102,9 +103,9 @@ def bundled_record(file: Path) -> RunRecord:
 
 
 def unpack_bundle(
-    file: Path, warehouse: Warehouse, record: RunRecord, relisted: Callable[[pa.Table], pa.Table]
+    file: Path, warehouse: Warehouse, record: RunRecord, moved: Callable[..., str | None] | None
 ) -> None:
-    """`relisted` may change each batch of the manifest."""
+    """`moved` gives the photos' paths, if they lie elsewhere here."""
     tables = catalogue_of([record]).tables
     with _opened(file) as bundle:
         for name in sorted(bundle.namelist()):
@@ -114,13 +115,9 @@ def unpack_bundle(
                 rows = pa.concat_tables([arrow_schema(table).empty_table(), *_rows(bundle, name, table)])
                 commit_table(warehouse, table, record.bases[work], rows)
             elif kind == "run" and work in tables:
-                batches = _rows(bundle, name, tables[work])
-                write_run_batches(
-                    warehouse,
-                    record.run,
-                    tables[work],
-                    map(relisted, batches) if work == MANIFEST.name else batches,
-                )
+                own = moved if work == MANIFEST.name else None
+                batches = (relocated(rows, own) for rows in _rows(bundle, name, tables[work]))
+                write_run_batches(warehouse, record.run, tables[work], batches)
 
 
 def _rows(bundle: zipfile.ZipFile, name: str, table: Table) -> Iterator[pa.Table]:

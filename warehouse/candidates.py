@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from capscope.base.errors import InputError
 from capscope.sql import literal, read_sql
+from capscope.warehouse.batches import cut_at_changes
 from capscope.warehouse.connection import read_parquet
 from capscope.warehouse.open_run import OpenRun, bounded_database
 
@@ -56,21 +56,6 @@ def candidates_by_shard(files: Sequence[Path], size: int) -> Iterator[pa.Table]:
         yield from cut_at_changes(
             database.sql(_IN_ORDER.format(rows=rows)).to_arrow_reader(_ROWS_PER_FETCH), "shard"
         )
-
-
-def cut_at_changes(batches: pa.RecordBatchReader, column: str) -> Iterator[pa.Table]:
-    """The runs of rows that have one value of the column, without it."""
-    held, value = list[pa.RecordBatch](), None
-    for batch in batches:
-        runs, start = pc.run_end_encode(batch[column]), 0
-        for own, end in zip(runs.values.to_pylist(), runs.run_ends.to_pylist(), strict=True):
-            if held and own != value:
-                yield pa.Table.from_batches(held).drop_columns(column)
-                held = []
-            held.append(batch.slice(start, end - start))
-            value, start = own, end
-    if held:
-        yield pa.Table.from_batches(held).drop_columns(column)
 
 
 def refuse_different_photos(names: Sequence[str], manifests: Sequence[Path]) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,7 +9,7 @@ import pyarrow.parquet as pq
 from capscope.formats.held_photos import IN_SHARD
 from capscope.formats.writers.names import NAMES_A_SPLIT
 from capscope.sql import literal, read_sql
-from capscope.warehouse.candidates import cut_at_changes
+from capscope.warehouse.batches import cut_at_changes, relocated
 from capscope.warehouse.connection import fetch, read_parquet
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.open_run import OpenRun, bounded_database
@@ -54,7 +53,7 @@ class ExportedImages:
             batches = connection.sql(query).to_arrow_reader(_ROWS_PER_FETCH)
             with pq.ParquetWriter(file, batches.schema) as writer:
                 for batch in batches:
-                    writer.write_batch(_relocated(batch, moved) if moved else batch)
+                    writer.write_table(relocated(pa.table(batch), moved))
         self.metadata = dict(run.rows(read_sql("queries/metadata_kinds")))
         self._rows = f"(select *, {_SHARD} as source, {_TAR} as tar from {read_parquet([file])})"
         with bounded_database() as database:
@@ -81,8 +80,3 @@ def has_photos_at(warehouse: Warehouse, place: Path) -> bool:
         return bool(
             whole and database.sql(f"select 1 from {read_parquet(whole)} where {inside} limit 1").fetchall()
         )
-
-
-def _relocated(batch: pa.RecordBatch, moved: Callable[..., Any]) -> pa.RecordBatch:
-    paths = map(moved, *(batch[name].to_pylist() for name in ("image_id", "file_name", "path")))
-    return batch.set_column(batch.schema.names.index("path"), "path", pa.array(paths, "string"))

@@ -141,6 +141,11 @@ def knows_model_files(record: "RunRecord") -> bool:
     return record.format >= _SEALED_SINCE
 
 
+def knows_object_names(record: "RunRecord") -> bool:
+    """An earlier release noted only that a run's objects had a vocabulary of their own."""
+    return bool(record.object_names) or "|words:" not in record.signatures.get("chair", "")
+
+
 def format_of_kept_rows(record: "RunRecord", present: int) -> int:
     """For a run that keeps its results and does not compute them again. Format 1 keyed them otherwise."""
     return 1 if record.format == 1 else present

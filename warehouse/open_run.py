@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -16,6 +17,7 @@ from capscope.sql import read_sql
 from capscope.warehouse.connection import Connection, Snapshot, fetch, open_database, read_parquet
 from capscope.warehouse.item_index import MANY_PARTS, locked_index
 from capscope.warehouse.layout import Warehouse
+from capscope.warehouse.runs import RunRecord
 from capscope.warehouse.tables import MANIFEST, RUN_RECORDS, table_of
 from capscope.warehouse.work import needed_query, shared_work
 
@@ -56,6 +58,11 @@ class OpenRun:
     @classmethod
     def named(cls, warehouse: Warehouse, run: str) -> Self:
         return cls(Snapshot.take(warehouse, [run]))
+
+    @classmethod
+    def remains_of(cls, warehouse: Warehouse, record: RunRecord) -> Self:
+        """Whatever rows it has, for a further attempt, which does without a damaged part."""
+        return cls(Snapshot.of_records(Warehouse(warehouse.root, []), [replace(record, files=None)]))
 
     def __enter__(self) -> Self:
         return self

@@ -77,6 +77,15 @@ class RunRecord:
     def labels(self) -> dict[str, str]:
         return self.request.get("labels", {})
 
+    @property
+    def is_curated(self) -> bool:
+        return "runs" in self.request
+
+    @property
+    def sources(self) -> list[str]:
+        """The runs that `curate` or `run --from` made it of, as they were named."""
+        return list(filter(None, [*self.request.get("runs", ()), self.request.get("from_run")]))
+
     def failed_shards(self) -> list[dict[str, Any]]:
         return [shard for shard in self.shards if shard["status"] == "failed"]
 

@@ -65,8 +65,9 @@ class OnDask:
         client = self._workers.runner.client
         probe = None
         if self._cluster.dask_address:
-            probe = self._probes.setdefault(tuple(plan.stages), self._probe_for(plan, shards[0]))
-            plan = replace(plan, release=release())
+            if (work := tuple(plan.stages)) not in self._probes:
+                self._probes[work] = self._probe_for(plan, shards[0])
+            plan, probe = replace(plan, release=release()), self._probes[work]
             if not client.nthreads():
                 self.show("wait for a Dask worker", 0, 0)
                 while not client.nthreads():
@@ -99,12 +100,10 @@ class OnDask:
     def _probe_for(self, plan: Plan, shard: Shard) -> Probe:
         api, photo = get_current_settings().api, None
         if shard.piece:
-            rows = shard_rows(shard)
-            photo = rows["path"][0].as_py() if plan.stages[shard.work].needs else None
+            photo = shard_rows(shard)["path"][0].as_py() if plan.stages[shard.work].needs else None
         elif self._inputs and (self._backend or any("images" in one.needs for one in plan.stages.values())):
-            given = self._inputs.request.images and fixed_part(
-                self._inputs.request.images
-            )  # it may be a pattern
+            images = self._inputs.request.images
+            given = images and fixed_part(images)  # it may be a pattern
             photo = next((one.path for one in self._inputs.dataset.images if one.path), given)
         return Probe(plan, api.url or "", photo and file_of(photo), api.ssl_cert_file, self._backend)
 

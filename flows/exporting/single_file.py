@@ -83,9 +83,8 @@ def _is_input(file: Path, warehouse: Warehouse, record: RunRecord) -> bool:
     """Of the run, or of those that it was made from. A table that holds photos is any run's."""
     records = [record]
     for one in records:
-        sources = [*one.request.get("runs", ()), one.request.get("from_run") or ""]
         known = {each.run for each in records}
-        records += filter(None, (find_run(warehouse, name) for name in sources if name and name not in known))
+        records += filter(None, (find_run(warehouse, name) for name in one.sources if name not in known))
     named = (located(text) for one in records for text in texts_in(one.request) if text.endswith(file.name))
     return file.resolve() in {path.resolve() for path in named if path.absolute() == path} or has_photos_at(
         warehouse, file

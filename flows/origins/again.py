@@ -23,7 +23,6 @@ from capscope.formats.naming.folders import moved_paths
 from capscope.formats.records import Dataset, ImageEntry, Rejection, stored_caption
 from capscope.sql import read_sql
 from capscope.warehouse.conditions import condition, decides_on_defects
-from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.open_run import OpenRun
 from capscope.warehouse.runs import find_run, load_run
@@ -42,15 +41,11 @@ def with_sources_settings(request: RunRequest, listener: Listener) -> RunRequest
         )
     warehouse = Warehouse.open(request.warehouse)
     source = load_run(warehouse, request.from_run)
-    judge = shared_options([stored_options(warehouse, source)], judges_options())
+    stored = stored_options(warehouse, source)
     is_decided = "judge" in request.without or chosen_options(request.analysis).keys() & {*judges_options()}
-    if (
-        "judge" in source.bases
-        and "judge" in stored_options(warehouse, source).get("analyses", ())
-        and not is_decided
-    ):
+    if "judge" in source.bases and "judge" in stored.get("analyses", ()) and not is_decided:
         listener.say(f"Note: the judge of run {source.run!r} judges these too; --without judge drops it.")
-        values = flat_options(RunRequest, as_json(request)) | judge
+        values = flat_options(RunRequest, as_json(request)) | shared_options([stored], judges_options())
         request = from_options(
             RunRequest, values | {"analyses": list(dict.fromkeys([*request.analyses, "judge"]))}
         )
@@ -94,7 +89,7 @@ def _with_lost_photos(request: RunRequest, images: list[ImageEntry]) -> list[Ima
     """An image that the run has captioned stays in it when its photo is gone."""
     warehouse, hashes = Warehouse(request.warehouse), dict[str, str]()
     if not request.replace and (old := find_run(warehouse, request.run)):
-        with OpenRun(Snapshot.of_records(Warehouse(warehouse.root, []), [replace(old, files=None)])) as run:
+        with OpenRun.remains_of(warehouse, old) as run:
             hashes = dict(run.rows("select image_id, image_hash from staging.stg_images"))
     is_there = cache(lambda file: file.is_file())
     kept = [

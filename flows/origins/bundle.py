@@ -2,18 +2,14 @@
 
 from pathlib import Path
 
-import pyarrow as pa
-
 from capscope.base.errors import InputError
 from capscope.base.options import as_json, default_of, flat_options, options_of
-from capscope.base.sources import visible_files
 from capscope.flows.executors.cluster_options import Cluster
 from capscope.flows.executors.protocol import Executor
 from capscope.flows.inputs import InputReport, Inputs
 from capscope.flows.origins.held import Held
 from capscope.flows.requests import ImportRequest
 from capscope.formats.naming.folders import moved_paths
-from capscope.tasks.listed_pieces import with_column
 from capscope.tasks.plan import Plan
 from capscope.warehouse.bundles import BUNDLE_SUFFIX, bundled_record, is_bundle, unpack_bundle
 from capscope.warehouse.layout import Warehouse
@@ -22,9 +18,8 @@ from capscope.warehouse.runs import find_run
 _APPLY = {"predictions", "name", "warehouse", "images", "replace", "labels", *options_of(Cluster)}
 
 
-def bundle_in(path: Path) -> Path | None:
-    """The file itself, or a folder's only one."""
-    files = visible_files(path) if path.is_dir() else [path] * path.is_file()
+def bundle_among(files: list[Path]) -> Path | None:
+    """It must be the only file."""
     is_one = len(files) == 1 and (files[0].suffix == BUNDLE_SUFFIX or is_bundle(files[0]))
     return files[0] if is_one else None
 
@@ -37,7 +32,7 @@ class Bundle(Held):
         ]:
             raise InputError(f"{file} is a bundle, which brings its own settings: leave out {others[0]}")
         super().__init__(bundled_record(file), {}, {"images": 0, "captions": 0})
-        self._file, self._moved = file, request.images and moved_paths(request.images)
+        self._file, self._moved = file, moved_paths(request.images) if request.images else None
         self.name = request.name or self.old.run
         self.report = InputReport(
             {"bundle of run": self.old.run, "made by capscope": self.old.package_version}
@@ -49,13 +44,6 @@ class Bundle(Held):
             )
 
     def land(self, plan: Plan, inputs: Inputs, executor: Executor) -> None:
-        def relisted(rows: pa.Table) -> pa.Table:
-            return (
-                with_column(rows, "path", self._moved, "image_id", "file_name", "path")
-                if self._moved
-                else rows
-            )
-
         executor.show("unpack the bundle", 0, 0)
-        unpack_bundle(self._file, plan.warehouse, inputs.record, relisted)
+        unpack_bundle(self._file, plan.warehouse, inputs.record, self._moved)
         super().land(plan, inputs, executor)

@@ -22,7 +22,7 @@ from capscope.flows.requests import AnyRequest, CurateRequest, ImportRequest, Re
 from capscope.flows.serving.served import RERUN_FLOW
 from capscope.formats.records import Dataset
 from capscope.warehouse.layout import FORMAT_VERSION, Warehouse
-from capscope.warehouse.migrations import format_of_kept_rows
+from capscope.warehouse.migrations import format_of_kept_rows, knows_object_names
 from capscope.warehouse.picking import pick_runs
 from capscope.warehouse.runs import RunRecord, now
 
@@ -92,7 +92,7 @@ def held_inputs(rerun: RerunRequest, listener: Listener) -> Inputs:
     at_hand = {
         "model": inputs.backend,
         "images": request.images or not gone.keys() & {"images", "predictions"},
-        "objects": old.object_names or "|words:" not in old.signatures.get("chair", ""),
+        "objects": knows_object_names(old),
         "corpus": inputs.training,
     }
     inputs.analyses = origin.computable(analyses, {name for name, has in at_hand.items() if has})

@@ -1,7 +1,6 @@
 """A run as the warehouse holds it, for a rerun once its input files are gone."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any
 
 from capscope.analyses.inputs import INPUTS
@@ -16,7 +15,6 @@ from capscope.flows.origins.base import Origin
 from capscope.formats.records import Rejection
 from capscope.sql import read_sql
 from capscope.tasks.plan import Plan
-from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.open_run import OpenRun
 from capscope.warehouse.runs import RunRecord
@@ -52,8 +50,7 @@ class Held(Origin):
             raise InputError(
                 f"run {old.run!r} has no list of its images, and its inputs are gone: make it anew"
             )
-        own = replace(old, files=None)
-        with OpenRun(Snapshot.of_records(Warehouse(warehouse.root, []), [own])) as run:
+        with OpenRun.remains_of(warehouse, old) as run:
             return cls(old, gone, run.fetch(read_sql("queries/held_run"))[0])
 
     def computable(self, analyses: list[Chosen], has: Collection[str]) -> list[Chosen]:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from capscope.base.errors import InputError
 from capscope.base.options import as_json
 from capscope.base.remote import version_of
-from capscope.base.sources import Source, matching_files, visible_files
+from capscope.base.sources import Source
 from capscope.base.storage import hash_value
 from capscope.base.wording import counted
 from capscope.flows.executors.protocol import Executor, counting
@@ -25,22 +25,22 @@ from capscope.formats.predictions import Predictions
 from capscope.formats.readers.shard_scan import UNREADABLE
 from capscope.formats.readers.webdataset import SHARD_SUFFIXES, place_of, without_copies
 from capscope.formats.records import Dataset, Rejection
-from capscope.tasks.listed_pieces import land_pieces, listed_rows, with_column
+from capscope.tasks.listed_pieces import land_pieces, listed_rows
 from capscope.tasks.pieces import piece_notes, piece_rows, piece_shard, piece_stage
 from capscope.tasks.plan import Plan
 from capscope.tasks.release import release
 from capscope.tasks.shard_reading import open_shard
+from capscope.warehouse.batches import with_column
 
 _PARTICULARS = re.compile(r"such as .*?(?=, (?:are|hold|open|equal)|: |$)|[\d,]+")
 
 
-def shards_of(request: ImportRequest) -> list[Path]:
-    """Empty unless each can be read without the others, and without any other file."""
+def shards_of(request: ImportRequest, files: list[Path]) -> list[Path]:
+    """Those among the predictions' files. Empty unless each can be read without any other file."""
     path, layout = request.predictions, request.layout
     is_joined = request.references or request.analysis.objects or layout.questions or layout.where
     if is_joined or layout.image_id or request.images not in (None, path):
         return []
-    files = matching_files(path) or (visible_files(path) if path.is_dir() else [path] * path.is_file())
     sources = without_copies(list(map(Source, files)), [])
     return [one.path for one in sources] if all(one.suffix in SHARD_SUFFIXES for one in sources) else []
 

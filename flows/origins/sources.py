@@ -11,6 +11,7 @@ from capscope.base.sources import is_present
 from capscope.flows.requests import VISUAL_GENOME, AnalysisOptions, RunRequest, with_inputs_in
 from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.layout import Warehouse, slug
+from capscope.warehouse.migrations import knows_object_names
 from capscope.warehouse.runs import RunRecord, is_held
 
 
@@ -76,7 +77,7 @@ def object_names(records: Iterable[RunRecord]) -> tuple[str, ...]:
     for record in records:
         if record.object_names:
             return tuple(record.object_names)
-        if "|words:" in record.signatures.get("chair", ""):
+        if not knows_object_names(record):
             raise InputError(
                 f"run {record.run!r} has not noted the names of its objects: `capscope rerun` it"
             )

@@ -16,7 +16,7 @@ from capscope.formats.naming.samples import Sample, keys_of, told_apart
 from capscope.formats.readers.parquet import parquet_photos
 from capscope.formats.readers.shard_scan import scan
 from capscope.formats.readers.webdataset import SHARD_SUFFIXES, place_of
-from capscope.formats.records import Dataset, ImageEntry, Rejection
+from capscope.formats.records import Dataset, ImageEntry, Rejection, file_rejected
 
 _Photo = tuple[str, str | None, str, str | None]  # its id, file name, path and hash
 _Listing = tuple[list[_Photo], list[tuple[str, str]]]  # with what cannot be read, and why
@@ -36,7 +36,7 @@ def embedded_photos(files: list[Path], are_many: bool, *, is_noted: bool = True)
         except InputError as error:
             if len(files) == 1:
                 raise
-            photos, losses = [], [("the file", str(error).removeprefix(str(file.absolute())).lstrip(",: "))]
+            photos, losses = [], [file_rejected(file.absolute(), error)[1:]]
         place, is_table = place_of(Source(file)), Source(file).suffix == ".parquet"
         dataset.rejected += [Rejection(str(file), *loss) for loss in losses]
         for image_id, name, path, hashed in photos:

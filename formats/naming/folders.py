@@ -53,10 +53,8 @@ def list_images(folder: Path) -> Dataset:
     return dataset
 
 
-def photos_among(captions: Path) -> Dataset | None:
+def photos_among(captions: Path, files: list[Path]) -> Dataset | None:
     """Those that a file or folder of captions holds itself: in shards, beside texts, or as an imagefolder."""
-    captions = as_given(captions)
-    files = matching_files(captions) or (visible_files(captions) if captions.is_dir() else [captions])
     photos = {str(file).rpartition(".")[0] for file in files if is_image_name(file.name)}
     has_own = any(
         _is_text_of(file, photos) or file.stem == "metadata" if photos else may_hold_photos(file)

@@ -20,6 +20,7 @@ from capscope.formats.readers.survey import surveyed
 from capscope.formats.readers.systems import row_to_a_system
 from capscope.formats.readers.token_files import is_token_file, token_items
 from capscope.formats.readers.workbooks import WORKBOOK_SUFFIXES, workbook_items
+from capscope.formats.records import file_rejected
 from capscope.formats.splits import splits_of_files
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -110,7 +111,7 @@ def _items_of_all(path: Path, sources: list[Source], reading: Reading) -> Iterat
         except InputError as error:
             if is_single:
                 raise
-            reading.reject("the file", str(error).removeprefix(str(source)).lstrip(",: "))
+            reading.rejected.append(file_rejected(source, error))
 
 
 def _groups(files: list[PurePath], reading: Reading) -> Sequence[str | None]:

@@ -6,32 +6,32 @@ from functools import lru_cache
 from capscope.metrics import wordnet
 
 
-def _words(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-COLOURS = _words(
+COLOURS = word_set(
     "beige black blue brown cream gold golden gray green grey maroon navy orange pink purple red silver "
     "tan teal "
     "turquoise violet white yellow"
 )
-DEFINITE = _words("the this that these those its his her their")
-DETERMINERS = DEFINITE | _words("a an any some each every another several both")
-PREPOSITIONS = _words(
+DEFINITE = word_set("the this that these those its his her their")
+DETERMINERS = DEFINITE | word_set("a an any some each every another several both")
+PREPOSITIONS = word_set(
     "about above across against along alongside amid amidst among amongst around as at atop before "
     "behind below "
     "beneath beside between beyond by despite down during for from in inside into like near next of off "
     "on onto "
     "out outside over past through throughout to toward towards under underneath up upon with within without"
 )
-AUXILIARIES = _words(
+AUXILIARIES = word_set(
     "am is are was were be been being has have had can could may might will would do does did"
 )
-CONJUNCTIONS = _words(
+CONJUNCTIONS = word_set(
     "and or nor but while although though because so yet whereas where which who whose that when if"
 )
 FUNCTION_WORDS = (
-    DETERMINERS | PREPOSITIONS | AUXILIARIES | CONJUNCTIONS | _words("it he she they there no not")
+    DETERMINERS | PREPOSITIONS | AUXILIARIES | CONJUNCTIONS | word_set("it he she they there no not")
 )
 
 # WordNet 3.0 stores its nouns by topic. These are the offsets at which the topics begin.

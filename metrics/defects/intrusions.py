@@ -5,12 +5,13 @@ from functools import cache
 
 from capscope.formats.answers.reasoning import opens_as_reasoning
 from capscope.formats.answers.suspicions import failure_of
+from capscope.metrics.claims.word_classes import word_set
 from capscope.metrics.defects.boilerplate import BOILERPLATE, PLACEHOLDER
 from capscope.metrics.defects.phrasebook import MARKS
 from capscope.metrics.defects.prompts import PROMPTS
 from capscope.metrics.defects.refusals import REFUSALS
 from capscope.metrics.defects.talk import CUES, refusing_sentence
-from capscope.metrics.defects.wording import quoted, without_quotations, word_set
+from capscope.metrics.defects.wording import quoted, without_quotations
 
 _MARK = re.compile(MARKS)
 _TABLES = {"refusal": REFUSALS, "leaked_prompt": PROMPTS, "boilerplate": BOILERPLATE}

@@ -7,8 +7,14 @@ from functools import cache, lru_cache
 from itertools import pairwise
 
 from capscope.metrics import wordnet
-from capscope.metrics.claims.word_classes import COLOURS, FUNCTION_WORDS, is_verb_form, likeliest, uses
-from capscope.metrics.defects.wording import word_set
+from capscope.metrics.claims.word_classes import (
+    COLOURS,
+    FUNCTION_WORDS,
+    is_verb_form,
+    likeliest,
+    uses,
+    word_set,
+)
 
 _NEVER_LAST = word_set(
     """a an the and or but nor its their my your our every whose which who whom because although whereas

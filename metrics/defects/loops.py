@@ -7,8 +7,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from capscope.formats.sentences import split_sentences
-from capscope.metrics.claims.word_classes import FUNCTION_WORDS
-from capscope.metrics.defects.wording import WORD, plain_words, quoted, without_quotations, word_set
+from capscope.metrics.claims.word_classes import FUNCTION_WORDS, word_set
+from capscope.metrics.defects.wording import WORD, plain_words, quoted, without_quotations
 
 _NUMBERS = word_set(
     """one two three four five six seven eight nine ten eleven twelve first second third fourth fifth sixth

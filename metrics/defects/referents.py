@@ -15,8 +15,9 @@ from capscope.metrics.claims.word_classes import (
     likeliest,
     topics,
     uses,
+    word_set,
 )
-from capscope.metrics.defects.wording import without_quotations, word_set
+from capscope.metrics.defects.wording import without_quotations
 from capscope.metrics.spice.words import noun_lemma
 
 _TOKEN = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*|[,;:]")

@@ -2,7 +2,8 @@
 
 import re
 
-from capscope.metrics.defects.wording import plain_words, word_set
+from capscope.metrics.claims.word_classes import word_set
+from capscope.metrics.defects.wording import plain_words
 
 _SPEAKERS = word_set("i we me my you your sorry apologies apologize unfortunately regrettably please")
 # "Can't" is read as "can" and "t".

@@ -3,6 +3,8 @@
 import re
 import string
 
+from capscope.metrics.claims.word_classes import word_set
+
 WORD = re.compile(r"[^\W_]+")
 _SPACED = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _QUOTATION = re.compile(
@@ -11,10 +13,6 @@ _QUOTATION = re.compile(
 )
 _QUOTE = re.compile("[\"“«「'‘]")
 _LONGEST_EVIDENCE = 60
-
-
-def word_set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
 
 
 _GRAMMAR = word_set("a an the is are and with of its their his her there this that")

@@ -90,7 +90,7 @@ def chosen_metrics(sides: Sequence[Side], asked: Sequence[str]) -> list[str]:
     known = known_findings(sides)
     if not (words := [word.strip() for text in asked for word in text.split(",") if word.strip()]):
         usual = [one.name for one in headlines(known.values(), {side.kind for side in sides})]
-        if any(side.record.request.get(name) for side in sides for name in ("runs", "from_run")):
+        if any(side.record.sources for side in sides):
             usual += ["defective_percent"] * (
                 "defective_percent" in known
             )  # what such a run was made to lower
