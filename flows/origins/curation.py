@@ -68,6 +68,11 @@ class Curation(Origin):
             candidates.refuse_different_photos(self.names, manifests)
         self._judged = [one for one in self.records if _JUDGE in one.bases]
         self._has_one_judge = len({one.signatures.get(_JUDGE) for one in self._judged}) == 1
+        if self._judged and not self._has_one_judge and not request.prefer:
+            raise InputError(
+                f"{listed(repr(one.run) for one in self._judged)} had different judges or thresholds, so "
+                "neither can be called truer: run one again with the other's --judge, or pass --prefer"
+            )
         self.report.warnings += self._warnings()
 
     def _survey(self, run: OpenRun) -> bool:
@@ -98,7 +103,7 @@ class Curation(Origin):
         if unjudged := [one.run for one in self.records if self._judged and one not in self._judged]:
             yield f"{listed(map(repr, unjudged))} had no judge, so it wins only over largely false captions"
         if self._judged and not self._has_one_judge:
-            yield "the runs had different judges, so a lenient one favours its run"
+            yield "the runs had different judges, so where --prefer ties, a lenient one favours its run"
         if (
             self._request.trim
             and self._judged

@@ -142,6 +142,14 @@ def test_judged_runs_give_the_truer_caption_and_their_verdicts(judging, tmp_path
     assert "Sentences judged false" in judging("compare", "a", "clean").stdout
 
 
+def test_a_lenient_judge_does_not_win_by_default(judging):
+    judging.imported({"red": "A red bus."}, "a", judge_calibration=judging.calibration())
+    judging.imported({"red": "A red bus waits."}, "b", judge="openai:other")
+    assert "different judges" in judging("curate", "a", "b", "--name", "clean", status=2).stderr
+    judging("curate", "a", "b", "--name", "clean", "--prefer", "run = 'a'")
+    assert judging.column("select caption from captions where run = 'clean'") == ["A red bus."]
+
+
 def test_new_captions_are_judged_as_the_old_were(judging):
     judging.imported(
         {"red": "A giraffe.", "blue": "A blue bus."}, "a", judge_calibration=judging.calibration()
