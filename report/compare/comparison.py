@@ -35,7 +35,8 @@ class Comparison:
         groups: the table's parts: all the shared images, then those of each value of `split_by`.
         scores: the table's cells, each tested against the baseline or the best, and corrected.
         ties: the pairs of runs that no test tells apart.
-        verdicts: for each question, the `metric` that decides it, the runs that are `best`, and a `sentence`.
+        verdicts: for each question, the `metric` that decides it, the runs that are `best`, a `sentence`, and
+            a `headline` that says the same in a few words.
         is_worse: whether a run is worse than the baseline beyond chance. None without a baseline, or where
             some run could not be tested at all.
         regressions: the cells of `scores` that make it so.
@@ -161,7 +162,7 @@ def compare_sides(
         known,
     )
     table.test(resamples, seed, fairness.defined_differently(sides), with_further=lists_all)
-    found = verdicts(table, sides, leading_kind({side.kind for side in sides})) if sides[1:] else []
+    found = verdicts(table, sides, leading_kind({side.kind for side in sides}))
     is_worse, regressions = against_baseline(table, sides, resamples)
     measure, first, second = _pair_to_show(sides, table, measure, found)
     comparison = Comparison(

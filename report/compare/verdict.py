@@ -1,6 +1,7 @@
 """The verdict on a set of runs, which the terminal, every table and the page all repeat."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from capscope.analyses.finding import QUESTIONS, Finding, Kind
 from capscope.analyses.inputs import INPUTS
@@ -16,6 +17,19 @@ NOT_RANKED = (
     "or the measure was not checked on such texts."
 )
 
+_MOST_NAMED = 3  # in a headline
+
+
+class Verdict(NamedTuple):
+    """`best` has several runs if they tie ahead of others, and none if no test puts any ahead.
+
+    `headline` says what `sentence` does, without the metric or the reasons.
+    """
+
+    best: list[int]
+    headline: str
+    sentence: str
+
 
 def verdicts(table: Table, sides: Sequence[Side], kind: Kind) -> list[Row]:
     """One for each question that the table can answer, by the best evidence that any of the runs has.
@@ -23,14 +37,16 @@ def verdicts(table: Table, sides: Sequence[Side], kind: Kind) -> list[Row]:
     A weaker measure does not stand in for it, even if more runs or images have that one, since it could
     crown the run that the stronger one would put last.
     """
+    if len({*table.runs}) < 2:
+        return []
     directed = [one for one in table.findings if one.better]
     leads = [own[0] for question in QUESTIONS if (own := answering(directed, question, kind))]
     found = []
     for lead in leads or directed[:1]:
-        best, sentence = _judged(table, sides, lead)
+        best, headline, sentence = _judged(table, sides, lead)
         found.append(
             {"question": lead.question or None, "metric": lead.name}
-            | {"best": [table.runs[run] for run in best], "sentence": sentence}
+            | {"best": [table.runs[run] for run in best], "headline": headline, "sentence": sentence}
         )
     return found
 
@@ -54,77 +70,94 @@ def against_baseline(table: Table, sides: Sequence[Side], resamples: int) -> tup
     return False if could_fail and are_whole else None, []
 
 
-def _judged(table: Table, sides: Sequence[Side], finding: Finding) -> tuple[list[int], str]:
-    """The runs that are best, which are several if they tie and none if that cannot be said; and why."""
-    label, whole = f"“{finding.plain_label or finding.label}”", table.whole
+def _judged(table: Table, sides: Sequence[Side], finding: Finding) -> Verdict:
+    label, whole = _quoted(finding), table.whole
     order = whole.ranking(finding)
     if not table.is_ranked(finding.name):
-        return [], f"No run is ranked on {label}. {NOT_RANKED}"
+        return Verdict([], "These runs cannot be ranked.", f"No run is ranked on {label}. {NOT_RANKED}")
     if whole.has_too_few(finding.name):
         counts = span(whole.figures[run][finding.name].image_count for run in order)
-        return [], f"No run is ranked on {label}, which rests on too few images: {counts}."
+        sentence = f"No run is ranked on {label}, which rests on too few images: {counts}."
+        return Verdict([], "Too few images to tell.", sentence)
     if finding.question == "true" and {*finding.needs} == {"references"}:
         unsaid = "a detail that no reference mentions may be true or false"
-        return [], f"No run is called truest by {label}: {unsaid}. Only {INPUTS['objects'].cure} tells."
-    obstacles = []
+        sentence = f"No run is called truest by {label}: {unsaid}. Only {INPUTS['objects'].cure} tells."
+        return Verdict([], "References alone cannot tell.", sentence)
+    obstacles = []  # each in a few words, and in a sentence
     if lacking := [run for run in range(len(sides)) if run not in order]:
         cures = dict.fromkeys(cure for run in lacking for cure in sides[run].lacks(finding))
         needs = f", which needs {listed(cures)}" if cures else ""
-        obstacles.append(f"There is no value of {label} for {_names(table, lacking)}{needs}.")
+        briefly = f"{_few_names(table, lacking)} {'were' if lacking[1:] else 'was'} not measured"
+        obstacles.append((briefly, f"There is no value of {label} for {_names(table, lacking)}{needs}."))
     while (rival := table.outweighing(whole, finding, order)) is not None:
         obstacles.append(_trade(table, finding, order.pop(0), rival, is_first=not obstacles))
     if not obstacles:
-        best, standing = _standing(table, finding, order, label)
-        return best, f"{table.runs[order[0]]} {'is best: it ' * (len(best) == 1)}{standing}"
-    rest = (
-        [f"Of the others, {table.runs[order[0]]} {_standing(table, finding, order, label)[1]}"]
-        if order[1:]
-        else []
-    )
-    return [], " ".join([f"No run is called best in {label}.", *obstacles, *rest])
+        return _standing(table, finding, order)
+    sentences = [f"No run is called best in {label}.", *(sentence for _, sentence in obstacles)]
+    if order[1:]:
+        sentences.append(f"Of the others, {_standing(table, finding, order, may_crown=False).sentence}")
+    return Verdict([], f"No run is best: {obstacles[0][0]}.", " ".join(sentences))
 
 
-def _trade(table: Table, finding: Finding, leader: int, rival: int, *, is_first: bool) -> str:
-    other = table.known[finding.counterweight]
+def _trade(table: Table, finding: Finding, leader: int, rival: int, *, is_first: bool) -> tuple[str, str]:
+    name, other = table.runs[leader], table.known[finding.counterweight]
     own, theirs = (table.whole.figures[run][other.name].value for run in (leader, rival))
-    return (
-        f"{table.runs[leader]} {'leads' if is_first else 'comes next'}, but is far behind "
-        f"{table.runs[rival]} in “{other.plain_label or other.label}”, "
-        f"with {format_value(own, other.unit)} against {format_value(theirs, other.unit)}."
+    counts_errors = finding.question == "true" and finding.better == "lower"
+    # Of a pair that weigh each other, the one that leads its question is the one that silence wins.
+    price = "says much less" if counts_errors or finding.priority < other.priority else "at a high price"
+    return f"{name} {'invents least' if counts_errors else 'leads'}, but {price}", (
+        f"{name} {'leads' if is_first else 'comes next'}, but is far behind {table.runs[rival]} in "
+        f"{_quoted(other)}, with {format_value(own, other.unit)} against {format_value(theirs, other.unit)}."
     )
 
 
-def _standing(table: Table, finding: Finding, order: list[int], label: str) -> tuple[list[int], str]:
-    """The best of these runs, and words to follow the name of the first."""
+def _standing(table: Table, finding: Finding, order: list[int], *, may_crown: bool = True) -> Verdict:
+    """Of at least two runs, the best first. It claims no more than was tested."""
     top, *others = order
-    leads = f"has the {'highest' if finding.better == 'higher' else 'lowest'} {label}"
-    if table.baseline is not None and table.baseline != top:
-        if table.baseline not in order or table.differ(finding.name, top, table.baseline) is None:
-            return [], f"{leads}, but that was not tested."
-        is_ahead = table.differ(finding.name, top, table.baseline)
-        return [top] if is_ahead else [], f"{leads}. {' '.join(_beside_baseline(table, finding, order))}"
+    name, leads = table.runs[top], f"has the {'highest' if finding.better == 'higher' else 'lowest'}"
+    leads += f" {_quoted(finding)}"
     differ = {run: table.differ(finding.name, top, run) for run in others}
-    if None in differ.values():
-        return [], f"{leads}, but that was not tested."
-    if not (tied := [run for run in others if not differ[run]]):
-        ahead = f"its lead over {_names(table, others)} is more than chance"
-        return [top], f"{leads}, and {ahead}."
-    best = [top, *tied] if len(tied) < len(others) else []
-    return best, f"{leads}, but {_names(table, tied)} cannot be told apart from it."
+    if None not in differ.values():
+        if not (tied := [run for run in others if not differ[run]]):
+            ahead = f"its lead over {_names(table, others)} is more than chance"
+            return Verdict(
+                [top], f"{name} is best.", f"{name} {'is best: it ' * may_crown}{leads}, and {ahead}."
+            )
+        is_ahead = len(tied) < len(others)
+        headline = f"{_few_names(table, [top, *tied])} {'lead, and ' * is_ahead}cannot be told apart."
+        sentence = f"{name} {leads}, but {_names(table, tied)} cannot be told apart from it."
+        return Verdict([top, *tied] * is_ahead, headline, sentence)
+    if table.baseline is None or differ.get(table.baseline) is None:
+        untested = "but that was not tested."
+        return Verdict([], f"{name} leads, {untested}", f"{name} {leads}, {untested}")
+    # Runs are tested against the baseline alone, so none is known to be ahead of the rest.
+    baseline, rest = table.runs[table.baseline], [run for run in others if run != table.baseline]
+    if differ[table.baseline]:
+        headline, own = f"{name} leads, and beats {baseline}.", f"and is better than {baseline} beyond chance"
+    else:
+        headline, own = f"{name} leads, but not beyond chance.", f"but cannot be told apart from {baseline}"
+    sentences = f"{name} {leads}, {own}.", *_beside_baseline(table, finding, order, rest)
+    return Verdict([], headline, " ".join(sentences))
 
 
-def _beside_baseline(table: Table, finding: Finding, order: list[int]) -> Iterator[str]:
+def _beside_baseline(table: Table, finding: Finding, order: list[int], runs: list[int]) -> Iterator[str]:
     assert table.baseline is not None
     place, name = order.index(table.baseline), table.runs[table.baseline]
-    apart = [
-        run for run in order if run != table.baseline and table.differ(finding.name, run, table.baseline)
-    ]
+    differ = {run: table.differ(finding.name, run, table.baseline) for run in runs}
     for words, side in (("better", order[:place]), ("worse", order[place + 1 :])):
-        if runs := [run for run in side if run in apart]:
-            yield f"{_names(table, runs)} {'are' if runs[1:] else 'is'} {words} than {name} beyond chance."
-    if tied := [run for run in order if run != table.baseline and run not in apart]:
+        if apart := [run for run in side if differ.get(run)]:
+            yield f"{_names(table, apart)} {'are' if apart[1:] else 'is'} {words} than {name} beyond chance."
+    if tied := [run for run in runs if differ[run] is False]:
         yield f"{_names(table, tied)} cannot be told apart from {name}."
+
+
+def _quoted(finding: Finding) -> str:
+    return f"“{finding.plain_label or finding.label}”"
 
 
 def _names(table: Table, runs: Sequence[int]) -> str:
     return listed(table.runs[run] for run in runs)
+
+
+def _few_names(table: Table, runs: Sequence[int]) -> str:
+    return listed((table.runs[run] for run in runs), most=_MOST_NAMED)
