@@ -24,8 +24,8 @@ class Finding:
 
     Attributes:
         label: its name for display, which must make sense with no other row beside it.
-        formula: SQL over `source`, which has an interval if it is made of `avg`, `sum` and `count`; or a
-            whole `select` of one value. By default the mean of the column that has its name.
+        formula: SQL over `source`, which has an interval if it is made of `avg`, `sum` and `count` and is
+            no plain total; or a whole `select` of one value. By default the mean of the column of its name.
         unit: score, count or %.
         better: higher or lower, if either is.
         source: the view that the formula reads. By default the one that shows the analysis's columns.

@@ -38,7 +38,7 @@ class Formula:
     counting: str = ""
 
     @property
-    def has_interval(self) -> bool:
+    def is_resampled(self) -> bool:
         return bool(self.over_totals)
 
 

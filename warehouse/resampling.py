@@ -72,6 +72,7 @@ class Figures:
         self._totals = np.zeros((len(self.image_ids), 2 * len(self._terms)))  # each term's sum, then count
         for table in tables[: len(queries)]:
             self._fill(table)
+        self._plain_totals = self._growing_with_images()
 
     def replace(self, finding: str, values: Mapping[str, float]) -> None:
         """Give some images another value of a finding that is the mean of what each has once."""
@@ -80,7 +81,7 @@ class Figures:
         self._fill(pa.table({"image_id": list(values), str(number): list(values.values())}))
 
     def estimates(self) -> dict[str, float]:
-        """The findings that have intervals, over the images as they are."""
+        """The findings that follow from sums or a median, over the images as they are."""
         figures = self._evaluated([np.arange(len(self.image_ids))[None]]) if self.image_ids else {}
         return {finding: float(values[0]) for finding, values in figures.items()}
 
@@ -93,12 +94,16 @@ class Figures:
         }
 
     def resampled(self, resamples: int = RESAMPLES, seed: int = 0) -> dict[str, np.ndarray]:
-        """The same in each resample, NaN where undefined. A seed draws the same places for any run."""
+        """The same in each resample, NaN where undefined. A seed draws the same places for any run.
+
+        A total, such as a number of refusals, is left out: it is a fact of this run, and estimates nothing.
+        """
         if (count := len(self.image_ids)) < 2:
             return {}
         random, step = np.random.default_rng(seed), max(1, _DRAWS_AT_ONCE // count)
         sizes = (min(step, resamples - start) for start in range(0, resamples, step))
-        return self._evaluated(random.integers(count, size=(size, count)) for size in sizes)
+        drawn = self._evaluated(random.integers(count, size=(size, count)) for size in sizes)
+        return {name: drawn[name] for name in drawn if name not in self._plain_totals}
 
     def among(self, places: Sequence[int]) -> "Figures":
         """Those of some of its images."""
@@ -140,6 +145,15 @@ class Figures:
         """Raise DuckDB's error for a faulty formula, also where there is no image."""
         self.others()
         self._evaluated([np.zeros((1, 0), int)])
+
+    def _growing_with_images(self) -> set[str]:
+        """The findings that twice the images would double. Made-up sums tell that where a run's are 0."""
+        if not self._aggregates:
+            return set()
+        once = 1 + np.random.default_rng(0).random(len(self._aggregates))
+        growth = [2 if function in ("sum", "count") else 1 for function, _ in self._aggregates]
+        figures = self._applied(np.vstack([once, once * growth]))
+        return {name for name, (one, two) in figures.items() if one and np.isclose(two, 2 * one, atol=0)}
 
     def _fill(self, table: pa.Table) -> None:
         places = {image: place for place, image in enumerate(self.image_ids)}

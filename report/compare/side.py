@@ -63,7 +63,7 @@ class Side:
     def sums(self, shared: list[str], names: Collection[str]) -> Figures:
         """Those of the named findings that follow from sums over images."""
         formulas = formulas_of(one for one in self.findings.values() if one.name in names)
-        summed = {name for name, formula in formulas.items() if formula.has_interval}
+        summed = {name for name, formula in formulas.items() if formula.is_resampled}
         declarations = [
             replace(one, findings=tuple(f for f in one.findings if f.name in summed), tallies={})
             for one in self.snapshot.declarations()
@@ -81,7 +81,7 @@ class Side:
     def others(self, shared: list[str], names: Collection[str]) -> tuple[dict[str, Figure], list[Finding]]:
         """The rest of the named findings on these images, and those that only the whole run has."""
         formulas = formulas_of(one for one in self.findings.values() if one.name in names)
-        wanted = {name for name in formulas if name in self.stored and not formulas[name].has_interval}
+        wanted = {name for name in formulas if name in self.stored and not formulas[name].is_resampled}
         if len(self.images) == len(shared) and all(self.stored[name].image_count for name in wanted):
             return {name: self.stored[name] for name in wanted}, []
         findings, lost, tallies = list[Finding](), list[Finding](), dict[str, str]()

@@ -45,7 +45,7 @@ class Mine(Analysis):
 )
 def test_only_sums_over_images_are_resampled(formula, aggregates):
     [found] = formulas_of([Finding("f", "", "", formula, source="captions")]).values()
-    assert (list(found.aggregates.values()), found.has_interval) == (aggregates, bool(aggregates))
+    assert (list(found.aggregates.values()), found.is_resampled) == (aggregates, bool(aggregates))
 
 
 def test_a_derived_column_keeps_its_texts():
