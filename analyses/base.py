@@ -178,6 +178,7 @@ class Analysis(Configurable):
     reads: ClassVar[str] = "captions"
     tallies: ClassVar[Mapping[str, str]] = {}
     is_default: ClassVar[bool] = True
+    signed_as: ClassVar[Sequence[str]] = ()  # a built-in one's findings rest on these signatures, or its own
     offer: ClassVar[str] = ""  # what a run that could have it is told
     # A task costs Prefect and Dask about half a second, so a shard should take much longer than that.
     shard_size: int = 1_000
@@ -197,6 +198,11 @@ class Analysis(Configurable):
     def signature(self) -> str | Mapping[str, str]:
         """Names all that decides the results. A worker whose own differs commits nothing."""
         return "|".join([f"{self.name}:{self.version}", *self.described_options()])
+
+    @classmethod
+    def bearing_on(cls, finding: str, signature: str) -> str:
+        """The part of a built-in analysis's signature that decides one of its findings."""
+        return signature
 
     def asked_model(self) -> "Prompted | None":
         """The model that a built-in analysis asks. The number of workers, and its journal, follow from it."""

@@ -32,7 +32,7 @@ def compare(
     resamples: int = 1000,
     seed: int = 0,
 ) -> "Comparison":
-    """Runs side by side, as `capscope compare` gives them. Each is a name, a pattern, a result or a list.
+    """One run or several, as `capscope compare` gives them. Each is a name, a pattern, a result or a list.
 
     The result's fields are the keys of the command's JSON, and `table("latex")` writes its other formats.
     Given a baseline, `is_worse` is what `--fail-if-worse` goes by.

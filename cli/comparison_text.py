@@ -24,7 +24,7 @@ def print_comparison(result: Comparison, *, with_images: bool) -> None:
         say()
     for sentence in filter(None, [*grid.verdict_lines(result), grid.ties_sentence(result)]):
         say(sentence)
-    if not with_images:
+    if not with_images or grid.is_single(result):
         return
     say()
     pair = "" if is_pair else f", from A, {result.a!r}, to B, {result.b!r}"

@@ -52,6 +52,7 @@ def write_report(
     out: Path,
     *,
     by: str | None = None,
+    axis: str | None = None,
     baseline: str | None = None,
     metrics: Sequence[str] = (),
     images: Path | None = None,
@@ -78,10 +79,9 @@ def write_report(
     ]
     comparison, said, known = None, None, choices.known_findings(sides)
     if by or not is_single:
-        split = by and choices.METADATA + by.removeprefix(choices.METADATA)
         further = [one.name for question in QUESTIONS for one in spoken(known, question, kind)]
         comparison, whole = compare_sides(
-            sides, by=split, baseline=baseline, metrics=chosen, top=0, further=further
+            sides, by=by, axis=axis, baseline=baseline, metrics=chosen, top=0, further=further
         )
         shape = Shape(kind, len(shared), comparison.has_several_captions)
         runs_figures = dict(zip(names, whole.figures, strict=True))

@@ -15,6 +15,7 @@ class Cider(Analysis):
     """An image's CIDEr, which depends on the run's other images."""
 
     name, level, needs, reads = "cider_scores", "run", ("references",), "best"
+    signed_as = ("cider",)
     columns = (Column("image_id", str, "The image."), Column("cider", float, "CIDEr-D.", shown=False))
     findings = (
         score_finding("cider", "CIDEr", "Consensus of each image's best caption with its references, "

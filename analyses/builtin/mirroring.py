@@ -6,6 +6,7 @@ from capscope.analyses.finding import Finding
 
 class Mirroring(Analysis):
     name, level, needs, topic = "mirroring", "run", ("mirror", "phrases"), "Mirroring"
+    signed_as = ("parser",)
     findings = (
         Finding("mirror_tuple_change_percent", "Tuples changed by mirroring",
             "Of the tuples said of an image or of its mirror image, the share said of only one.",

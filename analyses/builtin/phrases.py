@@ -61,6 +61,7 @@ class Phrases(UsesParser):
     """A distinct caption or reference, split into words and parsed."""
 
     name, level, reads, topic = "phrases", "phrase", "all", "Output"
+    signed_as = ("overlap",)
     shard_name, activity, shard_size = "parse", "parse captions", 50_000
     columns = (
         Column("normalised", str, "The text in lower case, without punctuation.", shown=False),

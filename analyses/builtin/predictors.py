@@ -59,6 +59,7 @@ class Predictors(Analysis):
     """A cross-validated predictor of the distinct set."""
 
     name, level, needs, topic = "predictors", "run", ("phrases", "scores"), "Predictor"
+    signed_as = ("svm", "context_predictor", "spice")
     columns = (
         _stored("predictor", str, "svm is the thesis's, on box and score; context also sees other captions."),
         _stored("skipped_because", str, "Why it was not fitted."),

@@ -33,6 +33,7 @@ class Selections(UsesSelector):
     """The selector's choice among an image's captions."""
 
     name, level, needs, topic = "selections", "image", ("phrases",), "Selection"
+    signed_as = ("selector",)
     shard_name, activity = "select", "select captions"
     # A selector keeps at least one caption.
     closed_form = """

@@ -35,6 +35,7 @@ class Spice(UsesParser):
     """An image's captions against its references."""
 
     name, level, needs, reads, topic = "scores", "image", ("references", "phrases"), "texts", "SPICE"
+    signed_as = ("spice",)
     shard_name, activity = "spice", "score with SPICE"
     columns = (
         _of_set("distinct_count", int, "Size of the distinct set C*.", sql=_DISTINCT_COUNT,

@@ -66,6 +66,7 @@ class StandardScores(UsesMeteor):
     """An image's best caption under BLEU, ROUGE-L and METEOR, with their additive statistics."""
 
     name, level, needs, reads = "standard_scores", "image", ("references",), "best"
+    signed_as = ("standard",)
     shard_name, activity, shard_size = "standard", "score with BLEU and METEOR", 5_000
     columns = (
         *(_stored(f"bleu_{n}", float, f"BLEU-{n}.") for n in _ORDERS),
@@ -101,6 +102,10 @@ class StandardScores(UsesMeteor):
 
     def signature(self) -> dict[str, str]:
         return {"standard": statistics_signature(self.paraphrases)}
+
+    @classmethod
+    def bearing_on(cls, finding: str, signature: str) -> str:
+        return signature if finding.startswith("meteor") else signature.partition("|meteor")[0]
 
     def compute(self, items: list[ImageItem], context: Context) -> Iterator[Row]:
         from capscope.metrics.standard.statistics import image_statistics

@@ -46,7 +46,7 @@ def compare(
     ] = TableFormat.TABLE,
     warehouse: options.WarehouseFolder = options.DEFAULT_WAREHOUSE,
 ) -> None:
-    """Set runs side by side on the images that they share, and say which differences are real."""
+    """Print a run's table of scores, or set several side by side and say which differences are real."""
     from capscope.cli.comparison_text import gate_lines, print_comparison
     from capscope.report.compare.comparison import compare_runs
     from capscope.report.compare.grid import reservations, verdict_lines
@@ -54,7 +54,7 @@ def compare(
     from capscope.warehouse.connection import reading
 
     if fail_if_worse and baseline is None:
-        raise InputError("--fail-if-worse needs --baseline RUN")
+        raise InputError("--fail-if-worse needs --baseline RUN, and another run to set against it")
     opened = Warehouse.open(warehouse)
     with reading():
         result = compare_runs(

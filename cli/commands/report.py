@@ -37,7 +37,7 @@ def report(
         int | None, Option(min=0, metavar="N", help="The most images to show. By default 150.")
     ] = None,
     by: Annotated[
-        str | None, Option(metavar="COLUMN", help="Metadata of the images, to split the scores by.")
+        str | None, Option(metavar="COLUMN", help="Metadata to split the scores by, or a score to sort by.")
     ] = None,
     baseline: options.Baseline = None,
     metrics: Annotated[
@@ -47,7 +47,7 @@ def report(
 ) -> None:
     """Write the findings and the pictures of one run, or of several, as one HTML file that opens offline."""
     from capscope.warehouse.connection import reading
-    from capscope.warehouse.picking import pick_runs
+    from capscope.warehouse.picking import pick_series
     from capscope.warehouse.runs import load_run
 
     if figure_format and not figures:
@@ -56,7 +56,7 @@ def report(
         raise InputError(f"{figures} is a file; --figures takes a folder")
     local_path(out or "")  # refuses a URL
     opened = Warehouse.open(warehouse)
-    runs = pick_runs(opened, [run, *(more or ())], baseline)
+    runs, axis = pick_series(opened, [run, *(more or ())], baseline)
     for record in (load_run(opened, name) for name in runs):
         if record.status != "complete":
             say_aside(
@@ -76,6 +76,7 @@ def report(
             runs,
             out,
             by=by,
+            axis=axis,
             baseline=baseline,
             metrics=metrics or (),
             images=images,

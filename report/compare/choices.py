@@ -10,7 +10,7 @@ from capscope.base.errors import InputError
 from capscope.report.compare.side import Side
 from capscope.report.evidence import is_too_few
 from capscope.report.relevance import headlines
-from capscope.warehouse.picking import natural_order
+from capscope.warehouse.picking import value_order
 
 MOST_GROUPS = 50
 METADATA = "metadata:"
@@ -19,6 +19,8 @@ _WITHOUT_VALUE = "(none)"
 
 def shared_images(sides: Sequence[Side]) -> list[str]:
     shared = set(sides[0].images)
+    if not shared and not sides[1:]:
+        raise InputError(f"run {sides[0].record.run!r} has no image with a caption")
     for place, side in enumerate(sides):
         example = min(shared, default="none")
         if not (shared := shared & side.images.keys()):
@@ -41,14 +43,21 @@ def scored_images(sides: Sequence[Side]) -> tuple[list[str], list[str]]:
     scored = sorted(set.intersection(*([images for images in own if images] or [set()])))
     if len(scored) in (0, len(shared)):
         return shared, []
-    only = f"only {len(scored):,} of the {len(shared):,} shared images have references"
+    only = f"only {len(scored):,} of the {len(shared):,} {'shared ' * (len(sides) > 1)}images have references"
     if is_too_few(len(scored), len(shared)):
         return shared, [f"{only}, and count in the scores that need them"]
     return scored, [f"{only}, and every figure is of those"]
 
 
 def common_measures(sides: Sequence[Side]) -> list[str]:
-    return sorted(set.intersection(*({*side.measures()} for side in sides)))
+    """Those that every run has values of."""
+    return sorted(set.intersection(*(side.filled_measures() for side in sides)))
+
+
+def measure_or_metadata(sides: Sequence[Side], by: str | None) -> tuple[str | None, str | None]:
+    """What `--by` names: a measure to order images by, or else metadata to split the table by."""
+    is_measure = by and all(by in side.measures() for side in sides) and by in common_measures(sides)
+    return (by, None) if is_measure else (None, by)
 
 
 def groups_by(
@@ -59,22 +68,33 @@ def groups_by(
     names, wanted = sorted({name for _, name, _ in rows}), column.removeprefix(METADATA)
     matching = [wanted] if wanted in names else [name for name in names if name.lower() == wanted.lower()]
     if not matching:
+        measures = common_measures(sides)
+        usable = (name for name in names if len(_grouped(rows, [name], shared)[0]) <= MOST_GROUPS)
+        offered = ", ".join(METADATA * (name in measures) + name for name in usable)
+        offered = offered or f"they have none with at most {MOST_GROUPS} values"
         raise InputError(
-            f"--by {column}: choose a column of the images' metadata "
-            f"({', '.join(names) or 'they have none'}), or one of {', '.join(common_measures(sides))}"
+            f"--by {column}: choose a column of the images' metadata ({offered}), "
+            f"or one of {', '.join(measures)}"
         )
+    groups, disputed = _grouped(rows, matching, shared)
+    if len(groups) > MOST_GROUPS:
+        raise InputError(f"--by {column}: it has {len(groups):,} values, and the limit is {MOST_GROUPS}")
+    warning = f"the runs disagree on the {wanted} of {disputed:,} images, which take the first run's"
+    order = sorted(groups, key=lambda value: (value == _WITHOUT_VALUE, value_order(value)))
+    return {value: groups[value] for value in order}, [warning] * bool(disputed)
+
+
+def _grouped(
+    rows: list[tuple[str, str, str]], matching: list[str], shared: list[str]
+) -> tuple[dict[str, list[int]], int]:
+    """Also counts the images that have more than one value."""
     values, groups = defaultdict(list), defaultdict(list)
     for image, name, value in rows:
         if name in matching:
             values[image].append(value)
     for place, image in enumerate(shared):
         groups[values.get(image, [_WITHOUT_VALUE])[0]].append(place)
-    if len(groups) > MOST_GROUPS:
-        raise InputError(f"--by {column}: it has {len(groups):,} values, and the limit is {MOST_GROUPS}")
-    disputed = sum(len({*values.get(image, ())}) > 1 for image in shared)
-    warning = f"the runs disagree on the {wanted} of {disputed:,} images, which take the first run's"
-    order = sorted(groups, key=lambda value: (value == _WITHOUT_VALUE, natural_order(value)))
-    return {value: groups[value] for value in order}, [warning] * bool(disputed)
+    return groups, sum(len({*values.get(image, ())}) > 1 for image in shared)
 
 
 def known_findings(sides: Sequence[Side]) -> dict[str, Finding]:
@@ -108,7 +128,7 @@ def chosen_metrics(sides: Sequence[Side], asked: Sequence[str]) -> list[str]:
         if not found:
             topics = ", ".join(dict.fromkeys(one.topic for one in known.values()))
             raise InputError(
-                f"--metrics {word}: these runs have no such finding; name one of the view `findings`, "
+                f"--metrics {word}: there is no such finding; name one of the view `findings`, "
                 f"a pattern, all, or a topic: {topics}"
             )
         chosen += found

@@ -1,4 +1,4 @@
-"""Any number of runs on the images that they share: a table, its tests, and the images that differ most."""
+"""One run, or several on the images that they share: a table, its tests, and the images that differ most."""
 
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,12 +10,13 @@ from capscope.base.wording import listed
 from capscope.report.compare import choices, fairness, tables
 from capscope.report.compare.scores import Group, Row, Table
 from capscope.report.compare.side import Side
+from capscope.report.compare.signatures import signatures_of
 from capscope.report.compare.verdict import against_baseline, verdicts
 from capscope.report.relevance import leading_kind, merits
 from capscope.warehouse.connection import Snapshot
 from capscope.warehouse.declared_views import by_topic
 from capscope.warehouse.layout import Warehouse
-from capscope.warehouse.picking import pick_runs
+from capscope.warehouse.picking import axis_of, pick_series
 from capscope.warehouse.resampling import RESAMPLES
 
 _THREADS = 2
@@ -23,7 +24,7 @@ _THREADS = 2
 
 @dataclass(frozen=True)
 class Comparison:
-    """Its fields are the keys of the command's JSON.
+    """Its fields are the keys of the command's JSON. Of one run, all that needs a second is empty or null.
 
     Attributes:
         a: with `b`, the pair whose images `changed_images` lists. Every difference there is b minus a.
@@ -41,6 +42,9 @@ class Comparison:
             some run could not be tested at all.
         regressions: the cells of `scores` that make it so.
         has_several_captions: whether an image has more than one, so that a column's `of_captions` matters.
+        has_chosen_columns: whether the metrics were asked for, and are not the usual ones.
+        axis: the label whose numbers the runs' curve goes by, if they have one.
+        signatures: each `signature` that the columns rest on, with its `name`, `metrics` and `runs`.
     """
 
     a: str
@@ -65,6 +69,9 @@ class Comparison:
     is_worse: bool | None
     regressions: list[Row] = field(repr=False)
     has_several_captions: bool = field(repr=False)
+    has_chosen_columns: bool = field(repr=False)
+    axis: str | None = field(repr=False)
+    signatures: list[Row] = field(repr=False)
 
     def table(self, form: str = "markdown") -> str:
         """As csv, markdown or latex."""
@@ -87,12 +94,13 @@ def compare_runs(
     seed: int = 0,
 ) -> Comparison:
     """Runs are names or patterns. `by` is a measure to order images by, or metadata to split the table by."""
-    names = pick_runs(warehouse, runs, baseline)
-    if len(names) < 2 and len(runs) < 2:
-        raise InputError(
-            f"name at least two runs, or a pattern that matches them; this is only {listed(names)}"
-        )
-    sides = open_sides(warehouse, names * 2 if len(names) == 1 else names)
+    if not runs:
+        raise InputError("name a run, or a pattern that matches some")
+    names, axis = pick_series(warehouse, runs, baseline)
+    is_control = len(names) == 1 and runs.count(names[0]) > 1  # a run against itself, as asked
+    if baseline is not None and len(names) == 1 and not is_control:
+        raise InputError(f"--baseline {baseline} is the only run here: name another to set against it")
+    sides = open_sides(warehouse, names * 2 if is_control else names)
     comparison, _ = compare_sides(
         sides,
         by=by,
@@ -102,7 +110,10 @@ def compare_runs(
         resamples=resamples,
         seed=seed,
         lists_all=len(sides) == 2 and not metrics,
+        axis=axis,
     )
+    if by and not sides[1:] and not comparison.split_by:
+        comparison.warnings.append(f"--by {by} orders images, which `report` shows and this table does not")
     return comparison
 
 
@@ -123,13 +134,14 @@ def compare_sides(
     seed: int = 0,
     lists_all: bool = False,
     further: Collection[str] = (),
+    axis: str | None = None,
 ) -> tuple[Comparison, Group]:
     """Also returns each run's figures on the table's images, with the `further` findings among them.
 
     With `lists_all`, `metrics` of the result has every finding, and not only the table's.
     """
     names, (shared, unscored) = [side.record.run for side in sides], choices.scored_images(sides)
-    measure, split_by = (by, None) if by is None or by in choices.common_measures(sides) else (None, by)
+    measure, split_by = choices.measure_or_metadata(sides, by)
     parts, warnings = choices.groups_by(sides, split_by, shared) if split_by else ({}, [])
     known = choices.known_findings(sides)
     chosen = choices.chosen_metrics(sides, metrics)
@@ -145,14 +157,13 @@ def compare_sides(
         figures |= more
     warnings = [*unscored, *fairness.differences_of_setup(sides, shared, whole.figures), *warnings]
     if labels := dict.fromkeys(one.label for own in lost for one in own):
-        warnings.append(
-            f"a run that has more than the shared images is given no {listed(labels, 'or')}: "
-            "that needs a whole run"
-        )
+        which = "a run that has more than the shared images" if sides[1:] else "a part of a run"
+        warnings.append(f"{which} is given no {listed(labels, 'or')}: that needs a whole run")
 
     findings = [known[name] for name in chosen if any(name in own for own in whole.figures)]
     if not findings:
-        raise InputError(f"the runs have no value of {listed(chosen)} on their shared images")
+        where = "on the runs' shared images" if sides[1:] else f"in run {names[0]!r}"
+        raise InputError(f"there is no value of {listed(chosen)} {where}")
     table = Table(
         names,
         findings,
@@ -165,6 +176,7 @@ def compare_sides(
     found = verdicts(table, sides, leading_kind({side.kind for side in sides}))
     is_worse, regressions = against_baseline(table, sides, resamples)
     measure, first, second = _pair_to_show(sides, table, measure, found)
+    changed = _most_changed(sides[first], sides[second], measure, shared) if top and sides[1:] else []
     comparison = Comparison(
         a=names[first],
         b=names[second],
@@ -175,7 +187,7 @@ def compare_sides(
         notes=_notes(sides, chosen),
         metrics=_differences(table, known if lists_all else chosen) if len(sides) == 2 else [],
         changed_by=measure,
-        changed_images=_most_changed(sides[first], sides[second], measure, shared)[:top] if top else [],
+        changed_images=changed[:top],
         runs=[_described(side) for side in sides],
         baseline=baseline,
         split_by=split_by and split_by.removeprefix(choices.METADATA),
@@ -188,6 +200,9 @@ def compare_sides(
         is_worse=is_worse,
         regressions=regressions,
         has_several_captions=any(side.shape.has_several for side in sides),
+        has_chosen_columns=bool(metrics),
+        axis=axis or axis_of([side.record.labels for side in sides]),
+        signatures=signatures_of(sides, [one.name for one in findings], whole.figures),
     )
     return comparison, whole
 
@@ -264,8 +279,6 @@ def _pair_to_show(
 
 def _most_changed(first: Side, second: Side, measure: str, shared: list[str]) -> list[Row]:
     a, b = first.values(measure), second.values(measure)
-    if not a or not b:
-        raise InputError(f"--by {measure}: the runs do not both have it, as when it needs references")
     changed = [image for image in shared if image in a and image in b and abs(b[image] - a[image]) > 1e-12]
     return [
         {"image_id": image, "a": a[image], "b": b[image], "difference": b[image] - a[image]}

@@ -1,12 +1,12 @@
 """What makes a comparison of runs unfair: the metrics that rank no run, and warnings that name the runs."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 
 from capscope.analyses.inputs import INPUTS
 from capscope.base.wording import listed
 from capscope.report.compare.side import Side
+from capscope.report.compare.signatures import footing
 from capscope.warehouse.resampling import Figure
 
 _TRUTHS = [need for need, one in INPUTS.items() if one.compared_by]
@@ -21,13 +21,8 @@ def footings(sides: Sequence[Side], shared: list[str]) -> dict[str, list[Hashabl
         for declared in side.snapshot.declarations():
             for one in declared.findings:
                 needs = {*one.needs, *(declared.needs if declared.is_added else ())}
-                signature = side.record.signatures.get(declared.name) or side.record.signatures.get(
-                    one.name, ""
-                )
-                if "corpus" in declared.needs:  # each model has its own training captions
-                    signature = re.sub(r"\|corpus:\w+", "", signature)
-                footing = signature, *(truths[need] for need in _TRUTHS if need in needs)
-                found[one.name][place] = place if is_unchecked and not one.ranks_paragraphs else footing
+                own = footing(side, declared, one), *(truths[need] for need in _TRUTHS if need in needs)
+                found[one.name][place] = place if is_unchecked and not one.ranks_paragraphs else own
     return found
 
 

@@ -1,11 +1,12 @@
 """A comparison laid out as rows and columns, with the words that explain it, for every format alike."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from capscope.base.wording import counted, listed
 from capscope.report.compare.scores import Row
+from capscope.report.compare.signatures import CLEANING
 from capscope.report.compare.verdict import NOT_RANKED
 from capscope.report.evidence import span
 
@@ -13,6 +14,11 @@ if TYPE_CHECKING:
     from capscope.report.compare.comparison import Comparison
 
 Mark = Literal["best", "tied", "differs"]
+# By how a part of a signature starts, what a reader must know who sets its scores beside published ones.
+_OWN_IMPLEMENTATIONS = {
+    "spice:": "SPICE, and what rests on it here, is capscope's own implementation and not the Java tool's. "
+    "Their means are close, but their scores are not interchangeable."
+}
 
 
 class Line(NamedTuple):
@@ -35,7 +41,11 @@ def label_names(comparison: "Comparison") -> list[str]:
     return list(dict.fromkeys(name for run in comparison.runs for name in run["labels"]))
 
 
-def blocks(comparison: "Comparison") -> Iterator[Block]:
+def is_single(comparison: "Comparison") -> bool:
+    return len(comparison.runs) == 1
+
+
+def blocks(comparison: "Comparison", *, for_paper: bool = False) -> Iterator[Block]:
     cells = {(cell["group"], cell["run"], cell["metric"]): cell for cell in comparison.scores}
     labels = label_names(comparison)
     for part in comparison.groups:
@@ -49,17 +59,16 @@ def blocks(comparison: "Comparison") -> Iterator[Block]:
             for run in comparison.runs
         ]
         title = f"{'All' if group is None else f'{comparison.split_by}: {group}'} ({counted(count, 'image')})"
-        yield Block(
-            group, count, title if comparison.split_by else "", lines, _footers(comparison, lines, count)
-        )
+        footers = _footers(comparison, lines, None if for_paper else count)
+        yield Block(group, count, title if comparison.split_by else "", lines, footers)
 
 
-def _footers(comparison: "Comparison", lines: list[Line], image_count: int) -> dict[str, list[str]]:
-    """Only what the legend's count and a run's one caption an image do not already say."""
+def _footers(comparison: "Comparison", lines: list[Line], said_count: int | None) -> dict[str, list[str]]:
+    """Only what `said_count` and a run's one caption an image do not already say."""
     columns = zip(*(line.cells for line in lines), strict=True)
     counts = [{cell["image_count"] for cell in cells if cell} for cells in columns]
     footers = {}
-    if set().union(*counts) - {image_count}:
+    if set().union(*counts) - {said_count}:
         footers["images"] = [span(own) if own else "" for own in counts]
     if comparison.has_several_captions:
         footers["of captions"] = [column["of_captions"] for column in comparison.columns]
@@ -96,41 +105,68 @@ def heading(column: Row) -> str:
 
 def legend(comparison: "Comparison", signs: dict[Mark, str], *, for_paper: bool) -> list[str]:
     """`signs` says how the format shows each mark."""
-    scaled = [column["label"] for column in comparison.columns if for_paper and column["paper_scale"] != 1]
-    tested = (
-        f"{signs['tied']} cannot be told apart from it"
-        if comparison.baseline is None
-        else f"{signs['differs']} differs from the baseline, {comparison.baseline}"
-    )
-    total = comparison.shared_image_count
-    fewer = defaultdict(list)
-    for column in (one for one in comparison.columns if one["image_count"] < total):
-        fewer[column["image_count"]].append(f"“{column['label']}”")
-    exceptions = "".join(
-        f"; {listed(labels, most=len(labels))} of only {count:,}" for count, labels in fewer.items()
-    )
+    total, fewer, scaled = comparison.shared_image_count, defaultdict(list), defaultdict(list)
+    for column in comparison.columns:
+        if column["image_count"] < total:
+            fewer[column["image_count"]].append(f"“{column['label']}”")
+        if for_paper and column["paper_scale"] != 1:
+            scaled[column["paper_scale"]].append(f"“{column['label']}”")
+    exceptions = "".join(f"; {_all_of(labels)} of only {count:,}" for count, labels in fewer.items())
+    if for_paper and fewer:  # whose tables have that row
+        exceptions = ", or of fewer where the row “images” says so"
+    shared = "" if is_single(comparison) else " that all runs share"
+    sentences = [f"Scores are of {counted(total, 'image')}{shared}{exceptions}."]
+    if any(cell["low"] is not None for cell in comparison.scores):
+        sentences.append("± is half the width of the 95 % interval from resampling the images.")
+    sentences += [f"Multiplied by {scale}: {_all_of(labels)}." for scale, labels in scaled.items()]
+    if not is_single(comparison):
+        tested = (
+            f"{signs['tied']} cannot be told apart from it"
+            if comparison.baseline is None
+            else f"{signs['differs']} differs from the baseline, {comparison.baseline}"
+        )
+        sentences.append(
+            f"{signs['best']} is the best of its column, and {tested} (paired tests at 5 %, corrected for "
+            f"{counted(comparison.test_count, 'comparison')})."
+        )
+    return [*sentences, *reservations(comparison), *(_own_implementations(comparison) if for_paper else ())]
+
+
+def _own_implementations(comparison: "Comparison") -> list[str]:
+    parts = [part for row in comparison.signatures for part in row["signature"].split("|")]
     return [
-        f"Scores are of {counted(total, 'image')} that all runs share{exceptions}.",
-        "± is half the width of the 95 % interval.",
-        *([f"Multiplied by 100: {listed(scaled, most=len(scaled))}."] if scaled else []),
-        f"{signs['best']} is the best of its column, and {tested} (paired tests at 5 %, corrected for "
-        f"{counted(comparison.test_count, 'comparison')}).",
-        *reservations(comparison),
+        note for start, note in _OWN_IMPLEMENTATIONS.items() if any(one.startswith(start) for one in parts)
     ]
+
+
+def signature_lines(comparison: "Comparison") -> Iterator[tuple[str, str]]:
+    """What each signature is of, and the signature. Runs are named only where theirs differ."""
+    labels = {column["metric"]: f"“{column['label']}”" for column in comparison.columns}
+    variants = Counter(row["name"] for row in comparison.signatures)
+    for row in comparison.signatures:
+        subject = (
+            "Text cleaning" if row["name"] == CLEANING else _all_of([labels[one] for one in row["metrics"]])
+        )
+        yield subject + f" of {_all_of(row['runs'])}" * (variants[row["name"]] > 1), row["signature"]
+
+
+def _all_of(names: list[str]) -> str:
+    return listed(names, most=len(names))
 
 
 def reservations(comparison: "Comparison") -> Iterator[str]:
     """Why a column has no best, and what to know before reading one."""
+    aim = "go by" if is_single(comparison) else "call a run best"
     reasons = {
         f"Not ranked: {{}}. {NOT_RANKED}": lambda column: not column["is_ranked"],
-        "Too few images to call a run best: {}.": lambda column: column["has_too_few_images"],
+        f"Too few images to {aim}: {{}}.": lambda column: column["has_too_few_images"],
         "No best, because the leader says much less that is true, or much more that is false: {}.": (
             lambda column: column["is_traded"] and not column["has_too_few_images"]
         ),
     }
     for reason, holds in reasons.items():
         if names := [f"“{column['label']}”" for column in comparison.columns if holds(column)]:
-            yield reason.format(listed(names, most=len(names)))
+            yield reason.format(_all_of(names))
     labels = {column["metric"]: column["label"] for column in comparison.columns}
     for cell in comparison.scores:
         if cell["caveat"] and cell["group"] is None:

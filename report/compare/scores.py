@@ -138,7 +138,8 @@ class Table:
         """The tested pairs that nothing in the table tells apart."""
         tested = {pair for _, _, pair in self.p_values}
         apart = {pair for (_, _, pair), p_value in self.p_values.items() if p_value <= LEVEL}
-        return [[self.runs[first], self.runs[second]] for first, second in sorted(tested - apart)]
+        pairs = ([self.runs[first], self.runs[second]] for first, second in sorted(tested - apart))
+        return [pair for pair in pairs if pair[0] != pair[1]]
 
     def _pairs(self, finding: Finding) -> set[Pair]:
         footings = self.footings[finding.name]

@@ -1,5 +1,6 @@
 """One of the runs of a comparison."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
@@ -110,6 +111,18 @@ class Side:
         }
         own = {name: view for name, view in shown.items() if view}
         return own | of_headlines | {"caption_count": "image_analysis"}
+
+    def filled_measures(self) -> set[str]:
+        """Those of which some image has a value."""
+        names, filled = defaultdict(list), set()
+        for name, view in self.measures().items():
+            names[view].append(f'count("{name}") as "{name}"')
+        with OpenRun(self.snapshot) as run:
+            for table in run.in_batches(
+                *(f"select {', '.join(own)} from {view}" for view, own in names.items())
+            ):
+                filled |= {name for row in table.to_pylist() for name, count in row.items() if count}
+        return filled
 
     def values(self, measure: str) -> dict[str, float]:
         """Of each image that has one. A caption's column gives its mean."""

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from capscope.report.compare.comparison import Comparison
 
 ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
-_CSV_SUFFIXES = {"": "value", "_low": "low", "_high": "high", "_p": "p_value"}
+_CSV_SUFFIXES = {"": "value", "_low": "low", "_high": "high"}
 _CSV_BASES = ("_images", "_captions")
 # An underscore inside a word is no emphasis.
 _MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|&$~#!]|(?<![^\W_])_|_(?![^\W_])")
@@ -23,7 +23,8 @@ _MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|&$~#!]|(?<![^\W_])_|_(?![^\W_])")
 
 def as_csv(comparison: "Comparison") -> str:
     """Unscaled and unrounded. A metric's `_p` is the corrected p-value against the baseline or the best."""
-    measured = [column["metric"] + suffix for column in comparison.columns for suffix in _CSV_SUFFIXES]
+    keys = _CSV_SUFFIXES | ({} if grid.is_single(comparison) else {"_p": "p_value"})
+    measured = [column["metric"] + suffix for column in comparison.columns for suffix in keys]
     measured += [column["metric"] + suffix for column in comparison.columns for suffix in _CSV_BASES]
     split = [comparison.split_by] if comparison.split_by else []
     header = ["run"]
@@ -34,7 +35,7 @@ def as_csv(comparison: "Comparison") -> str:
     for block in grid.blocks(comparison):
         for line in block.lines:
             names = [line.run, *line.labels, *["(all)" if block.group is None else block.group] * len(split)]
-            values = [cell and cell[key] for cell in line.cells for key in _CSV_SUFFIXES.values()]
+            values = [cell and cell[key] for cell in line.cells for key in keys.values()]
             for column, cell in zip(comparison.columns, line.cells, strict=True):
                 values += [cell and cell["image_count"], cell and protect(column["of_captions"])]
             writer.writerow([*map(protect, names), block.image_count, *values])
@@ -49,7 +50,7 @@ def as_markdown(comparison: "Comparison") -> str:
         [*map(_escaped, split + names), *headings],
         ["---"] * len(split + names) + ["---:"] * len(headings),
     ]
-    for block in grid.blocks(comparison):
+    for block in grid.blocks(comparison, for_paper=True):
         part = [block.title.removeprefix(f"{comparison.split_by}: ")] * len(split)
         for line in block.lines:
             cells = (_cell(comparison, *pair) for pair in zip(comparison.columns, line.cells, strict=True))
@@ -60,6 +61,10 @@ def as_markdown(comparison: "Comparison") -> str:
     paragraphs = "".join(
         f"\n{_escaped(text)}\n" for text in [" ".join(legend), *grid.verdict_lines(comparison)]
     )
+    if signed := [
+        f"- {_escaped(subject)}: {_code(text)}\n" for subject, text in grid.signature_lines(comparison)
+    ]:
+        paragraphs += "".join(["\nSignatures:\n\n", *signed])
     return "".join(f"| {' | '.join(row)} |\n" for row in rows) + paragraphs
 
 
@@ -70,6 +75,12 @@ def _cell(comparison: "Comparison", column: Row, cell: Row | None) -> str:
     for mark in grid.marks(comparison, cell):
         value = {"best": "**{}**", "tied": "*{}*", "differs": "{}†"}[mark].format(value)
     return f"{value} ±{spread}" if spread else value
+
+
+def _code(text: str) -> str:
+    """Between more backticks than it holds in a row. Markdown drops the spaces that keep them apart."""
+    fence = "`" + max(re.findall("`+", text), default="")
+    return f"{fence}{' ' * ('`' in text)}{on_one_line(text)}{' ' * ('`' in text)}{fence}"
 
 
 def _escaped(text: str) -> str:
