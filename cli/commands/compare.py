@@ -46,7 +46,12 @@ def compare(
     ] = TableFormat.TABLE,
     warehouse: options.WarehouseFolder = options.DEFAULT_WAREHOUSE,
 ) -> None:
-    """Print a run's table of scores, or set several side by side and say which differences are real."""
+    """Print a run's table of scores, or set several side by side and say which differences are real.
+
+    Each difference is tested by swapping two runs' captions of random images, and the table is corrected
+    as a whole. Without --baseline every pair of runs counts, since any run might have come out best.
+    Where a run has more images than the table, its CIDEr and its counts of words are computed again.
+    """
     from capscope.cli.comparison_text import gate_lines, print_comparison
     from capscope.report.compare.comparison import compare_runs
     from capscope.report.compare.grid import reservations, verdict_lines

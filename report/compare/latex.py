@@ -51,16 +51,17 @@ _ACCENTS = dict(
 )
 _OTHER_LETTERS = "ßæÆøØłŁ–—‘’“”×"
 _PAGE_POINTS, _ROW_POINTS = (460, 430), 14  # a page's width, and the height that the notes leave
-_LONGEST_UNBROKEN = 20  # characters, which fit under the narrowest table
+_LONGEST_UNBROKEN = 32  # characters, which fit in the narrowest notes
 _OPENING = r"""% Needs \usepackage{booktabs}. With graphicx too, the table shrinks to fit the line.
 \noindent\begingroup
 \begin{lrbox}{2}"""
-# The notes are as wide as the table, or as the line if that is less. A hyphen would change a signature.
+# The notes are as wide as the table, but never wider than the line, nor so narrow that they run down the
+# page. A hyphen would change a signature.
 _BETWEEN = r"""\end{lrbox}%
-\ifdim\wd2<\linewidth \linewidth=\wd2
-\else\ifdefined\resizebox \sbox2{\resizebox{\linewidth}{!}{\usebox2}}\fi\fi
+\ifdefined\resizebox\ifdim\wd2>\linewidth \sbox2{\resizebox{\linewidth}{!}{\usebox2}}\fi\fi
+\dimen2=\ifdim\wd2>200pt \wd2\else 200pt\fi \ifdim\dimen2<\linewidth \linewidth=\dimen2 \fi
 \begin{minipage}{\linewidth}
-\usebox2\par\smallskip
+\makebox[\linewidth]{\usebox2}\par\smallskip
 \scriptsize\raggedright\hyphenpenalty=10000 \exhyphenpenalty=10000"""
 _CLOSING = r"\end{minipage}\endgroup"
 
