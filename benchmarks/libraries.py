@@ -1,6 +1,9 @@
 """DenseCap in float32 on one thread, beside the same network with its heavy layers in tuned libraries.
 
-Every side captions only the boxes that survive, and stops each caption at its end.
+Every side captions only the boxes that survive, and stops each caption at its end. PyTorch's layers are
+channels last. The kernels compute 3x3 convolutions by Winograd's F(4x4, 3x3), with ReLU and pooling fused;
+larger tiles miss the tolerances against the original. Numba compiles them for the CPU at hand. With AVX-512
+the linear layers are PyTorch's own, so a result with AVX2 says little about such a CPU.
 """
 
 import os
@@ -23,7 +26,7 @@ from capscope.models.captioner import load_captioner
 from capscope.models.settings import CaptionSettings
 
 _HEAVY_LAYERS = ("encoder", "proposer.trunk", "fc6", "fc7", "decoder.logits")
-_PHOTOS, _PROPOSALS = 4, (300, 1000)
+_PHOTOS, _PROPOSALS = 10, (300, 1000)
 _Layer = Callable[[Tensor], Tensor]
 
 
@@ -45,12 +48,21 @@ def run(data: Path, scale: float = 1.0) -> Iterator[Result]:
                 for name, side in sides.items():
                     caption = partial(side.caption, [photo], CaptionSettings(proposals=proposals))
                     times[name].append(cpu_seconds(partial(_keep, said[name], caption)))
-            ours = statistics.mean(times["capscope"])
+            means = {name: statistics.mean(seconds) for name, seconds in times.items()}
+            fastest = min(_LIBRARIES, key=means.__getitem__)
             for name in _LIBRARIES:
-                note = f"{agreement(said['capscope'], said[name]):.1%} of the captions agree"
-                yield Result(
-                    f"{proposals:,} proposals against {name}", statistics.mean(times[name]), ours, note
-                )
+                work = f"{proposals:,} proposals against {name}{' (the fastest)' * (name == fastest)}"
+                note = f"{_spread(times[name], times['capscope'])}; "
+                note += f"{agreement(said['capscope'], said[name]):.1%} of the captions agree"
+                yield Result(work, means[name], means["capscope"], note)
+
+
+def _spread(theirs: list[float], ours: list[float]) -> str:
+    ratios = [their / our for their, our in zip(theirs, ours, strict=True)]
+    return (
+        f"by photo {min(ratios):.2f} to {max(ratios):.2f}, with a median of {statistics.median(ratios):.2f} "
+        f"and capscope ahead on {sum(ratio > 1 for ratio in ratios)} of {len(ratios)}"
+    )
 
 
 def _keep(said: list, caption: Callable[[], list]) -> None:
