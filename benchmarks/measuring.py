@@ -3,14 +3,12 @@
 import json
 import multiprocessing
 import resource
-import shutil
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -19,7 +17,6 @@ import psutil
 
 CAPSCOPE = Path(sys.executable).with_name("capscope")
 _SAMPLE_SECONDS = 0.5
-_LAST_RELEASE = "53f1af5"  # 0.2.0
 _T = TypeVar("_T")
 
 
@@ -82,17 +79,6 @@ def cost_of(command: Sequence[object]) -> Cost:
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
     return Cost(time.perf_counter() - start, peak, largest, sum(cpu.values()))
-
-
-@contextmanager
-def last_release() -> Iterator[list[object]]:
-    """Its command, from this checkout's history and with the libraries that are installed."""
-    with tempfile.TemporaryDirectory() as folder:
-        archive = Path(folder, "release.tar")
-        git = ["git", "-C", str(Path(__file__).parent.parent), "archive", "--prefix=capscope/"]
-        subprocess.run([*git, "--output", str(archive), _LAST_RELEASE], check=True)
-        shutil.unpack_archive(archive, folder)
-        yield ["env", f"PYTHONPATH={folder}", CAPSCOPE]
 
 
 def best_seconds(command: Sequence[object], repeats: int = 7) -> float:

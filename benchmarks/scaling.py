@@ -1,4 +1,7 @@
-"""Import and analysis of 90 captions for each image of COCO val2014, beside the last release's of a tenth."""
+"""Import and analysis of 90 captions for each image of COCO val2014.
+
+Of an image's captions 72 are DenseCap's, and 18 are drawn from word bigrams. It has its real references.
+"""
 
 import json
 import random
@@ -6,7 +9,7 @@ import tempfile
 from itertools import chain, islice
 from pathlib import Path
 
-from benchmarks.measuring import CAPSCOPE, Cost, Result, best_seconds, cost_of, last_release
+from benchmarks.measuring import CAPSCOPE, Cost, Result, best_seconds, cost_of
 from benchmarks.phrases import drawn_phrases, real_captions
 from capscope.formats.datasets import load_dataset
 from capscope.formats.records import ImageEntry
@@ -22,24 +25,22 @@ def run(data: Path, scale: float = 1.0) -> list[Result]:
     images = load_dataset(None, data / "coco/captions_val2014.json.gz").images
     count = round(len(images) * scale)
     rows = count * (_REAL_PER_IMAGE + _DRAWN_PER_IMAGE)
-    with tempfile.TemporaryDirectory() as root, last_release() as release:
-        for number, command in enumerate((release, [CAPSCOPE])):
-            _import(command, data, images[:_START_UP_IMAGES], Path(root, f"compiles the kernels {number}"))
-        tenth = _import(release, data, images[: count // 10], Path(root, "tenth"))
-        whole = _import([CAPSCOPE], data, images[:count], folder := Path(root, "whole"))
-        note = f"{whole}, against {tenth}; {_distinct_captions(folder):,} distinct captions"
+    with tempfile.TemporaryDirectory() as root:
+        _import(data, images[:_START_UP_IMAGES], Path(root, "compiles the kernels"))
+        whole = _import(data, images[:count], folder := Path(root, "whole"))
+        note = f"{whole}; {_distinct_captions(folder):,} distinct captions"
         aggregate, findings = (
             best_seconds([CAPSCOPE, "sql", query, "--warehouse", folder])
             for query in (_PLAIN_AGGREGATE, "select * from findings")
         )
-    work = f"import of {count:,} images with {rows:,} captions, beside ten times a tenth"
+    work = f"import of {count:,} images with {rows:,} captions"
     return [
-        Result(work, 10 * tenth.seconds, whole.seconds, note),
+        Result(work, None, whole.seconds, note),
         Result("findings of that run", aggregate, findings),
     ]
 
 
-def _import(command: list[object], data: Path, images: list[ImageEntry], folder: Path) -> Cost:
+def _import(data: Path, images: list[ImageEntry], folder: Path) -> Cost:
     folder.mkdir()
     corpus = data / "visual-genome/phrases.txt"
     predictions, references = folder / "predictions.jsonl", folder / "references.json"
@@ -68,7 +69,7 @@ def _import(command: list[object], data: Path, images: list[ImageEntry], folder:
         "xywh",
         "--min-score=-100",
     ]
-    return cost_of([*command, "import", predictions, *flags, "--warehouse", folder])
+    return cost_of([CAPSCOPE, "import", predictions, *flags, "--warehouse", folder])
 
 
 def _distinct_captions(folder: Path) -> int:
