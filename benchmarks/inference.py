@@ -1,4 +1,8 @@
-"""DenseCap on one CPU thread, at the published size, beside the plain way to compute the same."""
+"""DenseCap on one CPU thread, at the published size, beside the plain way to compute the same.
+
+int8 rounds the linear layers' weights to 8 bits, and their inputs and the Winograd tiles to as many bits as a
+32-bit sum allows. Most of the starter's time is its encoder, so int8 hardly speeds it up.
+"""
 
 import itertools
 import tempfile

@@ -1,4 +1,7 @@
-"""Twenty questions about each photo behind one prefix, against asking them one by one with transformers."""
+"""Twenty questions about each photo behind one prefix, against asking them one by one with transformers.
+
+Neither side's time includes the loading of the model.
+"""
 
 import time
 from collections.abc import Iterator

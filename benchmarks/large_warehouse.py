@@ -1,4 +1,7 @@
-"""A commit, a small run and its publishing, among 10,000 parts and 50 runs, beside an empty warehouse."""
+"""A commit, a small run and its publishing, among 10,000 parts and 50 runs, beside an empty warehouse.
+
+A run checks only the parts that it reads.
+"""
 
 import statistics
 import tempfile

@@ -1,4 +1,8 @@
-"""Every analysis on 200 texts of 450 characters and of 4,500: real paragraphs, and a phrase in a loop."""
+"""Every analysis on 200 texts of 450 characters and of 4,500: real paragraphs, and a phrase in a loop.
+
+METEOR's time grows with the number of matching pairs of words, which for two loops is the square of their
+length.
+"""
 
 import tempfile
 from collections.abc import Iterator

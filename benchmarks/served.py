@@ -1,4 +1,7 @@
-"""`openai:` against a server that takes 200 ms to answer, with 32 requests at once."""
+"""`openai:` against a server that takes 200 ms to answer, with 32 requests at once.
+
+The photos are COCO's JPEGs, which are sent without being encoded again.
+"""
 
 import asyncio
 import json
