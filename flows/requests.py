@@ -82,7 +82,8 @@ class ModelOptions(CaptionSettings):
     reference_boxes: bool = option(False, "Caption the references' boxes, not the model's own.")
     model_options: dict[str, Any] = option(
         {},
-        "An option of a model of your own. A value env:NAME is that environment variable's. Repeatable.",
+        "An option of your own model or of a hub model's image processor, or a field of a served model's "
+        "requests. A value env:NAME is that environment variable's. Repeatable.",
         flag="--model-option",
         metavar="NAME=VALUE",
     )

@@ -27,6 +27,8 @@ def decode(decoder: StepDecoder, codes: Tensor, beams: int, length_penalty: floa
 
     Beam search returns the finished caption with the best log-probability / length ** length_penalty,
     where the length counts the end token. A caption that reaches `max_words` is finished without one.
+    The original DenseCap's experimental search has no penalty, fills the LSTM's hidden state from its cell
+    state after the first word, and can lose its best finished caption. This one does none of these.
     """
     captions: list[list[int]] = []
     at_once = max(1, _LOGITS_AT_ONCE // (beams * (decoder.end + 1)))

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from capscope.base.errors import InputError
 from capscope.models.answering.hub_files import absolute_name
 
+# It equals the first SmolVLM-500M on real models' errors, and beats it on absent objects and planted errors.
 DEFAULT_JUDGE = "hf:HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 KEY_VARIABLES = ("CAPSCOPE_JUDGE_API_KEY", "OPENAI_API_KEY")
 _SHARED_FLAG = re.compile(

@@ -60,7 +60,11 @@ class TrainingOptions(Options):
 class WholeImageTraining(TrainingOptions):
     """For NIC and the retrieval captioner."""
 
-    glove: Path | None = option(None, "Word vectors to start from, in GloVe's text format.", metavar="FILE")
+    glove: Path | None = option(
+        None,
+        "Word vectors to start from, in GloVe's text format: plain, gzipped or in a zip.",
+        metavar="FILE",
+    )
 
     def __post_init__(self) -> None:
         from capscope.formats.readers.glove import check_glove
