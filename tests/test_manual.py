@@ -56,6 +56,8 @@ def test_the_commands_run(page, offline, tmp_path, request):
         if "hf:HuggingFaceTB/SmolVLM-256M-Instruct" in words:
             words += ["--model", f"hf:{request.getfixturevalue('tiny_blip')}"]
             words += ["--judge", words[-1]] * ("--judge" in words)
+        if words[-1] == "--judge" and page == PAGES[0]:  # the job's own page runs the real one
+            words += [f"hf:{request.getfixturevalue('tiny_blip')}"]
         if "--endpoint" in words:
             words += ["--endpoint", request.getfixturevalue("chat").url]
         if "image_match" in words:
