@@ -20,7 +20,12 @@ def test_a_run_against_itself_gives_zero(undisturbed):
     assert {row["difference"] for row in result["metrics"]} == {0}
     untested = [row["metric"] for row in result["metrics"] if row["p_value"] != 1]
     assert untested == ["distinct_size_median"]  # swapping captions needs sums
-    assert {(row["low"], row["high"]) for row in result["metrics"]} == {(0, 0)}
+    totals = [row for row in result["metrics"] if row["low"] is None]
+    assert {(row["low"], row["high"]) for row in result["metrics"] if row not in totals} == {(0, 0)}
+    assert {row["metric"] for row in totals} == {
+        "images_with_references_only",
+        "images_with_references_only_corrected",
+    }
     assert result["changed_images"] == []
     assert "its runs: 'scenes'" in undisturbed("compare", "scenes", "other", status=2).stderr
 
