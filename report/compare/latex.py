@@ -59,7 +59,7 @@ _OPENING = r"""% Needs \usepackage{booktabs}. With graphicx too, the table shrin
 # page. A hyphen would change a signature.
 _BETWEEN = r"""\end{lrbox}%
 \ifdefined\resizebox\ifdim\wd2>\linewidth \sbox2{\resizebox{\linewidth}{!}{\usebox2}}\fi\fi
-\dimen2=\ifdim\wd2>200pt \wd2\else 200pt\fi \ifdim\dimen2<\linewidth \linewidth=\dimen2 \fi
+\dimen2=200pt \ifdim\wd2>\dimen2 \dimen2=\wd2 \fi \ifdim\dimen2<\linewidth \linewidth=\dimen2 \fi
 \begin{minipage}{\linewidth}
 \makebox[\linewidth]{\usebox2}\par\smallskip
 \scriptsize\raggedright\hyphenpenalty=10000 \exhyphenpenalty=10000"""

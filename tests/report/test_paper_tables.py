@@ -32,7 +32,8 @@ class Mine(Analysis):
         Finding("cat_count", "Cats", "", "sum(cats)", "count", better="lower"),
         Finding("cow_count", "Cows", "", "count(*) filter (where cats > 5)", "count"),
         Finding("cats_each", "Cats an image", "", "sum(cats) / count(*)", "count"),
-        Finding("cat_spice", "With cats", "", "avg(spice_all * cats)", source="image_analysis", paper_scale=10),
+        Finding("cat_spice", "With cats", "", "avg(spice_all * cats)", source="image_analysis",
+            paper_scale=10),
     ]
 
     def signature(self):
@@ -153,6 +154,8 @@ def test_chosen_columns_stay_in_one_row_and_shrink_to_the_line_with_graphicx(sys
     printed, log = compiled(table, tmp_path, r"\usepackage{graphicx}")
     assert "Overfull" not in log and bare(HOSTILE[:14]) in bare(printed)
     assert re.search(r"images( +30){8}", printed)
+    printed, log = compiled(table, tmp_path)  # too wide for the page, which its notes must not be
+    assert "Overfull" not in log and bare(OWN_SPICE) in bare(printed)
 
 
 def test_runs_are_ranked_only_on_the_metrics_whose_signatures_agree(systems, tmp_path):
