@@ -48,6 +48,7 @@ class Finding:
             A run that is clearly worse on it is not called best.
         plain_label: for those who have not read the thesis.
         short_label: the words beside its value where that is set large.
+        gist: a short sentence under that, which says what it is and on what scale. By default its meaning.
         measure: the column of `source` that holds each image's own value.
         ranks_paragraphs: False if it was checked on single sentences only.
         paper_scale: what papers multiply it by. By default 100 for capscope's own scores of quality.
@@ -77,6 +78,7 @@ class Finding:
     counterweight: str = ""
     plain_label: str = ""
     short_label: str = ""
+    gist: str = ""
     measure: str = ""
     ranks_paragraphs: bool = True
     paper_scale: int | None = None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from capscope.analyses.finding import QUESTIONS, Finding, Kind
 from capscope.analyses.inputs import INPUTS, skipped_name
 from capscope.base.wording import counted, format_value, listed
-from capscope.report.evidence import is_small_part, is_too_few, rests_on, span
+from capscope.report.evidence import is_small_part, rests_on, span
 from capscope.report.relevance import Shape, answering, suits
 from capscope.warehouse.resampling import Figure
 
@@ -34,11 +34,10 @@ class Statement(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """`figure` is the first statement's, to be set large. Without any, `needs` says what is lacking."""
+    """`lead` is the first statement's finding. Without any statement, `needs` says what is lacking."""
 
     title: str
-    figure: str
-    label: str
+    lead: Finding | None
     statements: list[Statement]
     needs: str
 
@@ -64,7 +63,9 @@ def answers(
     for question, needs in zip(QUESTIONS, _NEEDS, strict=True):
         verdict = next((one for one in verdicts if one["question"] == question), None)
         said = spoken(measured, question, shape.kind)
-        scant = [one for one in said if is_small_part(_fewest(figures[one.name], shape), shape.image_count)]
+        scant = [
+            one for one in said if is_small_part(fewest_images(figures[one.name], shape), shape.image_count)
+        ]
         said = [one for one in said if one not in scant]
         said.sort(key=lambda one: not verdict or one.name != verdict["metric"])
         main = {said[0].name, said[0].counterweight} if said else set()
@@ -74,8 +75,7 @@ def answers(
         closing = [] if verdict and verdict["metric"] in {one.name for one in scant} else closing
         closing += [Statement(verdict["sentence"], is_main=True, is_verdict=True)] if verdict else []
         statements = sorted([*statements, *closing], key=lambda one: not one.is_main)
-        large = _set_large(said[0], figures[said[0].name], verdict, shape) if said else ("", "")
-        found.append(Answer(f"How {question}", *large, statements, needs))
+        found.append(Answer(f"How {question}", next(iter(said), None), statements, needs))
     return found
 
 
@@ -111,7 +111,7 @@ def doubts(scored_count: int) -> Iterator[str]:
         )
 
 
-def _fewest(figures: ByRun, shape: Shape) -> int:
+def fewest_images(figures: ByRun, shape: Shape) -> int:
     counts = [one.image_count for one in figures.values() if one.image_count is not None]
     return min(counts, default=shape.image_count)
 
@@ -120,7 +120,7 @@ def _statement(
     finding: Finding, figures: ByRun, runs: Collection[str], shape: Shape, is_main: bool
 ) -> Statement:
     """Of several runs, it names the lowest and the highest."""
-    ends, lacking = _ends(finding, figures), [run for run in runs if run not in figures]
+    ends, lacking = both_extremes(finding, figures), [run for run in runs if run not in figures]
     value = " to ".join(
         f"{text} ({run})" if len(ends) > 1 or len(figures) == 1 < len(runs) else text
         for text, run in ends.items()
@@ -139,24 +139,13 @@ def _too_few(finding: Finding, figures: ByRun, shape: Shape) -> Statement:
     return Statement(f"{text}: too few to go by.", is_main=True)
 
 
-def _set_large(finding: Finding, figures: ByRun, verdict: Row | None, shape: Shape) -> tuple[str, str]:
-    if is_too_few(_fewest(figures, shape), shape.image_count):
-        return "", ""
-    label = finding.short_label or finding.plain_label or finding.label
-    if verdict and verdict["best"] and verdict["metric"] == finding.name:
-        return _worded(
-            finding, figures[verdict["best"][0]].value
-        ), f"{label}: {listed(verdict['best'], most=3)}"
-    return "–".join(_ends(finding, figures)).replace(" %–", "–"), label
-
-
-def _ends(finding: Finding, figures: ByRun) -> dict[str, str]:
+def both_extremes(finding: Finding, figures: ByRun) -> dict[str, str]:
     """The lowest and the highest value as text, each with its run."""
     ends = (pick(figures, key=lambda run: figures[run].value) for pick in (min, max))
-    return {_worded(finding, figures[run].value): run for run in ends}
+    return {worded(finding, figures[run].value): run for run in ends}
 
 
-def _worded(finding: Finding, value: float) -> str:
+def worded(finding: Finding, value: float) -> str:
     if "{%}" in finding.sentence:
         return format_value(100 * value, "%")
     is_fraction = finding.unit == "count" and value != round(value)

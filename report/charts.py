@@ -1,11 +1,13 @@
-"""The figures that go past the thesis: selection, the predictors, wrong and missed tuples, mirroring."""
+"""The figures that go past the thesis: selection, the predictors, unsupported and missed facts, mirroring."""
+
+from functools import partial
 
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from capscope.report.facts import KINDS, commonest_facts
 from capscope.report.reader import Row, RunReader
-from capscope.report.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, label
+from capscope.report.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, Chart, wrapped
 
 PREDICTORS = {"svm": "SVM on box and score", "context": "Predictor that sees C"}
 _METHODS = {
@@ -15,37 +17,39 @@ _METHODS = {
     "top_k": ("top k", ORANGE, "-"),
     "random": ("random", GREY, "-"),
 }
-_HALF_WIDTH = (5.2, 4.6)
+_WITH_LEGEND = 4.6
 
 
-def selection_figure(reader: RunReader) -> Figure | None:
+def selection_chart(reader: RunReader) -> Chart | None:
     largest = reader.overview["most_captions"]
     points = [row for row in reader.view("selection_curve") if row["subset_size"] <= largest]
     if largest < 2 or not points:
         return None
-    figure = Figure(figsize=_HALF_WIDTH)
-    axes = figure.subplots()
+    pooled = reader.findings.get("spice_all_mean", {}).get("value")
+    return Chart({"": partial(_selection, points, pooled)}, _WITH_LEGEND)
+
+
+def _selection(points: list[Row], pooled: float | None, axes: Axes) -> None:
     for method, (name, colour, dashes) in _METHODS.items():
         curve = [(row["subset_size"], row["spice"]) for row in points if row["method"] == method]
         width = 2.4 if method == "selected" else 1.3
         axes.plot(*zip(*curve, strict=True), dashes, color=colour, linewidth=width, label=name)
-    values = {name: row["value"] for name, row in reader.findings.items()}
-    if (pooled := values.get("spice_all_mean")) is not None:
+    if pooled is not None:
         axes.axhline(pooled, color=INK, linestyle=":", linewidth=1.1, label="all captions, f(C)")
     axes.set(xlabel="captions kept of each image", ylabel="mean pooled SPICE", ylim=(0, None))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     axes.grid(axis="y")
-    figure.legend(loc="outside lower center", ncols=2)
-    return figure
+    axes.figure.legend(loc="outside lower center", ncols=2, columnspacing=1, handlelength=1.5)
 
 
-def roc_figure(reader: RunReader) -> Figure | None:
-    points = reader.view("predictor_roc")
-    if not points:
+def roc_chart(reader: RunReader) -> Chart | None:
+    if not (points := reader.view("predictor_roc")):
         return None
     areas = {row["predictor"]: _area(row) for row in reader.view("predictors") if row["roc_auc"] is not None}
-    figure = Figure(figsize=_HALF_WIDTH)
-    axes = figure.subplots()
+    return Chart({"": partial(_roc, points, areas)}, _WITH_LEGEND)
+
+
+def _roc(points: list[Row], areas: dict[str, str], axes: Axes) -> None:
     for (predictor, name), colour in zip(PREDICTORS.items(), (ORANGE, BLUE), strict=True):
         rows = [row for row in points if row["predictor"] == predictor]
         if curve := sorted((row["false_positive_rate"], row["true_positive_rate"]) for row in rows):
@@ -54,8 +58,7 @@ def roc_figure(reader: RunReader) -> Figure | None:
     axes.plot([0, 1], [0, 1], ":", color=INK, linewidth=1.1, label="chance")
     axes.set(xlabel="false positive rate", ylabel="true positive rate", xlim=(0, 1), ylim=(0, 1.01))
     axes.grid()
-    figure.legend(loc="outside lower center")
-    return figure
+    axes.figure.legend(loc="outside lower center", fontsize=9, handlelength=1.2)
 
 
 def _area(row: Row) -> str:
@@ -64,49 +67,44 @@ def _area(row: Row) -> str:
     if row["positive_count"] is None:
         return text
     ends = f"{row['roc_auc_low']:.2f} to {row['roc_auc_high']:.2f}"
-    return f"{text}\n({ends}; {row['positive_count']:,} distinct captions of {row['image_count']:,} images)"
+    return f"{text} ({ends})\n{row['positive_count']:,} distinct captions of {row['image_count']:,} images"
 
 
-def tuples_figure(reader: RunReader) -> Figure | None:
-    errors = reader.query("tuple_errors")
-    if not errors:
+def facts_chart(reader: RunReader) -> Chart | None:
+    facts, panels = commonest_facts(reader), {}
+    for (verdict, every), colour in zip(facts.items(), (ORANGE, BLUE), strict=True):
+        for kind in KINDS:
+            rows = [row for row in every if row["kind"] == kind]
+            names, counts = ([row[key] for row in rows] for key in ("fact", "image_count"))
+            panels[f"{verdict.capitalize()} {kind}s"] = partial(
+                _ranking, names, counts, [f"{count:,}" for count in counts], colour, 10
+            )
+    return Chart(panels, 3.6, columns=3) if any(facts.values()) else None
+
+
+def mirror_chart(reader: RunReader) -> Chart | None:
+    if not (bins := reader.query("mirror_histogram")):
         return None
-    figure = Figure(figsize=(10.4, 6))
-    verdicts = [("wrong", "Unsupported", ORANGE), ("missed", "Missed", BLUE)]
-    for row_of_axes, (verdict, name, colour) in zip(figure.subplots(2, 3), verdicts, strict=True):
-        for axes, kind in zip(row_of_axes, ("object", "attribute", "relation"), strict=True):
-            rows = [row for row in errors if (row["verdict"], row["kind"]) == (verdict, kind)]
-            counts = [row["image_count"] for row in rows]
-            names = [label(" · ".join(row["tuple"]), 30) for row in rows]
-            _ranking(axes, names, counts, [f"{count:,}" for count in counts], colour, slots=10)
-            axes.set_title(f"{name} {kind}s", loc="left")
-    return figure
-
-
-def mirror_figure(reader: RunReader) -> Figure | None:
-    bins = reader.query("mirror_histogram")
-    if not bins:
-        return None
-    figure = Figure(figsize=(10.4, 4))
-    by_image, by_object = figure.subplots(1, 2)
-    starts, counts = ([row[column] for row in bins] for column in ("bin_start", "image_count"))
-    by_image.bar(starts, counts, 10, align="edge", color=BLUE, edgecolor="white")
-    by_image.set(title="By image", xlabel="tuples changed by mirroring", ylabel="images", xlim=(0, 100))
-    by_image.xaxis.set_major_formatter("{x:g} %")
-    by_image.yaxis.set_major_locator(MaxNLocator(integer=True))
     objects = reader.query("mirrored_objects")
-    names = [f"{label(row['object'], 24)} ({row['image_count']:,})" for row in objects]
+    names = [f"{row['object']} ({row['image_count']:,})" for row in objects]
     changes = [row["tuple_change"] for row in objects]
-    _ranking(by_object, names, changes, [f"{100 * change:.0f} %" for change in changes], PURPLE, slots=15)
-    by_object.set_title("By object (images that name it)")
-    return figure
+    by_object = partial(_ranking, names, changes, [f"{100 * one:.0f} %" for one in changes], PURPLE, 15)
+    return Chart({"By image": partial(_mirrored, bins), "By object (images that name it)": by_object}, 4)
+
+
+def _mirrored(bins: list[Row], axes: Axes) -> None:
+    starts, counts = ([row[column] for row in bins] for column in ("bin_start", "image_count"))
+    axes.bar(starts, counts, 10, align="edge", color=BLUE, edgecolor="white")
+    axes.set(xlabel="tuples changed by mirroring", ylabel="images", xlim=(0, 100))
+    axes.xaxis.set_major_formatter("{x:g} %")
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
 
 
 def _ranking(
-    axes: Axes, names: list[str], values: list[float], texts: list[str], colour: str, *, slots: int
+    names: list[str], values: list[float], texts: list[str], colour: str, slots: int, axes: Axes
 ) -> None:
     axes.bar_label(axes.barh(range(len(names)), values, 0.68, color=colour), texts, padding=3, fontsize=8.5)
-    axes.set_yticks(range(len(names)), names)
+    axes.set_yticks(range(len(names)), [wrapped(name, 32, 2) for name in names], linespacing=0.9)
     axes.set(xticks=[], xlim=(0, 1.25 * (max(values, default=0) or 1)), ylim=(slots - 0.5, -0.5))
     axes.tick_params(left=False)
     axes.spines["bottom"].set_visible(False)

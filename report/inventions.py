@@ -3,11 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from capscope.report.privacy import file_name
 from capscope.report.reader import Row, RunReader
-from capscope.warehouse.picking import natural_order
 
-_OBJECTS, _IMAGES_LISTED = 12, 500
+_OBJECTS = 12
 
 
 def truth_of(readers: Sequence[RunReader]) -> str | None:
@@ -32,10 +30,9 @@ def invented_objects(readers: Sequence[RunReader], shared: list[str]) -> list[Ro
             images[row["object"]][place] = {*(row["image_ids"] or ())}.intersection(shared)
     rows = []
     for name in sorted(images, key=lambda name: (-sum(map(len, images[name])), name))[:_OBJECTS]:
-        if every := sorted(set().union(*images[name]), key=natural_order):
+        if every := sorted(set().union(*images[name])):
             counts = [
                 len(own) if is_judged else None for own, is_judged in zip(images[name], judged, strict=True)
             ]
-            listed = list(map(file_name, every[:_IMAGES_LISTED]))
-            rows.append({"object": name, "counts": counts, "image_ids": every, "listed": listed})
+            rows.append({"object": name, "counts": counts, "image_ids": every})
     return rows

@@ -7,28 +7,21 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, LogNorm
-from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
 from capscope.report.reader import Row, RunReader
-from capscope.report.style import BLUE, GREY, ORANGE
+from capscope.report.style import BLUE, GREY, ORANGE, Chart
 
 _MSO_BIN, _SPICE_BIN = 0.05, 0.01
 _SHADES = ListedColormap(colormaps["Blues"](np.linspace(0.18, 1, 64)))
 _KINDS = {False: ("memorised", BLUE), True: ("creative", ORANGE), None: ("all", GREY)}
 
 
-def main_figure(reader: RunReader) -> Figure | None:
+def main_chart(reader: RunReader) -> Chart | None:
     panels = _panels(reader)
-    if not panels:
-        return None
-    rows, columns = (len(panels) + 1) // 2, min(len(panels), 2)
-    figure = Figure(figsize=(5.2 * columns, 3.5 * rows))
-    for number, (title, draw) in enumerate(panels.items()):
-        axes = figure.add_subplot(rows, columns, number + 1)
-        axes.set_title(f"({'abcd'[number]}) {title}" if len(panels) > 1 else title)
-        draw(axes)
-    return figure
+    if len(panels) > 1:
+        panels = {f"({letter}) {title}": panels[title] for letter, title in zip("abcd", panels, strict=False)}
+    return Chart(panels, 3.5) if panels else None
 
 
 def _panels(reader: RunReader) -> dict[str, Callable[[Axes], None]]:

@@ -24,6 +24,7 @@ NOT_FOUND = "the photo was not found; --images DIR names the folder that has it"
 CHANGED = "the file has changed since the run"
 OTHER_SHAPE = "the photo has another shape than the one that the boxes were given for"
 UNREADABLE = "the photo cannot be read"
+LEFT_OUT = "only the text of this image is on the page"
 
 
 class Scene(NamedTuple):
@@ -49,7 +50,9 @@ class Photos:
         self._known: dict[Path, bool] = {}
         self._failing: set[tuple[str, ...]] = set()
 
-    def scene(self, image: Row) -> Scene:
+    def scene(self, image: Row, *, with_photo: bool = True) -> Scene:
+        if not with_photo and self.has(image):
+            return Scene(None, _blank_frame(image), LEFT_OUT)
         problems = []
         for path in self._paths(image):
             if isinstance(found := self._read(path, image), Scene):

@@ -1,16 +1,21 @@
 """How the figures look, and how they become files."""
 
+import base64
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from textwrap import fill
+from typing import Any, NamedTuple
 
 import matplotlib.style
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 # The page's colours too. They stay apart under the common kinds of colour blindness.
 INK, GREY, BLUE, ORANGE, GREEN, PURPLE = "#1c2430", "#8a94a3", "#2563b8", "#d9730d", "#13866b", "#8a4fb5"
+RUN_COLOURS = (BLUE, ORANGE, GREEN, PURPLE, "#c2417a", "#0e9bb5", "#7c9a12", "#8c5a3c", "#5b6675", "#c9a100")
+_PANEL_WIDTH = 4.1  # inches; at a phone's width its text is still 11 pixels high
 
 _SETTINGS: dict[str, Any] = {
     "font.size": 9.5,
@@ -41,6 +46,30 @@ _SETTINGS: dict[str, Any] = {
 _UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
+class Chart(NamedTuple):
+    """Panels, each with its title. On paper they are one figure. The page lays them out to fit its width."""
+
+    panels: dict[str, Callable[[Axes], None]]
+    height: float
+    columns: int = 2
+
+    def sheet(self) -> Figure:
+        columns = min(len(self.panels), self.columns)
+        rows = -(-len(self.panels) // columns)
+        figure = Figure(figsize=(5.2 * columns, self.height * rows))
+        for number, (title, draw) in enumerate(self.panels.items(), 1):
+            draw(axes := figure.add_subplot(rows, columns, number))
+            axes.set_title(title)
+        return figure
+
+    def pieces(self) -> list[Figure]:
+        figures = [Figure(figsize=(_PANEL_WIDTH, 0.9 * self.height)) for _ in self.panels]
+        for figure, (title, draw) in zip(figures, self.panels.items(), strict=True):
+            draw(axes := figure.add_subplot())
+            axes.set_title(fill(title, 36))
+        return figures
+
+
 @contextmanager
 def styled() -> Iterator[None]:
     """Figures are drawn and encoded inside this, whatever the user's matplotlibrc says."""
@@ -53,6 +82,15 @@ def encoded(figure: Figure, form: str, dpi: int) -> bytes:
     content = io.BytesIO()
     figure.savefig(content, format=form, dpi=dpi, metadata=_UNDATED.get(form))
     return content.getvalue()
+
+
+def data_url(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def wrapped(text: str, width: int, lines: int = 4) -> str:
+    """Users' text on several lines. Only one that no figure has room for is cut."""
+    return fill(label(text, width * lines), width)
 
 
 def label(text: str, length: int) -> str:

@@ -42,6 +42,7 @@ _PROSE = {
     "caveat",
     "plain_label",
     "short_label",
+    "gist",
     "topic",
 }
 

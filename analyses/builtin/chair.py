@@ -42,9 +42,12 @@ _SAID: dict[str, dict[str, Any]] = {
     "chair_i": {"headline": True},
     "object_recall": {"headline": True},
     "chair_s_corrected": {"headline": True, "priority": 10, "short_label": "invent an object",
+        "gist": "These captions name something that is not in the photo.",
         "sentence": "{%} of the captions name an object that is not in the image."},
-    "object_recall_corrected": {"sentence": "A caption names {%} of the objects that are there."},
+    "object_recall_corrected": {"short_label": "of the objects there are named",
+        "sentence": "A caption names {%} of the objects that are there."},
     "chair_s_corrected_references_only": {"priority": 40, "short_label": "name an unreferenced object",
+        "gist": "No reference names it, but it may be in the photo all the same.",
         "sentence": "{%} of the captions name an object that is not in the references; --objects tells how "
         "many of those are really absent."},
 }  # fmt: skip

@@ -20,7 +20,8 @@ class Cider(Analysis):
     findings = (
         score_finding("cider", "CIDEr", "Consensus of each image's best caption with its references, "
             "weighted to rare words. It means little on few images.", headline=("single", "dense"),
-            priority=30, sentence="CIDEr, the agreement with the references' wording, is {}."),
+            priority=30, sentence="CIDEr, the agreement with the references' wording, is {}.",
+            gist="Agreement with the references' wording; a person's COCO caption gets about 0.9."),
     )  # fmt: skip
 
     cider_corpus: Path | None = option(

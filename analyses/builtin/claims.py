@@ -18,6 +18,7 @@ _of_best = partial(_finding, of_captions="best")
 _of_ten = partial(_finding, of_captions="ten best", kinds=DENSE, question="true")
 _SUPPORTED = "[one.claim for one in claim_list if one.is_supported]"
 _PRECISION = "The references support {%} of the claims made, though they leave much unsaid."
+_PRECISION_GIST = "A reference says the same; the other claims may be true or false."
 
 
 class Claims(UsesParser):
@@ -40,26 +41,29 @@ class Claims(UsesParser):
             "Of the objects, attributes and relations that a text asserts, the share that a reference "
             "asserts too. A true detail that no reference mentions counts against it.",
             headline=("single", "paragraph"), question="true", priority=30, sentence=_PRECISION,
-            short_label="of claims supported", counterweight="claim_recall"),
+            short_label="of claims supported", counterweight="claim_recall", gist=_PRECISION_GIST),
         _of_best("claim_recall", "Claim recall",
             "Of what the references assert, the share that the text asserts.",
             headline=("paragraph",), question="true", counterweight="claim_precision",
+            short_label="of the references' facts covered",
             sentence="The captions cover {%} of the facts in the references."),
         _of_best("claim_f", "Claim F",
             "The harmonic mean of claim precision and recall, averaged over images.",
             headline=("paragraph",), question="good", priority=20, counterweight="claim_recall",
             sentence="Claim F, which weighs the claims that the references support against the facts that "
-            "are covered, is {} out of 1."),
+            "are covered, is {} out of 1.",
+            gist="Agreement with the references' claims, from 0 to 1; a person's COCO caption gets 0.25."),
         _of_ten("claim_precision_ten_best", "Claim precision of the ten best",
             "Of all that an image's ten best captions assert, the share that a reference asserts too.",
             f"sum(if(claim_f is null, null, len({_SUPPORTED}))) / "
             "sum(if(claim_f is null, null, len(claim_list)))",
             headline=True, priority=30, sentence=_PRECISION, short_label="of claims supported",
-            counterweight="supported_claims_per_image"),
+            counterweight="supported_claims_per_image", gist=_PRECISION_GIST),
         _of_ten("supported_claims_per_image", "Supported claims per image",
             "The different claims of an image's ten best captions that a reference makes too.",
             f"avg(if(claim_f is null, null, len(list_distinct({_SUPPORTED}))))", "count",
-            counterweight="claim_precision_ten_best", sentence="They confirm {} different claims an image."),
+            counterweight="claim_precision_ten_best", sentence="They confirm {} different claims an image.",
+            short_label="supported claims an image"),
     )  # fmt: skip
 
     def signature(self) -> str:

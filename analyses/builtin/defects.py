@@ -61,14 +61,15 @@ class Defects(Analysis):
         Column("defect_list", _LIST, "Each defect, with the rank of its caption.", shown=False),
         Column("defects", list[str], "Its defects, as the view `defects` names them.", per_caption=True,
             sql=_IF_ANALYSED.format(_OF_CAPTION)),
-        Column("has_defect", bool, "Whether it has any defect.", per_caption=True,
+        Column("has_defect", bool, "Whether it has any defect.", per_caption=True, label="Has a defect",
             sql=_IF_ANALYSED.format(f"len({_OF_CAPTION}) > 0")),
     )  # fmt: skip
     findings = (
         Finding("defective_percent", "Defective captions",
             "Captions that are empty, cut off, looping, pasted on many photos, boilerplate or refusals, or "
             "that hold a leaked prompt.", "100 * sum(defective_count) / sum(caption_count)", "%",
-            better="lower", source="staging.stg_defect_counts"),
+            better="lower", source="staging.stg_defect_counts", short_label="defective",
+            gist="These captions are cut off, looping, refusals or otherwise broken."),
         *(Finding(f"{kind}_captions", f"Captions {'that are ' * (kind != 'leaked_prompt')}{words}",
             f"The rows of the view `defects` whose defect is {kind}.",
             f"select nullif(count(*), 0) from defects where defect = '{kind}'", "count", better="lower",

@@ -49,9 +49,10 @@ class ImageMatch(UsesParser):
             "image_match, plus weighted measures of agreement with the references.",
             label="Match with pixels and references"),
         _each("is_probably_wrong", bool, "Whether image_match is below the model's threshold. Null except "
-            "for a caption of one ordinary sentence about a whole photo, the kind that it was checked on."),
-        _each("clip_score", float, "CLIPScore, where the model is a CLIP."),
-        _each("ref_clip_score", float, "RefCLIPScore, where the model is a CLIP."),
+            "for a caption of one ordinary sentence about a whole photo, the kind that it was checked on.",
+            label="Probably not of the photo"),
+        _each("clip_score", float, "CLIPScore, where the model is a CLIP.", label="CLIPScore"),
+        _each("ref_clip_score", float, "RefCLIPScore, where the model is a CLIP.", label="RefCLIPScore"),
         _each("sentence_matches", "struct(image_match double, is_probably_wrong boolean)[]",
             "The same for each of its sentences.", shown=False),
     )  # fmt: skip
@@ -60,6 +61,7 @@ class ImageMatch(UsesParser):
             "How close an image-text model puts a caption to its photo or box. It says whether the text is "
             "about the photo, and not whether its details are true.", headline=True, priority=50,
             short_label="match with the photos",
+            gist="Whether a text is about its photo, and not whether it is true; higher is better.",
             sentence="The match with the photos, which says what a text is about and not if it is true, "
             "is {}."),
         _rated("ref_image_match", "Match with photo and references",
@@ -71,7 +73,8 @@ class ImageMatch(UsesParser):
             "if(count(is_probably_wrong) >= 0.9 * count(image_match), 100 * avg(is_probably_wrong::integer), "
             "null)", "%", better="lower", kinds=("single",), question="true", priority=20,
             headline=True, sentence="{} of the captions are probably not about their photo.",
-            short_label="probably off the photo"),
+            short_label="probably off the photo",
+            gist="These captions match their photo as badly as another photo's would."),
         _finding("clip_score", "CLIPScore",
             "2.5 times the cosine of caption and photo, or 0 if that is negative."),
         _finding("ref_clip_score", "RefCLIPScore",

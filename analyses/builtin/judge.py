@@ -38,8 +38,9 @@ class JudgeAnalysis(UsesJudge):
         Column("p_true", float, "The judge's probability that a sentence is true; of several, their mean.",
             per_caption=True, label="Judge's belief"),
         Column("is_false", bool, "Whether the judge marks any of its sentences false. Null without a "
-            "verdict, and for a judge that has no threshold.", per_caption=True),
-        Column("vqa_score", float, "VQAScore of the whole caption, by the judge.", per_caption=True),
+            "verdict, and for a judge that has no threshold.", per_caption=True, label="Judged false"),
+        Column("vqa_score", float, "VQAScore of the whole caption, by the judge.", per_caption=True,
+            label="VQAScore"),
         Column("true_claim_count", int, "The different claims of its ten best captions that the judge finds "
             "more likely true than false.", label="True claims"),
         Column("judge_refusal", str, "Why the judge refused a text of this image, if it did."),

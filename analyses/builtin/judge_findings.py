@@ -24,18 +24,20 @@ FINDINGS = (
         "misses some, and some of its marks are wrong.",
         "100 * sum(false_count) / sum(if(false_count is null, null, verdict_count))", "%", better="lower",
         headline=True, priority=12, counterweight="true_claims_per_image",
-        short_label="of sentences judged false", sentence="The judge marks {} of the sentences false."),
+        short_label="of sentences judged false", sentence="The judge marks {} of the sentences false.",
+        gist="A model that looks at the photo marks these; it misses some, and errs on some."),
     _finding("p_true", "Judge's belief",
         "The judge's probability that a sentence is true, averaged within each caption and then over "
         "captions. Judges lean to yes, so compare it only between runs of one judge.",
         "avg(p_true)", better="higher", source="staging.judge_by_caption", headline=True, priority=14,
         counterweight="true_claims_per_image", short_label="judge's belief", measure="p_true",
+        gist="How far a model that looks at the photo believes a sentence, from 0 to 1.",
         sentence="The judge's mean belief in a sentence is {} out of 1."),
     _finding("true_claims_per_image", "True claims per image",
         "The different objects, attributes and relations that an image's ten best captions assert, and that "
         "the judge finds more likely true than false.",
         "avg(true_claim_count)", "count", better="higher", headline=True, counterweight="p_true",
-        measure="true_claim_count", of_captions="ten best",
+        measure="true_claim_count", of_captions="ten best", short_label="true claims an image",
         sentence="It confirms {} different claims an image."),
     _finding("vqa_score", "VQAScore", "The judge's probability of “Yes” when it is asked whether the photo "
         "shows the whole caption. It is to be set beside figures of the same model only.", "avg(vqa_score)",

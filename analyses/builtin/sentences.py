@@ -40,6 +40,7 @@ class Sentences(UsesParser, UsesSelector):
         _finding("sentence_distance_0_percent", "Sentences copied from training",
             "Sentences that equal a training caption word for word.", "100 * avg(levenshtein = 0)", "%",
             question="copied", priority=20, short_label="of sentences copied",
+            gist="These repeat a training caption word for word.",
             sentence="{} of the sentences repeat a training caption word for word."),
         _finding("sentence_distance_1_percent", "Sentences one edit from training",
             "Sentences that are one word edit from a training caption.", "100 * avg(levenshtein = 1)", "%",

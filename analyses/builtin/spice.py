@@ -29,6 +29,7 @@ _distinct = partial(Finding, topic="Distinct set", kinds=DENSE)
 _REPEATS = "redundant_percent", "{} % of the captions are repeats, and a repeated caption is seldom distinct."
 _of_distinct = partial(_distinct, of_captions="distinct", caveat=_REPEATS)
 _of_set = partial(Column, kinds=DENSE)
+_GIST = "Agreement with the references' facts, from 0 to 1; a person's COCO caption gets about 0.2."
 
 
 class Spice(UsesParser):
@@ -43,8 +44,9 @@ class Spice(UsesParser):
         _of_set("spice_all", float, "f(C): SPICE of all the image's captions, pooled.", label="SPICE of all"),
         _of_set("spice_distinct", float, "f(C*): SPICE of the distinct set.", label="SPICE of the distinct"),
         _of_set("distinct_ratio", float, "f(C*) / f(C); null where f(C) is 0.",
-            sql="own.spice_distinct / nullif(own.spice_all, 0)"),
-        *(Column(f"spice_{kind}", float, f"f(C) over {plural}; null if the references have none.")
+            sql="own.spice_distinct / nullif(own.spice_all, 0)", label="SPICE of the distinct, over all"),
+        *(Column(f"spice_{kind}", float, f"f(C) over {plural}; null if the references have none.",
+            label=f"SPICE on {plural}")
             for kind, plural in (_KINDS | {kind: words[0] for kind, words in _RARE_KINDS.items()}).items()),
         Column("matched_tuples", TUPLES, "The captions' merged tuples that a reference confirms.",
             shown=False),
@@ -54,10 +56,11 @@ class Spice(UsesParser):
         _each("mso_reference", float, "Maximum sets overlap with a reference of its image.",
             label="Words shared with a reference"),
         _each("nearest_reference", str, "The reference with that overlap; null if it is 0."),
-        _each("spice", float, "SPICE of this caption alone."),
-        _each("spice_delta", float, "f(C) minus f(C without this caption).", kinds=DENSE),
+        _each("spice", float, "SPICE of this caption alone.", label="SPICE"),
+        _each("spice_delta", float, "f(C) minus f(C without this caption).", kinds=DENSE,
+            label="Δ, what a caption adds"),
         _each("is_distinct", bool, "Whether its delta is above 0: it is in the distinct set C*.",
-            sql="own.spice_delta > 0", kinds=DENSE),
+            sql="own.spice_delta > 0", kinds=DENSE, label="Share of distinct captions"),
     )  # fmt: skip
     tallies = {"spice_steps": read_sql("queries/spice_steps")}
     findings = (
@@ -101,14 +104,15 @@ class Spice(UsesParser):
             "The SPICE of an image's captions pooled. Facts that no reference mentions count against it.",
             "avg(spice_all)", better="higher", kinds=DENSE, headline=True, question="good", priority=10,
             sentence="SPICE, the agreement with the references' facts, is {} out of 1.",
-            plain_label="SPICE of all captions", short_label="SPICE", measure="spice_all"),
+            plain_label="SPICE of all captions", short_label="SPICE", measure="spice_all", gist=_GIST),
         *(_by_kind(f"spice_{kind}_mean", f"f(C) on {plural}", f"f(C) over {kind} tuples alone.",
             f"avg(spice_{kind})") for kind, plural in _KINDS.items()),
         *(_by_kind(f"spice_{kind}_mean", f"f(C) on {plural}",
             f"f(C) over {plural}, on the images whose references {verb} one.",
             f"avg(spice_{kind})") for kind, (plural, verb) in _RARE_KINDS.items()),
-        score_finding("spice", "SPICE", "Scene-graph F-score of each image's best caption.",
-            headline=("single", "paragraph"), priority=40,
+        score_finding("spice", "SPICE", "The F-score, from 0 to 1, of the facts of each image's best caption "
+            "against those of the references. A person's COCO caption gets about 0.2.",
+            headline=("single", "paragraph"), priority=40, gist=_GIST,
             sentence="SPICE, the agreement with the references' facts, is {} out of 1."),
         _distinct("distinct_size_mean", "Size of C*, mean",
             "Captions per image whose removal would lower f(C): the distinct set C*.",

@@ -1,4 +1,4 @@
-// The image browser. Its form holds the view, and the URL's fragment repeats what differs from the start.
+// The image browser. Its form holds the view, which the address repeats.
 (() => {
   const viewer = byId("viewer");
   if (!viewer) return;
@@ -8,35 +8,11 @@
   const measures = new Map(setup.measures.map((one) => [one.name, one]));
   const form = viewer.querySelector("form");
   const fields = form.elements;
-  const flagBoxes = [...form.querySelectorAll("[type=checkbox]")];
+  let filter = null;
   let listed = []; // the images that pass the filters, in order
   let current = null;
-
-  const valueOf = (field) => (field.type === "checkbox" ? (field.checked ? "1" : "") : field.value);
-  if (measures.has(setup.merit)) fields.sort.value = setup.merit;
-  const defaults = new Map([...fields].map((field) => [field, valueOf(field)]));
-
-  function readFragment() {
-    const view = new URLSearchParams(location.hash.slice(1));
-    const isView = location.hash.includes("=");
-    if (current && !isView) return; // a link to a section leaves the browser as it is
-    for (const [field, usual] of defaults) {
-      const value = view.get(field.name) ?? usual;
-      if (field.type === "checkbox") field.checked = Boolean(value);
-      else field.value = field.options && ![...field.options].some((one) => one.value === value) ? usual : value;
-    }
-    update(images.find((image) => image.id === view.get("image")));
-    if (!isView) return;
-    byId("browser").scrollIntoView();
-    (listed.length ? current.tile : fields.text).focus({ preventScroll: true });
-  }
-
-  function writeFragment() {
-    const changed = [...defaults].filter(([field, usual]) => valueOf(field) !== usual);
-    const view = new URLSearchParams(changed.map(([field]) => [field.name, valueOf(field)]));
-    view.set("image", current.id);
-    history.replaceState(null, "", `#${view}`);
-  }
+  let lists = []; // of the current image, by run; null for one that is not dense
+  let lastChanged = null;
 
   function sortKey(image) {
     const values = image.runs.map((run) => run.measures[fields.sort.value] ?? NaN);
@@ -47,134 +23,148 @@
     return values[of - 1] - (fields.minus?.value ? values[fields.minus.value - 1] : 0);
   }
 
-  function update(wanted) {
-    const flags = flagBoxes.filter((box) => box.checked).map((box) => box.name);
-    const [query, object] = [fields.text.value.trim().toLowerCase(), fields.object.value];
-    const has = (text) => text.toLowerCase().includes(query);
+  function update() {
+    filter = new Filter(Object.fromEntries(new FormData(form)), setup);
     for (const image of images) {
-      const isNamed = has(image.name) || has(image.id);
-      const passes = (one) =>
-        flags.every((flag) => one[flag]) && (isNamed || has(one.text)) && (!object || one[setup.absent]?.includes(object));
-      image.passing = image.runs.map((run) => run.captions.filter(passes));
-      image.count = image.passing.flat().length;
-      image.tile.hidden = !image.count && !(isNamed && !flags.length && !object);
+      image.passing = filter.passing(image);
       image.key = sortKey(image);
-      image.tile.querySelector(".key").textContent = isNaN(image.key) ? "–" : shortNumber(Number(image.key.toFixed(6)));
     }
     const sign = fields.order.value === "up" ? 1 : -1;
-    const ordered = [...images].sort((a, b) => isNaN(a.key) - isNaN(b.key) || sign * (a.key - b.key) || 0);
-    byId("strip").append(...ordered.map((image) => image.tile));
-    listed = ordered.filter((image) => !image.tile.hidden);
-    const total = listed.reduce((sum, image) => sum + image.count, 0);
-    byId("matches").textContent = `${counted(total, "caption")} in ${counted(listed.length, "image")}.`;
+    const isNamed = (image) => [image.id, image.name].some((name) => name.toLowerCase() === filter.file);
+    const lead = (image) => 2 * isNamed(image) + Boolean(fields.photos?.checked && image.photo);
+    listed = images.filter((image) => image.passing);
+    listed.sort((a, b) => lead(b) - lead(a) || isNaN(a.key) - isNaN(b.key) || sign * (a.key - b.key) || 0);
+    byId("strip").replaceChildren(...listed.map(tileOf));
+    describeMatches();
+    describeChoice();
     const measure = measures.get(fields.sort.value);
     byId("sort-meaning").textContent = measure ? `${measure.label}: ${measure.meaning}` : "";
     if (fields.minus) fields.minus.hidden = isNaN(fields.of.value);
-    byId("nothing").hidden = listed.length > 0;
-    byId("image").hidden = listed.length === 0;
-    describeObject(object);
-    show(listed.includes(wanted) ? wanted : (listed[0] ?? images[0]));
   }
 
-  function describeObject(object) {
-    const [, count = 0, ids = []] = setup.invented.find(([name]) => name === object) ?? [];
-    const part = (selector) => byId("object").querySelector(selector);
-    byId("object").hidden = !object;
-    const here = images.filter((image) => image.runs.some((run) => run.captions.some((one) => one[setup.absent]?.includes(object))));
-    part("span").textContent = `“${object}” is ${setup.absent === "invented" ? "invented" : "not in the references"} in ${counted(count || here.length, "image")}; this page holds ${here.length}.`;
-    part("summary").textContent = ids.length < count ? `The ids of the first ${ids.length}` : "The ids of all";
-    part("p").textContent = ids.join(", ");
-    part("details").hidden = here.length >= count;
-    part("details").open = !here.length;
+  function describeMatches() {
+    const total = listed.reduce((sum, image) => sum + image.passing.flat().length, 0);
+    byId("matches").textContent = `${counted(total, "caption")} in ${counted(listed.length, "image")}.`;
+    const isPartlyChecked = (filter.claim || filter.flags.includes("unsupported")) && images.some((image) => image.runs.some((run) => run.captions.at(-1)?.unchecked));
+    byId("reach").textContent = [
+      images.length < setup.imageCount && `This page holds ${images.length.toLocaleString("en")} of the ${counted(setup.imageCount, "image")}.`,
+      isPartlyChecked && "Only each image's ten best captions were checked.",
+    ].filter(Boolean).join(" ");
   }
 
-  function addTile(image) {
-    const tile = (image.tile = add(byId("strip"), "button", "tile"));
-    Object.assign(tile, { title: image.name, tabIndex: -1, onclick: () => choose(image) });
-    if (image.photo) Object.assign(add(tile, "img"), { decoding: "async", alt: image.name, src: image.photo });
-    else add(tile, "span", "name", image.id);
-    add(tile, "span", "key");
+  // What a link of a chart has chosen, with the chart's own count.
+  function describeChoice() {
+    const kind = ["object", "claim"].find((name) => filter[name]);
+    byId("chosen").hidden = !kind;
+    if (!kind) return;
+    const [, ofAll, ofRuns] = setup.totals[kind].find(([name]) => name === filter[kind]) ?? [];
+    const place = setup.runs.length > 1 ? filter.place : 0;
+    const count = place < 0 ? ofAll : ofRuns?.[place];
+    const alone = new Filter({ [kind]: filter[kind], run: filter.run }, setup);
+    const held = images.filter((image) => alone.passing(image)).length;
+    const verdict = kind === "claim" ? "unsupported" : setup.absent === "invented" ? "invented" : "not in the references";
+    const of = filter.place < 0 ? "" : ` of ${setup.runs[filter.place].name}`;
+    const reach = count > held ? `; this page holds ${held.toLocaleString("en")} of them` : count === held ? "" : " on this page";
+    byId("chosen").firstChild.textContent = `“${filter[kind]}” is ${verdict} in ${counted(count ?? held, "image")}${of}${reach}.`;
+  }
+
+  function tileOf(image) {
+    if (!image.tile) {
+      image.tile = Object.assign(document.createElement("button"), { className: "tile", title: image.name, tabIndex: -1, onclick: () => choose(image) });
+      if (image.photo) Object.assign(add(image.tile, "img"), { decoding: "async", loading: "lazy", alt: image.name, src: image.photo });
+      else add(image.tile, "span", "name", image.id);
+      add(image.tile, "span", "key");
+    }
+    image.tile.lastChild.textContent = isNaN(image.key) ? "–" : shortNumber(Number(image.key.toFixed(6)));
+    return image.tile;
+  }
+
+  function remember(isNewEntry = false) {
+    const place = lists.findIndex((list) => list?.held);
+    address.write(current?.id, place >= 0 && `${place + 1}-${lists[place].held.caption.rank}`, isNewEntry);
   }
 
   function choose(image) {
     show(image);
-    writeFragment();
+    remember();
   }
 
-  function show(image) {
-    if (current) Object.assign(current.tile, { ariaCurrent: null, tabIndex: -1 });
-    Object.assign((current = image).tile, { ariaCurrent: "true", tabIndex: 0 });
-    reveal(image.tile, byId("strip"));
+  function show(image, absence) {
+    if (current) Object.assign(tileOf(current), { ariaCurrent: null, tabIndex: -1 });
+    [current, lists] = [image, []];
+    byId("image").hidden = !image;
+    byId("nothing").hidden = Boolean(image?.passing);
+    byId("nothing").textContent = image ? "The link names this image, which does not pass the filters." : (absence ?? "No image on this page passes these filters.");
+    byId("runs").replaceChildren();
+    if (!image) return;
+    Object.assign(tileOf(image), { ariaCurrent: "true", tabIndex: 0 });
+    if (image.passing) reveal(image.tile, byId("strip"));
     byId("image-name").textContent = image.name;
-    byId("reference-count").textContent = image.references.length ? counted(image.references.length, "reference") : "No references";
+    byId("no-photo").textContent = image.photo ? "" : `No photo: ${image.problem}.`;
+    byId("reference-count").textContent = image.references.length ? counted(image.references.length, "reference") : "";
     byId("references").replaceChildren();
     byId("references").hidden = !image.references.length;
-    for (const reference of image.references) add(byId("references"), "li", "", reference);
-    const stage = byId("stage");
-    stage.replaceChildren();
-    stage.hidden = !image.frame;
-    if (image.frame) stage.style.setProperty("--shape", image.frame[0] / image.frame[1]);
-    if (image.photo) Object.assign(add(stage, "img"), { alt: image.name, src: image.photo });
-    else add(stage, "span", "absent", image.problem);
-    byId("runs").replaceChildren();
-    image.runs.forEach((_, place) => addRun(image, place));
-    stage.querySelector(".layer")?.removeAttribute("hidden");
+    for (const reference of image.references) add(byId("references"), "li", "", reference).dir = "auto";
+    fillStage(byId("stage"), image);
+    const onHold = (holder) => {
+      for (const list of lists) if (list !== holder) list?.hold(null);
+      remember();
+    };
+    const view = { setup, filter, measures, sort: fields.sort.value, isByDelta: fields.captions?.value === "delta", onHold };
+    lists = image.runs.map((_, place) => addRun(image, place, view));
+    (lists[filter.place] ?? lists.find(Boolean))?.showBoxes();
   }
 
-  function addRun(image, place) {
-    const [run, { name, kind }] = [image.runs[place], setup.runs[place]];
-    const card = add(byId("runs"), "article", `said-by run-${place % 10}`);
-    const header = add(card, "header");
-    if (image.runs.length > 1) add(header, "h4", "run", name);
-    const values = add(header, "p", "measures");
-    const isAdded = (key) => run.added?.some(([own]) => own === key);
-    for (const key of new Set([...setup.shown, fields.sort.value])) {
-      if (!(key in run.measures) || isAdded(key)) continue;
-      const { label, meaning } = measures.get(key);
-      add(Object.assign(add(values, "span", "", `${label} `), { title: meaning }), "b", "", shortNumber(run.measures[key]));
-    }
-    addValues(values, run.added);
-    if (!run.captions.length) add(card, "p", "missing", "No caption of this image was kept.");
-    else if (kind === "dense") addList(card, run, [...image.passing[place]]);
-    else for (const caption of run.captions) addProse(card, caption);
-  }
-
-  function addList(card, run, captions) {
-    if (fields.captions?.value === "delta") captions.sort((a, b) => (b.delta ?? 0) - (a.delta ?? 0));
-    const total = run.captions.length;
-    const titles = ["#", (captions.length < total ? `${captions.length} of ` : "") + counted(total, "caption"), "Score", "Δ"];
-    const columns = add(card, "div", "columns");
-    for (const title of titles) add(columns, "span", "", title);
-    card.classList.add("list");
-    const layer = Object.assign(add(byId("stage"), "div", "layer"), { hidden: true });
-    new BoxedList(add(card, "div", "captions"), layer, captions, run.frame);
-    // The photo shows one run's boxes at a time.
-    for (const event of ["mouseenter", "focusin"]) {
-      card.addEventListener(event, () => viewer.querySelectorAll(".layer").forEach((one) => (one.hidden = one !== layer)));
-    }
+  function restore(id, held, takesFocus) {
+    update();
+    const named = images.find((image) => image.id === id) ?? images.find((image) => image.name === id);
+    const isSampled = images.length < setup.imageCount;
+    const cause = isSampled ? `It holds ${images.length.toLocaleString("en")} of the ${counted(setup.imageCount, "image")}; a larger --sample may add it.` : "No run here has it.";
+    if (id && !named) show(null, `Image ${id} is not on this page. ${cause}`);
+    else show(named ?? listed[0]);
+    const [place, rank] = (held ?? "").split("-").map(Number);
+    const list = lists[place - 1];
+    list?.showBoxes();
+    list?.hold(list.pairs.find((pair) => pair.caption.rank === rank) ?? null);
+    if (takesFocus && current?.passing) current.tile.focus({ preventScroll: true });
+    lastChanged = null;
   }
 
   viewer.onkeydown = (event) => {
-    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (!step || event.target.closest("form") || event.altKey || event.metaKey || event.ctrlKey) return;
+    if (event.target.closest("form") || event.altKey || event.metaKey || event.ctrlKey) return;
+    const [across, down] = [{ ArrowLeft: -1, ArrowRight: 1 }[event.key], { ArrowUp: -1, ArrowDown: 1 }[event.key]];
+    const list = lists.find((one) => one && !one.layer.hidden);
+    if (event.key === "Escape" && list?.held) list.choose(null);
+    if (down && list && event.target.id !== "references") {
+      event.preventDefault();
+      list.step(event.target, down);
+    }
+    if (!across) return;
     event.preventDefault();
-    const next = listed[listed.indexOf(current) + step];
+    const next = listed[listed.indexOf(current) + across];
     if (!next) return;
     choose(next);
     next.tile.focus({ preventScroll: true });
   };
   form.onsubmit = (event) => event.preventDefault();
   form.oninput = ({ target }) => {
-    update(["sort", "of", "minus", "order"].includes(target.name) ? null : current);
-    writeFragment();
+    const isOfOrder = ["sort", "of", "minus", "order", "photos", "file"].includes(target.name);
+    if (isOfOrder && fields.photos && target.matches("select")) fields.photos.checked = false;
+    update();
+    show(!isOfOrder && current?.passing ? current : listed[0]);
+    // Back undoes a whole search, and not one letter of it.
+    remember(target.type !== "search" || target !== lastChanged);
+    lastChanged = target;
   };
-  byId("object").querySelector("button").onclick = () => {
-    fields.object.value = "";
-    update(current);
-    writeFragment();
-    current.tile.focus({ preventScroll: true });
+  byId("chosen").querySelector("button").onclick = () => {
+    for (const name of ["object", "claim", "run"]) if (fields[name]) fields[name].value = "";
+    update();
+    show(current ?? listed[0]);
+    remember(true);
+    current?.tile.focus({ preventScroll: true });
   };
-  addEventListener("hashchange", readFragment);
-  images.forEach(addTile);
-  readFragment();
+  if (measures.has(setup.sort)) fields.sort.value = setup.sort;
+  if (setup.exhibit) showExhibit(setup.exhibit, images, setup);
+  const address = new Address(form, restore);
+  address.read();
 })();

@@ -6,11 +6,14 @@ const MARK_TITLES = {
   unreferenced: "Not in the references: ",
   unsupported: "No reference says: ",
   mismatch: "Probably not about this photo",
+  removed: "Removed by curate",
+  found: "Matches the search",
 };
 
 // Marks may overlap, so the text is cut wherever one starts or ends. Their places count code points.
 function addMarkedText(parent, { text, marks = [] }) {
   const characters = Array.from(text);
+  parent.dir = "auto";
   const cuts = [...new Set([0, characters.length, ...marks.flatMap(([start, end]) => [start, end])])].sort((a, b) => a - b);
   cuts.slice(1).forEach((end, at) => {
     const piece = characters.slice(cuts[at], end).join("");
@@ -24,7 +27,7 @@ function addMarkedText(parent, { text, marks = [] }) {
 function addNote(parent, kind, text = "", title = kind) {
   const line = add(parent, "span", `remark ${kind}`);
   add(line, "i", "", title);
-  return add(line, "span", "", text);
+  return Object.assign(add(line, "span", "", text), { dir: "auto" });
 }
 
 function addEdits(parent, [distance, steps]) {
@@ -61,15 +64,44 @@ function addValues(parent, values) {
   }
 }
 
-function addProse(parent, caption) {
+function addDefects(parent, defects, setup) {
+  for (const [kind, detail] of defects ?? []) addFlagged(parent, "defect", setup.defects[kind], detail);
+}
+
+function addFlagged(parent, kind, flag, words) {
+  const line = add(parent, "span", "flagged");
+  add(line, "span", `flag ${kind}`, flag);
+  line.append(` ${words}`);
+}
+
+function addDecision(parent, { decision, source, reason, before }) {
+  if (decision) addFlagged(parent, decision, decision, `from ${source}; ${reason}`);
+  if (before) addMarkedText(addNote(parent, "before"), before);
+}
+
+function addDropped(parent, captions, isOpen) {
+  if (!captions.length) return;
+  const details = Object.assign(add(parent, "details", "dropped-captions"), { open: isOpen || captions.length < 3 });
+  add(details, "summary", "", `${counted(captions.length, "caption")} that curate dropped`);
+  for (const caption of captions) {
+    const block = add(details, "div", "gone");
+    addMarkedText(add(block, "p", "text"), caption);
+    addDecision(block, caption);
+  }
+}
+
+function addProse(parent, caption, setup) {
   const block = add(parent, "div", "caption prose");
   addMarkedText(add(block, "p", "text"), caption);
   addValues(block, caption.added);
+  addDefects(block, caption.defects, setup);
+  addDecision(block, caption);
+  if (caption.unjudged) add(block, "span", "blind", "The judge gave no verdict on this text.");
   addNotes(block, caption, false);
   return block;
 }
 
-function addListed(parent, caption) {
+function addListed(parent, caption, setup) {
   const magnitude = (size) => (size < 1e-4 ? size.toExponential(0) : size.toFixed(4));
   const signed = (delta) => (delta ? (delta > 0 ? "+" : "−") + magnitude(Math.abs(delta)) : "0");
   const row = add(parent, "button", "caption listed");
@@ -77,7 +109,11 @@ function addListed(parent, caption) {
   const said = add(row, "span", "said");
   addMarkedText(add(said, "span", "text"), caption);
   for (const flag of ["distinct", "selected", "novel"]) if (caption[flag]) add(said, "span", `flag ${flag}`, flag);
+  if (caption.unchecked) add(said, "span", "flag unchecked", "claims not checked").title = "Only an image's ten best captions are";
+  if (caption.unjudged) add(said, "span", "flag unchecked", "not judged");
   addValues(said, caption.added);
+  addDefects(said, caption.defects, setup);
+  addDecision(said, caption);
   add(row, "span", "score", caption.score?.toFixed(2) ?? "–");
   add(row, "span", caption.distinct ? "delta gain" : "delta", "delta" in caption ? signed(caption.delta) : "–");
   addNotes(row, caption, true);

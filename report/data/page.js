@@ -26,9 +26,16 @@ for (const heading of document.querySelectorAll(".scores thead th")) {
   };
 }
 
+// A table that is wider than the page says so.
+for (const box of document.querySelectorAll(".scrolls")) {
+  const hint = Object.assign(document.createElement("p"), { className: "note sideways", textContent: "Scroll the table sideways for more columns →" });
+  box.before(hint);
+  new ResizeObserver(() => (hint.hidden = box.scrollWidth <= box.clientWidth + 1)).observe(box);
+}
+
 // Paper cannot be unfolded.
 addEventListener("beforeprint", () => {
-  const folded = [...document.querySelectorAll(":is(section, article) > details:not([open])")];
+  const folded = [...document.querySelectorAll(":is(section, #answers) > details:not([open])")];
   for (const part of folded) part.open = true;
   addEventListener("afterprint", () => folded.forEach((part) => (part.open = false)), { once: true });
 });

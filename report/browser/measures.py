@@ -41,15 +41,15 @@ def image_measures(side: Side, image_ids: list[str], kind: Kind) -> dict[str, Ro
     return values
 
 
-def described(sides: Sequence[Side], names: set[str]) -> list[Row]:
-    """Those that have a label come first."""
-    wording = _wording(sides)
-    order = [*(name for name, (label, _) in wording.items() if label), *sorted(names)]
-    return [
-        {"name": name, "label": wording[name][0] or name, "meaning": wording[name][1]}
-        for name in dict.fromkeys(order)
-        if name in names
+def described(sides: Sequence[Side], names: set[str], asked: str) -> list[Row]:
+    """In the order of the menu. A user's column needs no label, and one of ours without any is no measure."""
+    added = {c["name"] for side in sides for one in side.record.analyses for c in one["columns"]}
+    found = [
+        {"name": name, "label": label or name.replace("_", " ").capitalize(), "meaning": meaning}
+        for name, (label, meaning) in _wording(sides).items()
+        if name in names and (label or name in added or name == asked)
     ]
+    return sorted(found, key=lambda one: one["label"].lower())
 
 
 def label_of(sides: Sequence[Side], measure: str) -> str:

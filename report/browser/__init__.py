@@ -1,0 +1,1 @@
+"""What the image browser of the report holds."""

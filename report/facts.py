@@ -1,0 +1,24 @@
+"""The facts that a run states without support, and those that it misses, in the most images."""
+
+from capscope.metrics.claims.talk import is_in_scene, is_mood
+from capscope.report.reader import Row, RunReader
+
+KINDS = ("object", "attribute", "relation")
+_OF_EACH_KIND = 10
+
+
+def commonest_facts(reader: RunReader) -> dict[str, list[Row]]:
+    """Under `unsupported` and `missed`. SPICE takes "image" for an object, but it is no fact."""
+    missed = [row for row in reader.query("missed_tuples") if _is_of_scene(row["terms"])]
+    missed = [row for kind in KINDS for row in [one for one in missed if one["kind"] == kind][:_OF_EACH_KIND]]
+    found = {"unsupported": reader.query("unsupported_claims"), "missed": missed}
+    return {
+        verdict: sorted(
+            (row | {"fact": " · ".join(row["terms"])} for row in rows), key=lambda row: -row["image_count"]
+        )
+        for verdict, rows in found.items()
+    }
+
+
+def _is_of_scene(terms: list[str]) -> bool:
+    return all(map(is_in_scene, terms[::2])) and not (len(terms) == 2 and is_mood(terms[1]))
