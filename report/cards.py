@@ -92,7 +92,7 @@ def _bars(finding: Finding, figures: ByRun, runs: list[str]) -> list[Bar]:
         whole = 1 if finding.unit == "score" else -1
     if whole < 0 or min(ends) < 0:  # one count has no scale, and a bar has no sign
         return []
-    axis = max(whole, *ends) or 1
+    axis = max(whole, *ends) if whole else 1.15 * max(ends) or 1
     return [
         Bar(
             run,

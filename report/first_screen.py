@@ -44,7 +44,8 @@ def first_screen(
         for question, answer in said.items()
         if answer.statements
     ]
-    cards += filter(None, [defects_card(sides)])
+    if defects := defects_card(sides):
+        cards.insert(len(cards) - bool(said["varied"].statements), defects)
     return FirstScreen(
         [one | {"basis": _basis(findings[one["metric"]], runs, shape)} for one in verdicts],
         cards,

@@ -23,8 +23,6 @@ def render(sides: Sequence[Side], contents: dict[str, Any], gallery: Gallery, no
         loader=FileSystemLoader(Path(__file__).parent / "data"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.globals |= {"grid": grid, "held_images": gallery.ids, "defect_words": WORDED}
     environment.filters |= {

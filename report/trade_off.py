@@ -16,8 +16,8 @@ from capscope.report.style import GREY, RUN_COLOURS, wrapped
 from capscope.warehouse.resampling import Figure as Estimate
 
 Runs = Mapping[str, Mapping[str, Estimate]]
-_SIZE = (3.5, 2.3)
-_LINE_HEIGHT = 0.11  # of a run's name, as a share of the axis
+_SIZE = (3.5, 3.1)
+_LINE_HEIGHT = 0.075  # of a run's name, as a share of the axis
 
 
 class TradeOff(NamedTuple):
@@ -57,7 +57,7 @@ def trade_off_figure(trade: TradeOff) -> Figure:
             colour = RUN_COLOURS[place % len(RUN_COLOURS)]
             axes.errorbar(x, y, down, across, "o", color=colour, markersize=5, linewidth=1.1, clip_on=False)
             points.append((run, x, y, colour))
-    for axis, finding, width in ((axes.xaxis, trade.true, 44), (axes.yaxis, trade.false, 26)):
+    for axis, finding, width in ((axes.xaxis, trade.true, 44), (axes.yaxis, trade.false, 38)):
         words = finding.short_label or finding.label
         axis.set_label_text(fill(f"% {words}" if _is_share(finding) else words, width))
     axes.set(xlim=(0, 1.08 * max(axes.get_xlim()[1], 1e-3)), ylim=(0, 1.08 * max(axes.get_ylim()[1], 1e-3)))

@@ -24,7 +24,7 @@ def _columns(*, is_shown: bool) -> tuple[Column, ...]:
     return (
         Column("mention_count", int, "Times that its captions name a COCO object.", shown=is_shown,
             label="Objects named"),
-        Column("hallucinated_count", int, "Those that CHAIR counts against it; null without truth.",
+        Column("hallucinated_count", int, "The mentions that CHAIR counts against it; null without truth.",
             shown=is_shown, label="Mentions that CHAIR counts"),
         _stored("truth", str, "objects, references (their mentions alone), or missing."),
         _stored("true_objects", list[str], "The categories that the image is known to show."),
@@ -44,7 +44,7 @@ _SAID: dict[str, dict[str, Any]] = {
     "chair_s_corrected": {"headline": True, "priority": 10, "short_label": "invent an object",
         "gist": "These captions name something that is not in the photo.",
         "sentence": "{%} of the captions name an object that is not in the image."},
-    "object_recall_corrected": {"short_label": "of the objects there are named",
+    "object_recall_corrected": {"short_label": "of the true objects named",
         "sentence": "A caption names {%} of the objects that are there."},
     "chair_s_corrected_references_only": {"priority": 40, "short_label": "name an unreferenced object",
         "gist": "No reference names it, but it may be in the photo all the same.",

@@ -32,7 +32,7 @@ class Claims(UsesParser):
             label="Claims supported"),
         Column("claim_recall", float, "The share of the references' claims that its best caption makes.",
             label="Facts covered"),
-        Column("claim_f", float, "The harmonic mean of those two.", label="Claim F"),
+        Column("claim_f", float, "The harmonic mean of claim precision and recall.", label="Claim F"),
         Column("unsupported_claims", TUPLES, "Its best caption's claims that no reference makes."),
         Column("claim_list", f"struct({_CLAIM})[]", "The rows of the view `claims`.", shown=False),
     )  # fmt: skip

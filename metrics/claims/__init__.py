@@ -1,3 +1,3 @@
 """Claims: the scene-graph tuples that a text asserts of its scene."""
 
-CLAIMS_SIGNATURE = "claims:3"
+CLAIMS_SIGNATURE = "claims:4"

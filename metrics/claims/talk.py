@@ -92,7 +92,7 @@ _PICTURE_NOUNS = frozenset(
     spectacle display arrangement layout heart centerpiece testament story narrative creature
     presence picture beauty structure landmark cityscape architecture midst essence spirit
     energy curiosity interaction representation setup everything breeze lighting habitat
-    companion sentinel outline boundary stark own bustle""".split()
+    companion sentinel outline boundary stark own bustle addition closer portion total vicinity""".split()
 )
 _VISIBLE_TOPICS = frozenset(
     {"animal", "artefact", "body", "food", "object", "person", "plant", "substance", "place", "phenomenon"}

@@ -24,6 +24,7 @@ def appeal(entry: Row) -> tuple:
         sum(bool(_having([run], kind)) for run in runs),
         min(sum(marks), _TIDY_COUNT),
         bool(entry["frame"]) and entry["frame"][0] >= entry["frame"][1],
+        entry["group"] != "named",  # the page shows such a one elsewhere
     )
 
 

@@ -100,6 +100,7 @@
     Object.assign(tileOf(image), { ariaCurrent: "true", tabIndex: 0 });
     if (image.passing) reveal(image.tile, byId("strip"));
     byId("image-name").textContent = image.name;
+    byId("blind").textContent = commonBlindSpots(image).map((spot) => BLIND_SPOTS[spot]).join(" ");
     byId("no-photo").textContent = image.photo ? "" : `No photo: ${image.problem}.`;
     byId("reference-count").textContent = image.references.length ? counted(image.references.length, "reference") : "";
     byId("references").replaceChildren();

@@ -4,6 +4,8 @@ const BLIND_SPOTS = {
   references: "It has no references, so no claim was checked against any.",
 };
 
+const commonBlindSpots = ({ runs }) => Object.keys(BLIND_SPOTS).filter((spot) => runs.every((run) => run.blind?.includes(spot)));
+
 function fillStage(stage, image) {
   stage.replaceChildren();
   stage.hidden = !image.frame;
@@ -51,7 +53,7 @@ function addRun(image, place, { setup, filter, measures, sort, isByDelta, onHold
     add(Object.assign(add(values, "span", "", `${label} `), { title: meaning }), "b", "", shortNumber(run.measures[key]));
   }
   addValues(values, run.added);
-  for (const spot of run.blind ?? []) add(header, "p", "blind", BLIND_SPOTS[spot]);
+  for (const spot of run.blind ?? []) if (!commonBlindSpots(image).includes(spot)) add(header, "p", "blind", BLIND_SPOTS[spot]);
   addDefects(header, run.defects, setup);
   const passing = image.passing?.[place] ?? [];
   const found = (one) => (filter.pattern && passing.includes(one) ? { ...one, marks: [...(one.marks ?? []), ...foundIn(one.text, filter.pattern)] } : one);
