@@ -18,6 +18,7 @@ pytest_plugins = [
     "support.hosts",
     "support.chat_server",
     "support.judges",
+    "support.real_reports",
     "support.s3",
     "support.systems",
     "support.tiny_models",

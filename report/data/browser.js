@@ -71,7 +71,7 @@
   function tileOf(image) {
     if (!image.tile) {
       image.tile = Object.assign(document.createElement("button"), { className: "tile", title: image.name, tabIndex: -1, onclick: () => choose(image) });
-      if (image.photo) Object.assign(add(image.tile, "img"), { decoding: "async", loading: "lazy", alt: image.name, src: image.photo });
+      if (image.photo) Object.assign(add(image.tile, "img"), { decoding: "async", alt: image.name, src: image.photo });
       else add(image.tile, "span", "name", image.id);
       add(image.tile, "span", "key");
     }

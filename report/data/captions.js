@@ -46,11 +46,11 @@ function addNotes(parent, caption, isListed) {
     add(details, "summary", "", title);
     return details;
   };
-  if (fault && !isListed) addNote(parent, "fault", fault.join(", "), "the judge denies");
+  if (fault && !isListed) addNote(parent, "fault", fault.join("; "), "the judge denies");
   if (invented && !isListed) addNote(parent, "invented", invented.join(", "));
   if (unreferenced && !isListed) addNote(parent, "unreferenced", unreferenced.join(", "), "not in the references");
-  if (unsupported.length > 8 && !isListed) add(folded(counted(unsupported.length, "unsupported claim")), "p", "", unsupported.join(", "));
-  else if (unsupported.length && !isListed) addNote(parent, "unsupported", unsupported.join(", "));
+  if (unsupported.length > 8 && !isListed) add(folded(counted(unsupported.length, "unsupported claim")), "p", "", unsupported.join("; "));
+  else if (unsupported.length && !isListed) addNote(parent, "unsupported", unsupported.join("; "));
   if (edits.length > 1 && !isListed) {
     const details = folded("Each sentence's nearest training caption");
     for (const edit of edits) addEdits(add(details, "p", "training"), edit);

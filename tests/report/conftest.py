@@ -62,11 +62,12 @@ def visit(page):
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))
     page.on("pageerror", lambda error: errors.append(str(error)))
 
-    def open_report(report):
-        opened.add(report.path.as_uri())
-        page.goto(report.path.as_uri())
+    def open_report(report, fragment=""):
+        opened.add(address := getattr(report, "path", report).as_uri())
+        page.goto("about:blank")
+        page.goto(address + fragment)
         return page
 
     yield open_report
     assert errors == []
-    assert {url for url in page.requested if not url.startswith("data:")} == opened
+    assert {url.partition("#")[0] for url in page.requested if not url.startswith("data:")} == opened

@@ -17,13 +17,14 @@ def test_filters_and_boxes(undisturbed, scenes_report, visit):
         (["distinct"], "", "is_distinct"),
         (["selected"], "", "is_selected"),
         (["novel"], "", "is_creative"),
-        ([], "TABLE", "caption like '%table%'"),
-        (["selected", "novel"], "a", "is_selected and is_creative and caption like '%a%'"),
+        ([], "TABLE", r"regexp_matches(caption, '\btable\b')"),
+        (["selected", "novel"], "a", r"is_selected and is_creative and regexp_matches(caption, '\ba\b')"),
         ([], "03.png", "image_id = '03'"),
     ]:
         for flag in ("distinct", "selected", "novel"):
             page.set_checked(f"[name={flag}]", flag in flags)
-        page.fill("#search", text)
+        page.fill("#search", "" if "." in text else text)
+        page.fill("[name=file]", text if "." in text else "")
         rows = undisturbed.rows(
             f"select file_name, rank from caption_analysis where {condition} order by rank"
         )
@@ -31,14 +32,14 @@ def test_filters_and_boxes(undisturbed, scenes_report, visit):
         assert page.locator(".tile:visible").count() == len({row["file_name"] for row in rows}) > 0
         name = page.inner_text("#image-name")
         expected = [row["rank"] for row in rows if row["file_name"] == name]
-        assert ranks(page, ".caption") == ranks(page, ".box") == expected
+        assert ranks(page, ".caption") == ranks(page, "#viewer .box") == expected
 
-    # The smallest box lies on top of all others.
+    # The smallest numbered box lies on top of all others.
     [box] = undisturbed.rows(
         "select * from captions where image_id = '03' and least(x, y, 120 - x - w, 90 - y - h) >= 0 "
-        "and least(w, h) > 3 order by w * h limit 1"
+        "and least(w, h) > 3 and rank <= 8 order by w * h limit 1"
     )
-    drawn, row = (page.locator(f".{part}[data-rank='{box['rank']}']") for part in ("box", "caption"))
+    drawn, row = (page.locator(f"#viewer .{part}[data-rank='{box['rank']}']") for part in ("box", "caption"))
     photo, place = page.locator("#stage img").bounding_box(), drawn.bounding_box()
     scale = photo["width"] / 120
     assert [
@@ -59,7 +60,7 @@ def test_filters_and_boxes(undisturbed, scenes_report, visit):
     page.keyboard.press("Escape")
     assert ranks(page, ".lit") == []
 
-    page.fill("#search", "")
+    page.fill("[name=file]", "")
     page.focus(".caption")
     for key in ("ArrowDown", "Enter"):
         page.keyboard.press(key)

@@ -1,6 +1,5 @@
 import base64
 import io
-import re
 import shutil
 
 import numpy as np
@@ -10,7 +9,7 @@ from PIL import Image
 from capscope.base.storage import hash_file
 from capscope.base.wording import format_interval, format_value
 from capscope.formats.records import Box, Caption
-from capscope.report.charts import mirror_figure
+from capscope.report.charts import mirror_chart
 from capscope.report.corpus_check import partial_corpus_signs
 from capscope.report.figures import main_figure_png
 from capscope.report.html import MAX_BYTES, write_report
@@ -34,8 +33,8 @@ def test_a_full_run_shows_its_findings_and_figures(undisturbed, scenes_report):
     for row in undisturbed.rows("select * from findings where value is not null"):
         cells = [format_value(row["value"], row["unit"]), format_interval(row), row["published_as"]]
         assert " ".join(filter(None, cells)) in scenes_report.text
-    assert {"main", "example", "selection", "tuples"} <= set(scenes_report.figures)
-    for name in scenes_report.figures:
+    assert {"main", "example", "selection"} <= set(scenes_report.figures)
+    for name in [*scenes_report.figures, "tuples"]:
         assert (scenes_report.path.parent / f"{name}.pdf").read_bytes().startswith(b"%PDF")
     assert "All 12 images" in scenes_report.text
     assert "look partial" not in scenes_report.text
@@ -52,18 +51,13 @@ def test_the_four_panel_figure_is_small_and_counts_every_caption(undisturbed):
         )
 
 
-def test_a_sample_holds_the_best_and_the_worst(undisturbed, tmp_path, read_report):
+def test_a_sample_has_the_photos_of_the_best_and_the_worst(undisturbed, tmp_path, read_report):
     write_report(Warehouse.open(undisturbed.warehouse), "scenes", tmp_path / "sample.html", sample=9)
     report = read_report(tmp_path / "sample.html")
-    scores = undisturbed.column("select spice_all from image_analysis order by spice_all")
-    for group, expected in [("best", scores[-2:]), ("worst", scores[:2])]:
-        assert sorted(
-            one["runs"][0]["measures"]["spice_all"] for one in report.images if one["group"] == group
-        ) == pytest.approx(expected, abs=1e-4)
-    assert len({image["id"] for image in report.images}) == 9
-    assert re.search(
-        "9 of the 12 images: 2 with the best .*, 2 with the worst, .* drawn at random", report.text
-    )
+    ordered = undisturbed.column("select image_id from image_analysis order by spice_all")
+    pictured = {image["id"] for image in report.images if image["photo"]}
+    assert len(pictured) == 9 and {ordered[0], ordered[-1]} <= pictured
+    assert "All 12 images. The page has the photos of 9, and only the text of the others" in report.text
 
 
 def test_a_thousand_captions_an_image_stay_under_the_limit(unanalysed):
@@ -79,7 +73,7 @@ def test_captions_alone_say_what_is_missing(unanalysed, tmp_path, visit):
     for sentence in [
         "This run is partial",
         "Not shown: scores need --references",
-        "no photo",
+        "No photo is shown of 2 images",
     ]:
         assert sentence in report.text
     assert report.figures == []
@@ -162,7 +156,7 @@ def test_a_mirrored_run_shows_what_changes(undisturbed, tmp_path):
     items = undisturbed.column("select outcome_item from parts.manifest")
     commit(warehouse, OUTCOMES, "mirrored", [captioned(item, [], 120, 90, None) for item in items])
     with open_run(warehouse, "scenes") as reader:
-        by_image, by_object = mirror_figure(reader).axes
+        by_image, by_object = mirror_chart(reader).sheet().axes
     assert [(bar.get_x(), bar.get_height()) for bar in by_image.patches] == [(90, 12)]
     assert {bar.get_width() for bar in by_object.patches} == {1}
 

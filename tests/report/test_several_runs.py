@@ -12,9 +12,10 @@ def report(systems, tmp_path_factory, read_report):
 
 def test_the_page_answers_first_and_names_no_folder(report, systems):
     order = [
-        report.text.index(title) for title in ("How good", "How true", "How copied", "How varied", "Scores")
+        report.html.index(f"<h2>{title}")
+        for title in ("How good", "How true", "How copied", "How varied", "Scores")
     ]
-    assert order[:4] == sorted(order[:4])
+    assert order == sorted(order)
     assert "name an object that is not in the image" in report.text
     assert str(systems.warehouse.parent) not in report.html
 
@@ -25,13 +26,13 @@ def test_sorting_marks_and_links(report, visit):
     assert page.locator(".scores tbody th").all_text_contents()[-1].strip() == "bad"
 
     page.click("#invented th a:text-is('truck')")
-    page.wait_for_selector("#object:visible")
+    page.wait_for_selector("#chosen:visible")
     assert page.locator(".tile:visible").count() == 9
     assert page.locator("#runs mark.invented").all_text_contents() == ["truck"]
     assert "truck" in page.locator("#runs mark.unsupported").all_text_contents()
     assert "truck" in page.locator("#runs ins").first.text_content()
     assert page.locator("#runs del").first.text_content() == "dog"
-    page.click("#object button")
+    page.click("#chosen button")
 
     page.select_option("[name=of]", "1")
     page.select_option("[name=minus]", "2")
@@ -44,7 +45,7 @@ def test_sorting_marks_and_links(report, visit):
     page.reload()
     assert (page.inner_text("#image-name"), page.input_value("[name=order]")) == (name, "up")
 
-    page.fill("#search", "00.png")
+    page.fill("[name=file]", "00.png")
     assert page.locator("#runs h4").all_text_contents() == ["bad", "good", HOSTILE]
     assert page.locator("#runs .text").last.text_content().endswith(HOSTILE)
     assert page.evaluate("window.hacked") is None
