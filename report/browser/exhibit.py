@@ -6,7 +6,7 @@ from capscope.formats.sentences import sentence_spans
 from capscope.report.reader import Row
 
 # The surest first. The words that a judge denies are marked within the sentence that it doubts.
-_KINDS = ("invented", "false", "mismatch", "unreferenced", "defects", "before")
+_KINDS = ("invented", "false", "mismatch", "unreferenced", "defects", "before", "unsupported")
 _MARKS = {"invented", "false", "fault", "mismatch", "unreferenced", "removed"}
 _MOST_RUNS, _MOST_PHRASES, _MOST_SENTENCES, _MOST_CHARACTERS = 4, 4, 2, 240
 _TIDY_COUNT = 3  # of marks; more would not be taken in at a glance
@@ -52,7 +52,7 @@ def _having(runs: Sequence[Row], kind: str) -> list[Row]:
 
 def _excerpt(caption: Row, kind: str) -> Row:
     whole = caption.get("before", caption) if kind == "before" else caption
-    text, marks = whole["text"], [mark for mark in whole.get("marks", ()) if mark[2] in _MARKS]
+    text, marks = whole["text"], [mark for mark in whole.get("marks", ()) if mark[2] in {*_MARKS, kind}]
     spans = [(0, len(text))]
     if len(text) > _MOST_CHARACTERS:
         spans = sentence_spans(text) or spans

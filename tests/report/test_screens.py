@@ -22,7 +22,8 @@ _BROKEN = r"""names => {
       const range = document.createRange();
       range.setStart(node, match.index);
       range.setEnd(node, match.index + match[0].length);
-      if (new Set([...range.getClientRects()].map((box) => Math.round(box.top))).size > 1) broken.push(match[0]);
+      const tops = [...range.getClientRects()].map((box) => Math.round(box.top));
+      if (new Set(tops).size > 1) broken.push(match[0]);
     }
   }
   return broken;
@@ -33,16 +34,18 @@ _FAINT = """() => {
   const light = (colour) => {
     canvas.fillStyle = colour;
     canvas.fillRect(0, 0, 1, 1);
-    const linear = [...canvas.getImageData(0, 0, 1, 1).data].map((part) => ((part / 255 + 0.055) / 1.055) ** 2.4);
+    const parts = [...canvas.getImageData(0, 0, 1, 1).data];
+    const linear = parts.map((part) => ((part / 255 + 0.055) / 1.055) ** 2.4);
     return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2] + 0.05;
   };
+  const contrast = (first, second) => Math.max(first / second, second / first);
   const behind = (one) => {
     const colour = getComputedStyle(one).backgroundColor;
     return colour === "rgba(0, 0, 0, 0)" ? behind(one.parentElement) : colour;
   };
   return [...document.querySelectorAll("main :not(.stage *, .rank, .tile *, option)")]
     .filter((one) => one.checkVisibility() && [...one.childNodes].some((node) => node.data?.trim()))
-    .filter((one) => Math.abs(Math.log(light(getComputedStyle(one).color) / light(behind(one)))) < Math.log(4.5))
+    .filter((one) => contrast(light(getComputedStyle(one).color), light(behind(one))) < 4.5)
     .map((one) => one.outerHTML.slice(0, 80));
 }"""
 
