@@ -39,6 +39,7 @@ class Card(NamedTuple):
     bars: list[Bar]
     unshown: int
     more: list[Statement]
+    has_whole: bool = False  # the axis ends at 100 %, or at 1
 
 
 def answer_card(
@@ -80,17 +81,15 @@ def _card(
         runs = ["this run"]
     bars = _bars(finding, figures, runs)
     shown = bars if len(bars) <= _MOST_BARS else _extremes(bars)
-    sentence = finding.gist or finding.meaning
-    return Card(title, finding.name, figure, label, sentence, "", shown, len(bars) - len(shown), [])
+    sentence, has_whole = finding.gist or finding.meaning, bool(_whole(finding, len(figures)))
+    return Card(title, finding.name, figure, label, sentence, "", shown, len(bars) - len(shown), [], has_whole)
 
 
 def _bars(finding: Finding, figures: ByRun, runs: list[str]) -> list[Bar]:
     """The axis starts at 0. That of a share ends at the whole, so that a small one looks it."""
     ends = [end for one in figures.values() for end in (one.value, one.low, one.high) if end is not None]
-    whole = 100 if finding.unit == "%" else 1 if "{%}" in finding.sentence else 0
-    if not whole and len(figures) == 1:
-        whole = 1 if finding.unit == "score" else -1
-    if whole < 0 or min(ends) < 0:  # one count has no scale, and a bar has no sign
+    whole = _whole(finding, len(figures))
+    if min(ends) < 0 or (not whole and len(figures) == 1):  # a bar has no sign, and one alone needs a scale
         return []
     axis = max(whole, *ends) if whole else 1.15 * max(ends) or 1
     return [
@@ -105,6 +104,13 @@ def _bars(finding: Finding, figures: ByRun, runs: list[str]) -> list[Bar]:
         )
         for run, (value, _, low, high) in figures.items()
     ]
+
+
+def _whole(finding: Finding, bar_count: int) -> int:
+    """Scores of several runs fill the axis, or their differences could not be seen."""
+    if finding.unit == "%":
+        return 100
+    return int("{%}" in finding.sentence or (finding.unit == "score" and bar_count == 1))
 
 
 def _extremes(bars: list[Bar]) -> list[Bar]:

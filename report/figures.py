@@ -70,7 +70,8 @@ def drawings_of_runs(
 
 def as_images(drawing: Drawing) -> list[str]:
     with styled():
-        return [data_url("image/svg+xml", encoded(one, "svg", _SCREEN_DPI)) for one in drawing.pieces()]
+        pieces = [encoded(one, "svg", _SCREEN_DPI, transparent=True) for one in drawing.pieces()]
+    return [data_url("image/svg+xml", one) for one in pieces]
 
 
 def save_figures(drawings: Mapping[str, Drawing], folder: Path, form: str) -> list[Path]:

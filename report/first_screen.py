@@ -57,4 +57,7 @@ def first_screen(
 
 def _basis(finding: Finding, runs: Runs, shape: Shape) -> str:
     counts = (own[finding.name].image_count for own in runs.values() if finding.name in own)
-    return rests_on(counts, finding.of_captions, shape)
+    # Where a card has words in place of the metric's name, that name would explain nothing.
+    name = finding.plain_label or finding.label
+    by = f"By {name}, on" if finding.short_label in name else "On"
+    return f"{by} {rests_on(counts, finding.of_captions, shape)}"

@@ -24,7 +24,8 @@ _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _EXAMPLE = re.compile(rf", such as {_QUOTED}(?: \(image {_QUOTED}\))?,?")
 _NUMBER = re.compile(r"(?<![\w'.-])(\d+(?:,\d{3})*)(?![\w'.-])")
 _IMAGE = re.compile(r"(?<=\(image ')([^'\\]+)(?='\))")
-_FEW_REJECTED = 0.02  # of the images
+_PART = re.compile(r"(\d[\d,]*) of (\d[\d,]*) images")
+_FEW = 0.01  # of the images; so few cannot move a figure far
 
 
 class Notice(NamedTuple):
@@ -78,11 +79,15 @@ def _of_run(
     yield from (Notice(text, _matters(text, shown)) for text in texts)
     if rejected:
         text = f"{counted(rejected, 'record')} could not be used; the page's end says why"
-        yield Notice(text, rejected > _FEW_REJECTED * total)
+        yield Notice(text, rejected > _FEW * total)
 
 
 def _matters(text: str, shown: Collection[str]) -> bool:
     own = _EXAMPLE.sub("", text)  # a caption may hold any words
+    if part := _PART.search(own):
+        count, total = (int(number.replace(",", "")) for number in part.groups())
+        if count <= _FEW * total:
+            return False
     needed = (finding for phrase, finding in _OF_ONE_FINDING.items() if phrase in own)
     return not _ROUTINE.search(own) and all(finding in shown for finding in needed)
 

@@ -78,9 +78,9 @@ def styled() -> Iterator[None]:
         yield
 
 
-def encoded(figure: Figure, form: str, dpi: int) -> bytes:
+def encoded(figure: Figure, form: str, dpi: int, *, transparent: bool = False) -> bytes:
     content = io.BytesIO()
-    figure.savefig(content, format=form, dpi=dpi, metadata=_UNDATED.get(form))
+    figure.savefig(content, format=form, dpi=dpi, transparent=transparent, metadata=_UNDATED.get(form))
     return content.getvalue()
 
 

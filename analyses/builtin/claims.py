@@ -52,7 +52,7 @@ class Claims(UsesParser):
             headline=("paragraph",), question="good", priority=20, counterweight="claim_recall",
             sentence="Claim F, which weighs the claims that the references support against the facts that "
             "are covered, is {} out of 1.",
-            gist="Agreement with the references' claims, from 0 to 1; a person's COCO caption gets 0.25."),
+            gist="Agreement with the references' claims, from 0 to 1; it does not tell what is false."),
         _of_ten("claim_precision_ten_best", "Claim precision of the ten best",
             "Of all that an image's ten best captions assert, the share that a reference asserts too.",
             f"sum(if(claim_f is null, null, len({_SUPPORTED}))) / "

@@ -17,8 +17,7 @@ def with_decisions(captions: list[Row], decisions: Sequence[Row]) -> tuple[list[
     """The captions, each with its decision and its text before a trim; and those that were dropped."""
     kept, dropped = {}, []
     for one in decisions:
-        reason = one["reason"] + (f" ({one['detail']})" if one["detail"] else "")
-        own = {"decision": one["decision"], "source": one["source"], "reason": reason}
+        own = {key: one[key] for key in ("decision", "source", "reason", "detail") if one[key]}
         if one["rank"] is None:
             dropped.append(own | {"text": one["text"] or ""})
         else:

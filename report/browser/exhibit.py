@@ -39,7 +39,8 @@ def exhibit_of(entry: Row, kinds_of_runs: Sequence[str]) -> Row:
             [_excerpt(one, kind) for one in different[: _MOST_PHRASES if kind_of_run == "dense" else 1]]
         )
     marks = {mark[2] for run in said for one in run for mark in one["marks"]}
-    return {"id": entry["id"], "kind": kind, "marks": sorted(marks), "runs": said}
+    reasons = {one["reason"].removeprefix("removed: ") for one in _having(runs, "before")}
+    return {"id": entry["id"], "kind": kind, "marks": sorted(marks), "reasons": sorted(reasons), "runs": said}
 
 
 def _surest_kind(runs: Sequence[Row]) -> str:

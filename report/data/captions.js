@@ -74,8 +74,8 @@ function addFlagged(parent, kind, flag, words) {
   line.append(` ${words}`);
 }
 
-function addDecision(parent, { decision, source, reason, before }) {
-  if (decision) addFlagged(parent, decision, decision, `from ${source}; ${reason}`);
+function addDecision(parent, { decision, source, reason, detail, before }) {
+  if (decision) addFlagged(parent, decision, decision, `from ${source}; ${reason}${detail ? ` (${detail})` : ""}`);
   if (before) addMarkedText(addNote(parent, "before"), before);
 }
 

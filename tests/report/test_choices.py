@@ -115,9 +115,9 @@ def test_the_scale_that_a_card_gives_is_what_a_persons_caption_scores(data):
     scores = api.score(
         {image: said[image][0] for image in images},
         {image: said[image][1:5] for image in images},
-        metrics=["cider", "spice", "claims"],
+        metrics=["cider", "spice"],
     ).scores
     findings = {one.name: one for found in built_in().values() for one in found.declaration.findings}
-    for name in ("cider", "spice", "claim_f"):
+    for name in ("cider", "spice"):
         stated = re.search(r"gets (?:about )?(0\.\d+)", findings[name].gist)[1]
         assert round(scores[name], len(stated) - 2) == float(stated)

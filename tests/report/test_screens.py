@@ -64,7 +64,7 @@ def test_the_first_screen_shows_the_verdict_its_images_and_a_photo_with_false_wo
         "select count(*), count(invented_count) from image_analysis where run = 'llava'"
     )[0].values()
     assert page.locator("#verdicts small").all_inner_texts() == [
-        f"How good? On {total} images",
+        f"How good? By Claim F, on {total} images",
         f"How true? On {known} of {total} images",
     ]
     for part in ("#verdicts", "#exhibit img", "#exhibit .quote .mark.invented", "#trade-off img"):

@@ -45,6 +45,8 @@ def test_sentences_hold_every_letter_once(text):
         ("A man without a hat rides a horse.", [("man", "ride", "horse")], [("hat",)]),
         ("A woman stands by a car. She holds an umbrella.", [("woman", "hold", "umbrella")], [("she",)]),
         ("The image shows a red bus.", [("bus", "red")], [("image",)]),
+        ("In addition to the pizza, there is a cup.", [("pizza",), ("cup",)], [("addition",)]),
+        ("Two cars are parked, one closer to the door.", [("car",)], [("closer",)]),
     ],
 )
 def test_claims_are_what_is_asserted_of_the_scene(text, present, absent):
