@@ -82,7 +82,9 @@ def _card(
     bars = _bars(finding, figures, runs)
     shown = bars if len(bars) <= _MOST_BARS else _extremes(bars)
     sentence, has_whole = finding.gist or finding.meaning, bool(_whole(finding, len(figures)))
-    return Card(title, finding.name, figure, label, sentence, "", shown, len(bars) - len(shown), [], has_whole)
+    return Card(
+        title, finding.name, figure, label, sentence, "", shown, len(bars) - len(shown), [], has_whole
+    )
 
 
 def _bars(finding: Finding, figures: ByRun, runs: list[str]) -> list[Bar]:

@@ -94,7 +94,7 @@ def write_report(
             drawings = drawings_of_runs(comparison, top.trade, dict(dense[:_MOST_FOUR_PANELS]))
         else:
             drawings = drawings_of_run(readers[0], example)
-        contents = _contents(readers, sides, comparison, shared) | {
+        contents: dict[str, Any] = _contents(readers, sides, comparison, shared) | {
             "kind": kind,
             "top": top,
             "example": example,

@@ -3,7 +3,7 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from textwrap import fill
 from typing import Any, NamedTuple
@@ -49,7 +49,7 @@ _UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}
 class Chart(NamedTuple):
     """Panels, each with its title. On paper they are one figure. The page lays them out to fit its width."""
 
-    panels: dict[str, Callable[[Axes], None]]
+    panels: Mapping[str, Callable[[Axes], None]]
     height: float
     columns: int = 2
 

@@ -56,7 +56,7 @@ class Choice(NamedTuple):
 def choose_images(sources: Sequence[Source], wanted: Wanted, kind: Kind) -> Choice:
     """Texts are drawn from all images, so that the worst are there even if they have no photo."""
     merit, scores = _merits(sources, kind)
-    marked = {"invents": wanted.offenders, **_marked_images(sources)}
+    marked: dict[str, Sequence[Collection[str]]] = {"invents": wanted.offenders, **_marked_images(sources)}
     held = {image for one in sources for image in one.side.images}
     dropped = {image for own in marked.get("curated", ()) for image in own} - held
     pool = [*shuffled(wanted.shared), *shuffled((held | dropped).difference(wanted.shared))]

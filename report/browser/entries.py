@@ -66,7 +66,7 @@ def _said(source: Source, row: Row, scene: Scene | None, measures: Row, shown: S
         and not math.isclose(frame[0] / frame[1], shown.photo.width / shown.photo.height, rel_tol=_SAME_SHAPE)
     ):
         frame = None  # its boxes are of another crop or rotation than the photo that is shown
-    left_out = () if source.side.kind == "dense" else _OF_SETS
+    left_out: tuple[str, ...] = () if source.side.kind == "dense" else _OF_SETS
     left_out += () if row["has_checked_claims"] else ("unchecked",)
     is_judged = "judge" in source.side.record.bases
     captions = [marked(one) | {"unjudged": is_judged and one["belief"] is None} for one in row["captions"]]
