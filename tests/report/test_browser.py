@@ -103,4 +103,5 @@ def test_hostile_text_stays_text(offline, tmp_path, read_report, visit):
     assert page.text_content(".spotlight") == captions[0]
     assert page.evaluate("window.hacked") is None
     assert page.evaluate("[...document.querySelectorAll('figure img')].every(one => one.naturalWidth > 0)")
-    assert "a model can only say words that it was trained on" in page.inner_text(".partial-corpus")
+    assert "a model can only say words that it was trained on" in page.text_content(".partial-corpus")
+    assert "look partial" in page.inner_text("#notices")

@@ -16,7 +16,7 @@ from capscope import api
 from capscope.analyses import registry
 from capscope.analyses.base import Analysis
 from capscope.analyses.declaration import Column
-from capscope.analyses.finding import Finding
+from capscope.analyses.finding import QUESTIONS, Finding
 from capscope.report.html import write_report
 from capscope.warehouse import catalogue
 from capscope.warehouse.layout import Warehouse
@@ -85,7 +85,10 @@ def page(runs, tmp_path, *names):
     def text(markup):
         return " ".join(html.unescape(re.sub(r"(?s)<(script|style).*?</\1>|<[^>]*>", " ", markup)).split())
 
-    return [text(one) for one in re.findall(r"(?s)<article.*?</article>", source)], text(source)
+    cards = [text(one) for one in re.findall(r"(?s)<article.*?</article>", source)]
+    return [next((one for one in cards if one.startswith(f"How {how}")), "") for how in QUESTIONS], text(
+        source
+    )
 
 
 def test_every_format_gives_the_same_verdict(runs, tmp_path):
@@ -110,10 +113,8 @@ def test_saying_little_does_not_win_nor_saying_much(runs, tmp_path):
     assert verdict(found, "good")["best"] == ["careful"]
     crowned = {cell["metric"] for cell in found.scores if cell["is_best"]}
     assert crowned.isdisjoint({"chair_s", "chair_i", "chair_s_corrected", "claim_precision", "object_recall"})
-    assert (
-        "0.00–100.00 % invent an object 0.00 % (terse)"
-        in page(runs, tmp_path, "terse", "careful", "liar")[0][1]
-    )
+    card = page(runs, tmp_path, "terse", "careful", "liar")[0][1]
+    assert "0.00–100.00 % invent an object These" in card and "terse 0.00 % careful 10.00 %" in card
     alone = compared(runs, "terse", "careful", metrics="chair_s")
     assert not any(cell["is_best"] for cell in alone.scores) and alone.verdicts[0]["best"] == []
 
@@ -160,7 +161,7 @@ def test_beside_a_shorter_run_all_is_counted_on_the_shared_images(runs, tmp_path
     names = "start", "few", "few-too"
     answers, text = page(runs, tmp_path, *names)
     assert re.findall(r"objects are not known: (\d+)", text) == ["2"]
-    assert "not measured" not in answers[3]
+    assert "words" in answers[3] and "not measured" not in answers[3]
     found = compared(runs, *names, "terse", metrics="words_used")
     [own] = runs.column("select value from findings where run = 'start' and finding = 'words_used'")
     assert [(cell["value"], cell["image_count"]) for cell in found.scores] == [(own, 14)] * 3 + [(6, 14)]

@@ -71,7 +71,7 @@ def test_runs_that_rest_on_other_truth_are_not_ranked_on_it(imported, offline):
     assert not any(one["is_ranked"] for one in api.compare(runs[0], other, metrics="spice,cider").columns)
 
 
-def test_siglip_sinks_no_true_text_and_judges_no_paragraph(imported, offline, tmp_path):
+def test_siglip_sinks_no_true_text_and_judges_no_paragraph(imported, offline, tmp_path, page):
     swapped = dict(zip(TRUE, [*TRUE.values()][1:] + [*TRUE.values()][:1], strict=True))
     texts = {
         "short": TRUE,
@@ -94,3 +94,12 @@ def test_siglip_sinks_no_true_text_and_judges_no_paragraph(imported, offline, tm
     [column] = api.compare(runs["long"], runs["liar"], metrics="image_match").columns
     marks, text = marks_and_text(offline, tmp_path, "long", "liar")
     assert not column["is_ranked"] and not marks and "liar is best" not in text
+    page.goto((tmp_path / "report.html").as_uri())
+    assert page.locator("[name=mismatch], [data-finding=probably_wrong_percent]").count() == 0
+    assert page.locator("#runs .text").count() == 2
+
+    marks_and_text(offline, tmp_path, "swapped")
+    page.reload()
+    page.check("[name=mismatch]")
+    assert page.inner_text("#matches") == f"{len(TRUE)} captions in {len(TRUE)} images."
+    assert page.text_content("tr[data-finding=probably_wrong_percent] .value") == "100.00 %"

@@ -1,0 +1,74 @@
+"""The page of a series of checkpoints: its order, its curves, `--by` and `--baseline`."""
+
+import base64
+import re
+import warnings
+
+import pytest
+
+from capscope import api
+from support.command import Capscope
+from support.systems import TRUTH
+
+# The label `epoch` orders the runs otherwise than `iter`, and so do their names.
+CHECKPOINTS = {"ckpt-c": (900, 3, 3), "ckpt-a": (10_000, 1, 15), "ckpt-b": (2_000, 2, 30)}
+LEVELS = ["10", "9", "-1.5"]
+
+
+@pytest.fixture(scope="module")
+def series(private_cache, tmp_path_factory):
+    runs = Capscope(tmp_path_factory.mktemp("series") / "warehouse")
+    for name, (iteration, epoch, right) in CHECKPOINTS.items():
+        rows = [
+            {"image_id": image, "caption": text if n < right else "a pizza", "level": LEVELS[n % 3]}
+            for n, (image, text) in enumerate(TRUTH.items())
+        ]
+        with warnings.catch_warnings(action="ignore"):
+            api.import_run(
+                rows,
+                {image: [f"{text} today"] for image, text in TRUTH.items()},
+                name=name,
+                labels={"epoch": str(epoch), "iter": str(iteration)},
+                warehouse=runs.warehouse,
+                executor="inline",
+            )
+    return runs
+
+
+@pytest.fixture
+def opened(series, visit, tmp_path):
+    def report(*arguments):
+        series("report", *arguments, "--out", tmp_path / "series.html")
+        return visit(tmp_path / "series.html")
+
+    return report
+
+
+def test_the_label_that_was_named_is_the_axis_and_numbers_are_in_order(opened):
+    page = opened("iter=*", "--by", "level")
+    assert page.locator(".scores tbody").first.locator(".run").all_inner_texts() == [
+        "ckpt-c",
+        "ckpt-b",
+        "ckpt-a",
+    ]
+    titles = page.locator(".scores .topic").all_text_contents()
+    assert [re.search(r": (\S+)", one)[1] for one in titles[1:]] == ["-1.5", "9", "10"]
+    for curve in page.locator(".curves img").all():
+        drawn = base64.b64decode(curve.get_attribute("src").partition(",")[2]).decode()
+        texts = re.findall(r">([^<]+)</text>", drawn)
+        assert "iter" in texts and "epoch" not in texts and "…" not in drawn
+    assert page.locator(".curves img").count() > 3
+
+
+def test_named_runs_are_in_order_by_takes_a_measure_and_a_baseline_contradicts_nothing(series, opened):
+    arguments = "ckpt-b", "ckpt-c", "ckpt-a", "--by", "spice", "--baseline", "ckpt-c"
+    page, compared = opened(*arguments), series.json("compare", *arguments)
+    assert page.locator(".scores .run").all_inner_texts() == ["ckpt-c", "ckpt-b", "ckpt-a"]
+    assert page.input_value("[name=sort]") == "spice"
+    assert page.locator("#changed a").all_inner_texts() == [
+        one["image_id"] for one in compared["changed_images"]
+    ]
+    [good, *_] = compared["verdicts"]
+    assert page.locator("#verdicts b").first.inner_text() == good["headline"]
+    assert good["headline"].startswith("ckpt-b leads") and good["sentence"] in page.inner_text("#scores")
+    assert "ckpt-b cannot be told apart" not in page.inner_text("#scores")
