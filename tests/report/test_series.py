@@ -10,8 +10,8 @@ from capscope import api
 from support.command import Capscope
 from support.systems import TRUTH
 
-# The label `epoch` orders the runs otherwise than `iter`, and so do their names.
-CHECKPOINTS = {"ckpt-c": (900, 3, 3), "ckpt-a": (10_000, 1, 15), "ckpt-b": (2_000, 2, 30)}
+# `iter`, `epoch` and the names each give another order. Unless one is named, `iter` counts.
+CHECKPOINTS = {"ckpt-c": (900, 3, 3), "ckpt-a": (10_000, 2, 15), "ckpt-b": (2_000, 1, 30)}
 LEVELS = ["10", "9", "-1.5"]
 
 
@@ -45,18 +45,18 @@ def opened(series, visit, tmp_path):
 
 
 def test_the_label_that_was_named_is_the_axis_and_numbers_are_in_order(opened):
-    page = opened("iter=*", "--by", "level")
+    page = opened("epoch=*", "--by", "level")
     assert page.locator(".scores tbody").first.locator(".run").all_inner_texts() == [
-        "ckpt-c",
         "ckpt-b",
         "ckpt-a",
+        "ckpt-c",
     ]
     titles = page.locator(".scores .topic").all_text_contents()
     assert [re.search(r": (\S+)", one)[1] for one in titles[1:]] == ["-1.5", "9", "10"]
     for curve in page.locator(".curves img").all():
         drawn = base64.b64decode(curve.get_attribute("src").partition(",")[2]).decode()
         texts = re.findall(r">([^<]+)</text>", drawn)
-        assert "iter" in texts and "epoch" not in texts and "…" not in drawn
+        assert "epoch" in texts and "iter" not in texts and "…" not in drawn
     assert page.locator(".curves img").count() > 3
 
 
