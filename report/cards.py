@@ -53,7 +53,7 @@ def answer_card(
     return card._replace(basis=answer.statements[0].basis, more=answer.statements)
 
 
-def defects_card(sides: Sequence[Side]) -> Card | None:
+def defects_card(sides: Sequence[Side], shared: Shape) -> Card | None:
     """Of all of each run's images: the shared ones lack just those that `curate` dropped."""
     figures = {side.record.run: side.stored[_DEFECTS] for side in sides if _DEFECTS in side.stored}
     is_notable = any(one.value >= _NOTABLE_PERCENT for one in figures.values())
@@ -61,10 +61,12 @@ def defects_card(sides: Sequence[Side]) -> Card | None:
         return None
     finding = next(side.findings[_DEFECTS] for side in sides if _DEFECTS in side.stored)
     counts = [one.image_count for one in figures.values()]
-    shape = sides[0].shape._replace(image_count=max(counts))
+    shape = shared._replace(image_count=max(counts))
     card = _card("How broken", finding, figures, [side.record.run for side in sides], shape, [])
     basis = rests_on(counts, finding.of_captions, shape)
-    return card._replace(basis=basis if len({*counts}) == 1 else f"each run's own images: {basis}")
+    return card._replace(
+        basis=f"each run's own: {basis}" if {*counts} - {shared.image_count} and sides[1:] else basis
+    )
 
 
 def _card(
@@ -99,7 +101,9 @@ def _bars(finding: Finding, figures: ByRun, runs: list[str]) -> list[Bar]:
             run,
             runs.index(run) if run in runs else None,
             worded(finding, value),
-            "" if low is None or high is None else f"{worded(finding, low)} to {worded(finding, high)}",
+            ""
+            if low is None or high is None or low == high
+            else f"{worded(finding, low)} to {worded(finding, high)}",
             value / axis,
             None if low is None else low / axis,
             None if high is None else high / axis,

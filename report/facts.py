@@ -1,4 +1,4 @@
-"""The facts that a run states without support, and those that it misses, in the most images."""
+"""The facts that a run most often states without support or against the judge, and those that it misses."""
 
 from capscope.metrics.claims.talk import is_in_scene, is_mood
 from capscope.report.reader import Row, RunReader
@@ -18,6 +18,11 @@ def commonest_facts(reader: RunReader) -> dict[str, list[Row]]:
         )
         for verdict, rows in found.items()
     }
+
+
+def denied_objects(reader: RunReader) -> list[Row]:
+    rows = reader.query("denied_objects") if "judge" in reader.record.bases else []
+    return [row | {"fact": row["terms"][0]} for row in rows]
 
 
 def _is_of_scene(terms: list[str]) -> bool:

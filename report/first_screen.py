@@ -12,17 +12,25 @@ from capscope.report.evidence import rests_on
 from capscope.report.notices import Notice, notices
 from capscope.report.reader import Row, RunReader
 from capscope.report.relevance import Shape
+from capscope.report.style import short_names
 from capscope.report.trade_off import Runs, TradeOff, trade_off
+
+_MOST_QUOTED = 4
 
 
 class FirstScreen(NamedTuple):
-    """Each of `verdicts` is the comparison's, with the `basis` that its metric rests on."""
+    """Each of `verdicts` is the comparison's, with the `basis` that its metric rests on.
+
+    `quoted` has the places of the runs whose text stands beside the photo.
+    """
 
     verdicts: list[Row]
     cards: list[Card]
     trade: TradeOff | None
     unanswered: list[Answer]
     notices: list[Notice]
+    quoted: list[int]
+    short_names: dict[str, str]
 
 
 def first_screen(
@@ -44,7 +52,7 @@ def first_screen(
         for question, answer in said.items()
         if answer.statements
     ]
-    if defects := defects_card(sides):
+    if defects := defects_card(sides, shape):
         cards.insert(len(cards) - bool(said["varied"].statements), defects)
     return FirstScreen(
         [one | {"basis": _basis(findings[one["metric"]], runs, shape)} for one in verdicts],
@@ -52,7 +60,16 @@ def first_screen(
         trade_off(comparison, runs, findings, shape) if comparison else None,
         [answer for answer in said.values() if not answer.statements],
         notices(readers, sides, comparison, {card.finding for card in cards}),
+        _quoted(list(runs), cards),
+        short_names(list(runs)),
     )
+
+
+def _quoted(runs: list[str], cards: list[Card]) -> list[int]:
+    """Of many runs, those at the two ends of each card."""
+    drawn = [sorted(card.bars, key=lambda bar: bar.length) for card in cards if card.bars]
+    ends = [bar.place for bars in drawn for bar in (bars[-1], bars[0]) if bar.place is not None]
+    return sorted(list(dict.fromkeys([*ends, *range(len(runs))]))[:_MOST_QUOTED])
 
 
 def _basis(finding: Finding, runs: Runs, shape: Shape) -> str:

@@ -14,18 +14,18 @@ from capscope.report.browser.entries import Source
 from capscope.report.browser.gallery import Gallery, fill_gallery
 from capscope.report.charts import PREDICTORS
 from capscope.report.compare import choices
-from capscope.report.compare.comparison import Comparison, compare_sides, open_sides
+from capscope.report.compare.comparison import Comparison, compare_sides, notes_of, open_sides
 from capscope.report.compare.side import Side
 from capscope.report.corpus_check import partial_corpus_signs
 from capscope.report.example import example_of
-from capscope.report.facts import commonest_facts
+from capscope.report.facts import commonest_facts, denied_objects
 from capscope.report.figures import as_images, drawings_of_run, drawings_of_runs, save_figures
 from capscope.report.findings_table import topics
 from capscope.report.first_screen import first_screen
 from capscope.report.inventions import invented_objects, judged_counts, truth_of
 from capscope.report.photos import Photos
 from capscope.report.reader import RunReader
-from capscope.report.relevance import Shape, declared_findings, leading_kind
+from capscope.report.relevance import Shape, leading_kind
 from capscope.report.rendering import render
 from capscope.warehouse.layout import Warehouse
 from capscope.warehouse.open_run import OpenRun
@@ -76,7 +76,7 @@ def write_report(
     shared = sorted(sides[0].images) if is_single else choices.scored_images(sides)[0]
     shape = Shape(kind, len(shared), any(side.shape.has_several for side in sides))
     chosen = choices.chosen_metrics(sides, ()) + (choices.chosen_metrics(sides, metrics) if metrics else [])
-    known = declared_findings(sides[0].snapshot) if is_single else choices.known_findings(sides)
+    known = choices.known_findings(sides)
     comparison, figures = None, [sides[0].stored]
     if by or not is_single:
         further = [one.name for question in QUESTIONS for one in spoken(known, question, kind)]
@@ -105,7 +105,7 @@ def write_report(
             "order_by": comparison.changed_by if comparison and by and not comparison.split_by else "",
         }
         offenders = [row["image_ids"] for row in contents["invented"]]
-        wanted = Wanted(shared, list(_named_images(contents)), offenders, sample)
+        wanted = Wanted(shared, list(_named_images(contents)), offenders, top.quoted, sample)
         room = max_bytes - len(render(sides, contents, Gallery(), [])) - _BROWSER_BYTES
         gallery = fill_gallery(sources, wanted, kind, room)
         notes = gallery.notes(sample, max_bytes)
@@ -126,7 +126,8 @@ def _contents(
         "invented": invented_objects(readers, shared),
         "judged_counts": judged_counts(readers, shared),
         "facts": list(map(commonest_facts, readers)),
-        "analysis_notes": list(dict.fromkeys(note for one in sides for note in one.record.notes.values())),
+        "analysis_notes": notes_of(sides),
+        "denied": list(map(denied_objects, readers)),
         "corpus_signs": [
             (reader.record, signs) for reader in readers if (signs := partial_corpus_signs(reader))
         ],

@@ -16,7 +16,7 @@ from capscope.report.relevance import declared_findings
 # Any other is taken to matter.
 _ROUTINE = re.compile(
     r"have no predictions|have no references|are not in the references|images have references|have no file in"
-    r"|leaves out the images|the runs have up to|that needs a whole run|^without --objects|ref_image_match"
+    r"|leaves out the images|that needs a whole run|^without --objects|ref_image_match"
     r"|cleaning changed|\(--min-score\)|are held out|^discarded |until you delete it|^skipped "
 )
 _OF_ONE_FINDING = {"takes CIDEr to": "cider"}  # it matters where a card shows that
@@ -70,7 +70,9 @@ def _of_run(
     values = {name: one.value for name, one in side.stored.items()}
     counting = (text for one in side.snapshot.declarations() for text in one.warnings(values))
     recounted, file = {*counting} if comparison else set(), f"{record.request.get('predictions')}: "
-    texts = [warning.removeprefix(file) for warning in record.warnings if warning not in recounted]
+    # A file's counts are of all of it, however few of its images the run took.
+    whole = "in the whole file, " * bool(record.request.get("limit"))
+    texts = [re.sub(f"^{re.escape(file)}", whole, one) for one in record.warnings if one not in recounted]
     scored, total, rejected = overview["scored_count"], overview["image_count"], overview["rejected_count"]
     texts += doubts(min(scored, comparison.shared_image_count) if comparison else scored)
     # The answers and the findings' own rows say what these would have given.

@@ -19,7 +19,7 @@ from capscope.warehouse.runs import RunRecord
 _LONGER_SIDE = 720
 _SAME_SHAPE = 0.02
 
-NOT_GIVEN = "the run was given none; --images DIR adds them"
+NOT_GIVEN = "no file was known to the run; --images DIR adds photos"
 NOT_FOUND = "the photo was not found; --images DIR names the folder that has it"
 CHANGED = "the file has changed since the run"
 OTHER_SHAPE = "the photo has another shape than the one that the boxes were given for"

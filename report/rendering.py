@@ -27,7 +27,8 @@ def render(sides: Sequence[Side], contents: dict[str, Any], gallery: Gallery, no
     environment.globals |= {"grid": grid, "held_images": gallery.ids, "defect_words": WORDED}
     environment.filters |= {
         "value": lambda row: wording.format_value(row["value"], row["unit"]),
-        "interval": wording.format_interval,
+        # Resampling images that all agree gives no width, which is no certainty.
+        "interval": lambda row: "" if row["low"] == row["high"] else wording.format_interval(row),
         "counted": wording.counted,
         "listed": wording.listed,
         "both_ends": wording.both_ends,
@@ -46,7 +47,6 @@ def render(sides: Sequence[Side], contents: dict[str, Any], gallery: Gallery, no
 def _setup(sides: Sequence[Side], contents: dict[str, Any], gallery: Gallery) -> dict[str, Any]:
     """What the script needs besides the images. `totals` has the count behind each link of a chart."""
     objects = [[row["object"], len(row["image_ids"]), row["counts"]] for row in contents["invented"]]
-    claims = [{row["fact"]: row["image_count"] for row in own["unsupported"]} for own in contents["facts"]]
     return {
         "runs": [{"name": side.record.run, "kind": side.kind} for side in sides],
         "measures": measures.described(sides, gallery.measures, contents["order_by"]),
@@ -58,8 +58,13 @@ def _setup(sides: Sequence[Side], contents: dict[str, Any], gallery: Gallery) ->
         "exhibit": gallery.exhibit,
         "totals": {
             "object": objects,
-            "claim": [
-                [fact, None, [own.get(fact) for own in claims]] for fact in sorted(set().union(*claims))
-            ],
+            "claim": _totals([own["unsupported"] for own in contents["facts"]]),
+            "denied": _totals(contents["denied"]),
         },
     }
+
+
+def _totals(facts: list[list[dict[str, Any]]]) -> list[list]:
+    """Each run's count. That of all runs together is not known, since they may share images."""
+    counts = [{row["fact"]: row["image_count"] for row in own} for own in facts]
+    return [[fact, None, [own.get(fact) for own in counts]] for fact in sorted(set().union(*counts))]

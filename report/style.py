@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from matplotlib.figure import Figure
 # The page's colours too. They stay apart under the common kinds of colour blindness.
 INK, GREY, BLUE, ORANGE, GREEN, PURPLE = "#1c2430", "#8a94a3", "#2563b8", "#d9730d", "#13866b", "#8a4fb5"
 RUN_COLOURS = (BLUE, ORANGE, GREEN, PURPLE, "#c2417a", "#0e9bb5", "#7c9a12", "#8c5a3c", "#5b6675", "#c9a100")
+_SHORT_NAME = 18
 _PANEL_WIDTH = 4.1  # inches; at a phone's width its text is still 11 pixels high
 
 _SETTINGS: dict[str, Any] = {
@@ -86,6 +88,20 @@ def encoded(figure: Figure, form: str, dpi: int, *, transparent: bool = False) -
 
 def data_url(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def short_names(names: list[str]) -> dict[str, str]:
+    """Long names without the words that all of them start and end with, since they differ in between."""
+    parts = [re.split(r"(?<=[-_/ =.])", name) for name in names]
+    if len({*names}) < 2 or max(map(len, names)) <= _SHORT_NAME:
+        return {name: name for name in names}
+    spare = min(map(len, parts)) - 1
+    start = next((at for at in range(spare) if len({own[at] for own in parts}) > 1), spare)
+    end = next((at for at in range(spare - start) if len({own[-1 - at] for own in parts}) > 1), spare - start)
+    return {
+        name: "…" * bool(start) + "".join(own[start : len(own) - end]).rstrip("-_/ =.") + "…" * bool(end)
+        for name, own in zip(names, parts, strict=True)
+    }
 
 
 def wrapped(text: str, width: int, lines: int = 4) -> str:

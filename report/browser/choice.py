@@ -27,12 +27,14 @@ class Wanted:
         shared: the images that the scores are of.
         named: those that the page names, which come before all others.
         offenders: for each of the objects invented most often, its images.
+        quoted: the places of the runs that the first screen quotes.
         size: the most photos.
     """
 
     shared: list[str]
     named: list[str]
     offenders: list[list[str]]
+    quoted: list[int]
     size: int
 
 

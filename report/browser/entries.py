@@ -35,7 +35,8 @@ def entry_of(
     scenes, image = _scenes(sources, rows, with_photo), rows[0]["image_id"]
     found = [scene for scene in scenes if scene]
     shown = next((scene for scene in found if scene.photo), found[0])
-    runs = [_said(*own, shown) for own in zip(sources, rows, scenes, measures, strict=True)]
+    blind = [list(_blind_spots(sources, row)) for row in rows]
+    runs = [_said(*own, shown) for own in zip(sources, rows, scenes, measures, blind, strict=True)]
     return {
         "id": file_name(image),
         "name": file_name(next((row["file_name"] for row in rows if row["file_name"]), image)),
@@ -58,7 +59,9 @@ def _scenes(sources: Sequence[Source], rows: Sequence[Row], with_photo: bool) ->
     return scenes
 
 
-def _said(source: Source, row: Row, scene: Scene | None, measures: Row, shown: Scene) -> Row:
+def _said(
+    source: Source, row: Row, scene: Scene | None, measures: Row, blind: list[str], shown: Scene
+) -> Row:
     frame = scene and scene.frame
     if (
         frame
@@ -68,20 +71,27 @@ def _said(source: Source, row: Row, scene: Scene | None, measures: Row, shown: S
         frame = None  # its boxes are of another crop or rotation than the photo that is shown
     left_out: tuple[str, ...] = () if source.side.kind == "dense" else _OF_SETS
     left_out += () if row["has_checked_claims"] else ("unchecked",)
-    is_judged = "judge" in source.side.record.bases
+    is_judged = _is_judged(row)
     captions = [marked(one) | {"unjudged": is_judged and one["belief"] is None} for one in row["captions"]]
     captions, dropped = with_decisions([_trimmed(one, left_out) for one in captions], row["decisions"])
     own = {"frame": frame, "added": row["added"], "defects": row["defects"], "dropped": dropped}
-    own |= {"absent": not row["is_held"], "blind": list(_blind_spots(source.reader, row))}
+    own |= {"absent": not row["is_held"], "blind": blind}
     return _trimmed(own, ()) | {"measures": measures, "captions": captions}
 
 
-def _blind_spots(reader: RunReader, row: Row) -> Iterator[str]:
-    """The marks that other images of the run can have and this one cannot, so that it does not look clean."""
-    if row["is_held"] and "objects" in reader.truths and not row["has_objects"]:
+def _blind_spots(sources: Sequence[Source], row: Row) -> Iterator[str]:
+    """The marks that other images or runs can have and this one cannot, so that it does not look clean."""
+    readers = [one.reader for one in sources if row["is_held"]]
+    if not row["has_objects"] and any("objects" in one.truths for one in readers):
         yield "objects"
-    if row["is_held"] and reader.overview["scored_count"] and not row["reference_texts"]:
+    if not row["reference_texts"] and any(one.overview["scored_count"] for one in readers):
         yield "references"
+    if not _is_judged(row) and any("judge" in one.record.bases for one in readers):
+        yield "judge"
+
+
+def _is_judged(row: Row) -> bool:
+    return any(one["belief"] is not None for one in row["captions"])
 
 
 def _trimmed(values: Row, left_out: Sequence[str]) -> Row:

@@ -1,20 +1,20 @@
 """The image of the first screen: one with a photo, that shows the surest kind of error that the runs have."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from capscope.formats.sentences import sentence_spans
 from capscope.report.reader import Row
 
 # The surest first. The words that a judge denies are marked within the sentence that it doubts.
-_KINDS = ("invented", "false", "mismatch", "unreferenced", "defects", "before", "unsupported")
+_KINDS = ("invented", "false", "mismatch", "unreferenced", "before", "defects", "unsupported")
 _MARKS = {"invented", "false", "fault", "mismatch", "unreferenced", "removed"}
-_MOST_RUNS, _MOST_PHRASES, _MOST_SENTENCES, _MOST_CHARACTERS = 4, 4, 2, 240
+_MOST_PHRASES, _MOST_SENTENCES, _MOST_CHARACTERS = 4, 2, 240
 _TIDY_COUNT = 3  # of marks; more would not be taken in at a glance
 
 
-def appeal(entry: Row) -> tuple:
-    """The higher, the better it serves."""
-    runs = entry["runs"][:_MOST_RUNS]
+def appeal(places: Sequence[int], entry: Row) -> tuple:
+    """The higher, the better it serves to quote the runs in these places."""
+    runs = [entry["runs"][place] for place in places]
     kind = _surest_kind(runs)
     marks = [len(one[kind]) if isinstance(one.get(kind), list) else 1 for one in _having(runs, kind)]
     return (
@@ -28,11 +28,11 @@ def appeal(entry: Row) -> tuple:
     )
 
 
-def exhibit_of(entry: Row, kinds_of_runs: Sequence[str]) -> Row:
-    """Each run's text is cut down to what has the marks."""
-    runs = entry["runs"][:_MOST_RUNS]
+def exhibit_of(entry: Row, quoted: Mapping[int, str]) -> Row:
+    """Each run's text is cut down to what has the marks. `quoted` has the runs' kinds, by their places."""
+    runs = [entry["runs"][place] for place in quoted]
     kind, said = _surest_kind(runs), []
-    for run, kind_of_run in zip(runs, kinds_of_runs, strict=False):
+    for run, kind_of_run in zip(runs, quoted.values(), strict=True):
         captions = _having([run], kind) or run["captions"]
         different = list({one["text"]: one for one in reversed(captions)}.values())[::-1]
         said.append(
@@ -40,7 +40,13 @@ def exhibit_of(entry: Row, kinds_of_runs: Sequence[str]) -> Row:
         )
     marks = {mark[2] for run in said for one in run for mark in one["marks"]}
     reasons = {one["reason"].removeprefix("removed: ") for one in _having(runs, "before")}
-    return {"id": entry["id"], "kind": kind, "marks": sorted(marks), "reasons": sorted(reasons), "runs": said}
+    return {
+        "id": entry["id"],
+        "kind": kind,
+        "marks": sorted(marks),
+        "reasons": sorted(reasons),
+        "runs": said,
+    } | {"places": list(quoted)}
 
 
 def _surest_kind(runs: Sequence[Row]) -> str:
@@ -59,10 +65,9 @@ def _excerpt(caption: Row, kind: str) -> Row:
         spans = sentence_spans(text) or spans
         telling = [mark for mark in marks if mark[2] == kind] or marks
         having = [span for span in spans if any(span[0] <= mark[0] < span[1] for mark in telling)]
-        spans = having[:_MOST_SENTENCES] or (
-            spans[-1:] if caption.get("defects") and kind == "defects" else spans[:1]
-        )
-        if sum(end - start for start, end in spans) > _MOST_CHARACTERS:
+        # A defect has no place of its own, and most lie at the end.
+        spans = having[:_MOST_SENTENCES] or spans[:1] + spans[1:][-1:] * (kind == "defects")
+        if sum(end - start for start, end in spans) > _MOST_CHARACTERS * (1 if having else 1.5):
             spans = [_around(spans[0], [mark[0] for mark in telling])]
     shown, moved, reached = "", [], 0
     for start, end in spans:

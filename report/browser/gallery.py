@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from jinja2.utils import htmlsafe_json_dumps
 
@@ -93,8 +94,8 @@ def fill_gallery(sources: Sequence[Source], wanted: Wanted, kind: Kind, budget: 
         gallery.add(entry, text)
         resized = (one for one, row in zip(sources, rows, strict=True) if row["box_frame"] == "resized")
         gallery.resized.update({one.photos.image_size for one in resized if entry["photo"]})
-        best = max(best or entry, entry, key=appeal)
-    gallery.exhibit = best and exhibit_of(best, [one.side.kind for one in sources])
+        best = max(best or entry, entry, key=partial(appeal, wanted.quoted))
+    gallery.exhibit = best and exhibit_of(best, {place: sources[place].side.kind for place in wanted.quoted})
     return gallery
 
 

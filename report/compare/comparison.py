@@ -1,5 +1,6 @@
 """One run, or several on the images that they share: a table, its tests, and the images that differ most."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -184,7 +185,7 @@ def compare_sides(
         resamples=resamples,
         seed=seed,
         warnings=warnings,
-        notes=_notes(sides, chosen),
+        notes=notes_of(sides, chosen),
         metrics=_differences(table, known if lists_all else chosen) if len(sides) == 2 else [],
         changed_by=measure,
         changed_images=changed[:top],
@@ -214,15 +215,16 @@ def _with_companions(names: Sequence[str], known: dict[str, Finding]) -> set[str
     return {*names, *companions, *(name for name, one in known.items() if one.warning)}
 
 
-def _notes(sides: Sequence[Side], metrics: Collection[str]) -> list[str]:
-    """Those of the analyses that give these metrics."""
-    notes = (
-        side.record.notes.get(declared.name)
-        for side in sides
-        for declared in side.snapshot.declarations()
-        if any(one.name in metrics for one in declared.findings)
-    )
-    return list(dict.fromkeys(filter(None, notes)))
+def notes_of(sides: Sequence[Side], metrics: Collection[str] | None = None) -> list[str]:
+    """Those of the analyses that give these metrics, or of all. One that not every run has names its runs."""
+    runs_of: dict[str, dict[str, None]] = defaultdict(dict)
+    for side in sides:
+        for declared in side.snapshot.declarations():
+            is_wanted = metrics is None or any(one.name in metrics for one in declared.findings)
+            if is_wanted and (note := side.record.notes.get(declared.name)):
+                runs_of[note][side.record.run] = None
+    count = len({side.record.run for side in sides})
+    return [note if len(runs) == count else f"in {listed(runs)}, {note}" for note, runs in runs_of.items()]
 
 
 def _described(side: Side) -> Row:

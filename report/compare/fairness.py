@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 
+from capscope.analyses.builtin.judge_kept import NOTE as CHOSEN_BY_IT
 from capscope.analyses.inputs import INPUTS
 from capscope.base.wording import listed
 from capscope.report.compare.side import Side
@@ -19,10 +20,13 @@ def footings(sides: Sequence[Side], shared: list[str]) -> dict[str, list[Hashabl
     for place, side in enumerate(sides):
         truths = {need: hash(tuple(side.images[image][need] for image in shared)) for need in _TRUTHS}
         for declared in side.snapshot.declarations():
+            # A measure by which a run's captions were chosen is bound to favour them.
+            is_circular = side.record.notes.get(declared.name) == CHOSEN_BY_IT
             for one in declared.findings:
                 needs = {*one.needs, *(declared.needs if declared.is_added else ())}
                 own = footing(side, declared, one), *(truths[need] for need in _TRUTHS if need in needs)
-                found[one.name][place] = place if is_unchecked and not one.ranks_paragraphs else own
+                stands_alone = is_circular or (is_unchecked and not one.ranks_paragraphs)
+                found[one.name][place] = place if stands_alone else own
     return found
 
 

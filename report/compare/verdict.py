@@ -14,10 +14,11 @@ from capscope.report.relevance import answering
 
 NOT_RANKED = (
     "The runs rest on different references, objects or settings, "
-    "or the measure was not checked on such texts."
+    "or the measure chose one run's captions or was not checked on such texts."
 )
 
 _MOST_NAMED = 3  # in a headline
+_LAST_DIGIT = {"score": 0.001, "count": 0.1, "%": 0.1}  # of a table
 
 
 class Verdict(NamedTuple):
@@ -120,8 +121,11 @@ def _standing(table: Table, finding: Finding, order: list[int], *, may_crown: bo
     if None not in differ.values():
         if not (tied := [run for run in others if not differ[run]]):
             ahead = f"its lead over {_names(table, others)} is more than chance"
+            hair = _if_unseen(table, finding, top, others[0])
             return Verdict(
-                [top], f"{name} is best.", f"{name} {'is best: it ' * may_crown}{leads}, and {ahead}."
+                [top],
+                f"{name} is best{hair}.",
+                f"{name} {'is best: it ' * may_crown}{leads}, and {ahead}{hair}.",
             )
         is_ahead = len(tied) < len(others)
         headline = f"{_few_names(table, [top, *tied])} {'lead, and ' * is_ahead}cannot be told apart."
@@ -138,6 +142,12 @@ def _standing(table: Table, finding: Finding, order: list[int], *, may_crown: bo
         headline, own = f"{name} leads, but not beyond chance.", f"but cannot be told apart from {baseline}"
     sentences = f"{name} {leads}, {own}.", *_beside_baseline(table, finding, order, rest)
     return Verdict([], headline, " ".join(sentences))
+
+
+def _if_unseen(table: Table, finding: Finding, first: int, second: int) -> str:
+    """Runs that say nearly the same can differ beyond chance by less than a table shows."""
+    gap = abs(table.whole.difference(finding.name, first, second)[0])
+    return f", but only by {gap:.1g}" if gap < _LAST_DIGIT[finding.unit] else ""
 
 
 def _beside_baseline(table: Table, finding: Finding, order: list[int], runs: list[int]) -> Iterator[str]:

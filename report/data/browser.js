@@ -14,6 +14,8 @@
   let lists = []; // of the current image, by run; null for one that is not dense
   let lastChanged = null;
 
+  const view = () => Object.fromEntries(new FormData(form));
+
   function sortKey(image) {
     const values = image.runs.map((run) => run.measures[fields.sort.value] ?? NaN);
     const known = values.filter((value) => !isNaN(value));
@@ -24,7 +26,7 @@
   }
 
   function update() {
-    filter = new Filter(Object.fromEntries(new FormData(form)), setup);
+    filter = new Filter(view(), setup);
     for (const image of images) {
       image.passing = filter.passing(image);
       image.key = sortKey(image);
@@ -46,7 +48,10 @@
     const total = listed.reduce((sum, image) => sum + image.passing.flat().length, 0);
     byId("matches").textContent = `${counted(total, "caption")} in ${counted(listed.length, "image")}.`;
     const isPartlyChecked = (filter.claim || filter.flags.includes("unsupported")) && images.some((image) => image.runs.some((run) => run.captions.at(-1)?.unchecked));
+    const ofDropped = filter.pattern && !filter.decision && new Filter({ ...view(), decision: "dropped" }, setup);
+    const dropped = ofDropped ? images.flatMap((image) => ofDropped.passing(image) ?? []).flat().length : 0;
     byId("reach").textContent = [
+      dropped && `“Dropped by curate” has ${dropped.toLocaleString("en")} more.`,
       images.length < setup.imageCount && `This page holds ${images.length.toLocaleString("en")} of the ${counted(setup.imageCount, "image")}.`,
       isPartlyChecked && "Only each image's ten best captions were checked.",
     ].filter(Boolean).join(" ");
@@ -54,15 +59,16 @@
 
   // What a link of a chart has chosen, with the chart's own count.
   function describeChoice() {
-    const kind = ["object", "claim"].find((name) => filter[name]);
-    byId("chosen").hidden = !kind;
+    const kind = ["object", "claim", "denied"].find((name) => filter[name]);
+    byId("chosen").hidden = !kind && !filter.reason;
+    byId("chosen").firstChild.textContent = `Only those from ${filter.source} with the reason “${filter.reason}”.`;
     if (!kind) return;
     const [, ofAll, ofRuns] = setup.totals[kind].find(([name]) => name === filter[kind]) ?? [];
     const place = setup.runs.length > 1 ? filter.place : 0;
     const count = place < 0 ? ofAll : ofRuns?.[place];
     const alone = new Filter({ [kind]: filter[kind], run: filter.run }, setup);
     const held = images.filter((image) => alone.passing(image)).length;
-    const verdict = kind === "claim" ? "unsupported" : setup.absent === "invented" ? "invented" : "not in the references";
+    const verdict = { claim: "unsupported", denied: "denied by the judge" }[kind] ?? (setup.absent === "invented" ? "invented" : "not in the references");
     const of = filter.place < 0 ? "" : ` of ${setup.runs[filter.place].name}`;
     const reach = count > held ? `; this page holds ${held.toLocaleString("en")} of them` : count === held ? "" : " on this page";
     byId("chosen").firstChild.textContent = `“${filter[kind]}” is ${verdict} in ${counted(count ?? held, "image")}${of}${reach}.`;
@@ -111,8 +117,8 @@
       for (const list of lists) if (list !== holder) list?.hold(null);
       remember();
     };
-    const view = { setup, filter, measures, sort: fields.sort.value, isByDelta: fields.captions?.value === "delta", onHold };
-    lists = image.runs.map((_, place) => addRun(image, place, view));
+    const options = { setup, filter, measures, sort: fields.sort.value, isByDelta: fields.captions?.value === "delta", onHold };
+    lists = image.runs.map((_, place) => addRun(image, place, options));
     (lists[filter.place] ?? lists.find(Boolean))?.showBoxes();
   }
 
@@ -150,6 +156,7 @@
   form.onsubmit = (event) => event.preventDefault();
   form.oninput = ({ target }) => {
     const isOfOrder = ["sort", "of", "minus", "order", "photos", "file"].includes(target.name);
+    if (target.name === "decision") fields.reason.value = fields.source.value = "";
     if (isOfOrder && fields.photos && target.matches("select")) fields.photos.checked = false;
     update();
     show(!isOfOrder && current?.passing ? current : listed[0]);
@@ -158,7 +165,7 @@
     lastChanged = target;
   };
   byId("chosen").querySelector("button").onclick = () => {
-    for (const name of ["object", "claim", "run"]) if (fields[name]) fields[name].value = "";
+    for (const name of ["object", "claim", "denied", "reason", "source", "decision", "run"]) if (fields[name]) fields[name].value = "";
     update();
     show(current ?? listed[0]);
     remember(true);

@@ -96,7 +96,7 @@ function addProse(parent, caption, setup) {
   addValues(block, caption.added);
   addDefects(block, caption.defects, setup);
   addDecision(block, caption);
-  if (caption.unjudged) add(block, "span", "blind", "The judge gave no verdict on this text.");
+  if (caption.unjudged) add(block, "span", "flag unchecked", "not judged");
   addNotes(block, caption, false);
   return block;
 }

@@ -35,7 +35,7 @@ function foundIn(text, pattern) {
 class Filter {
   constructor(view, setup) {
     const valueOf = (name) => view[name] ?? "";
-    for (const name of ["object", "claim", "defect", "decision"]) this[name] = valueOf(name);
+    for (const name of ["object", "claim", "denied", "defect", "decision", "reason", "source"]) this[name] = valueOf(name);
     this.pattern = patternOf(valueOf("text"));
     this.file = valueOf("file").trim().toLowerCase();
     this.run = valueOf("run");
@@ -45,7 +45,7 @@ class Filter {
   }
 
   get isOfCaptions() {
-    return Boolean(this.pattern || this.flags.length || this.object || this.claim || this.defect || this.decision);
+    return Boolean(this.pattern || this.flags.length || this.object || this.claim || this.denied || this.defect || this.decision);
   }
 
   hasDefect({ defects = [] }) {
@@ -59,7 +59,8 @@ class Filter {
       (!this.object || caption[this.absent]?.includes(this.object)) &&
       (!this.claim || caption.unsupported?.includes(this.claim)) &&
       (!this.defect || this.hasDefect(caption)) &&
-      (!this.decision || caption.decision === this.decision)
+      (!this.denied || caption.fault?.includes(this.denied)) &&
+      ["decision", "reason", "source"].every((name) => !this[name] || caption[name] === this[name])
     );
   }
 

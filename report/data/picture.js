@@ -2,6 +2,7 @@
 const BLIND_SPOTS = {
   objects: "Its objects are not known, so no invention can be marked.",
   references: "It has no references, so no claim was checked against any.",
+  judge: "The judge gave no verdict here, so nothing can be marked false.",
 };
 
 const commonBlindSpots = ({ runs }) => Object.keys(BLIND_SPOTS).filter((spot) => runs.every((run) => run.blind?.includes(spot)));
@@ -13,15 +14,18 @@ function fillStage(stage, image) {
   if (image.photo) Object.assign(add(stage, "img"), { alt: image.name, src: image.photo });
 }
 
-function showExhibit({ id, runs }, images, setup) {
+const SPOT_OF_MARK = { invented: "objects", false: "judge", unreferenced: "references", unsupported: "references" };
+
+function showExhibit({ id, kind, places, runs }, images, setup) {
   const [figure, image] = [byId("exhibit"), images.find((one) => one.id === id)];
   const [stage, quotes] = figure.children;
   figure.hidden = false;
   fillStage(stage, image);
   stage.hidden = !image.photo;
   const layer = add(stage, "div", "layer");
-  const boxed = runs.findIndex((captions, place) => image.runs[place].frame && captions.some((one) => one.box));
-  runs.forEach((captions, place) => {
+  const boxed = places.find((place, at) => image.runs[place].frame && runs[at].some((one) => one.box));
+  runs.forEach((captions, at) => {
+    const place = places[at];
     const quote = add(quotes, "div", `quote run-${place % 10}`);
     if (runs.length > 1) add(quote, "bdi", "run long", setup.runs[place].name);
     if (!captions.length) add(quote, "p", "", "No caption.");
@@ -35,6 +39,7 @@ function showExhibit({ id, runs }, images, setup) {
       addMarkedText(line, caption);
       addDefects(quote, caption.defects, setup);
     });
+    if (image.runs[place].blind?.includes(SPOT_OF_MARK[kind])) add(quote, "span", "blind", BLIND_SPOTS[SPOT_OF_MARK[kind]]);
   });
   keepTagsApart(layer);
 }

@@ -295,3 +295,20 @@ def test_the_report_marks_false_sentences_and_their_words_beside_the_precision(t
     assert "precision 100 %, recall 100 %" in page.inner_text("#browser .trust")
     page.check("[name=false]")
     assert page.inner_text("#matches") == "12 captions in 12 images."
+    page.click("#denied a:has-text('giraffe')")
+    page.wait_for_selector("#chosen:has-text('“giraffe” is denied by the judge in 12 images of false.')")
+
+
+def test_neither_an_unjudged_run_nor_one_that_the_judge_trimmed_looks_truer(three_runs, page):
+    said = dict.fromkeys(map(str, range(12)), "A giraffe eats leaves.")
+    three_runs.imported(said, "plain", judge=None, judge_endpoint=None)
+    three_runs("report", "false", "plain", "--out", out := three_runs.folder / "report.html")
+    page.goto(out.as_uri())
+    for part in (".quote", ".said-by"):
+        assert ["no verdict" in one for one in page.locator(part).all_inner_texts()] == [False, True]
+
+    three_runs("curate", "false", "--trim", "--name", "trimmed", *INLINE)
+    compared = three_runs.json("compare", "false", "trimmed")
+    [truth] = [one for one in compared["verdicts"] if one["question"] == "true"]
+    assert (truth["best"], truth["headline"]) == ([], "These runs cannot be ranked.")
+    assert any(note.startswith("in trimmed, the judge's verdicts are those") for note in compared["notes"])

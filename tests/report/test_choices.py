@@ -45,7 +45,7 @@ def test_an_excerpt_is_short_and_keeps_its_marks_on_their_words(sentences, betwe
         "invented": ["it"],
         "marks": [[*one.span(), "invented", one[0]] for one in words],
     }
-    [[shown]] = exhibit_of({"id": "1", "runs": [{"captions": [caption]}]}, ["paragraph"])["runs"]
+    [[shown]] = exhibit_of({"id": "1", "runs": [{"captions": [caption]}]}, {0: "paragraph"})["runs"]
     assert len(shown["text"]) < 260 and any(
         shown["text"][start:end] == word for start, end, _, word in shown["marks"]
     )

@@ -170,3 +170,25 @@ def test_what_curate_decided_is_shown_before_and_after(real_runs, visit, report)
     assert before.text_content() == row["source_caption"]
     left = before.evaluate("one => [...one.childNodes].map(node => node.data ?? ' ').join('')")
     assert left.split() == row["caption"].split()
+
+
+def test_a_decisions_link_keeps_its_reason_and_a_search_tells_of_dropped_text(real_runs, visit):
+    page = visit(real_runs.report("curated"))
+    for row in page.locator(".decisions tbody tr").all():
+        follow(page, row.locator("a"))
+        reason = row.locator("td").last.inner_text()
+        assert page.inner_text("#matches") == real_runs.counted("from decisions where reason = ?", reason)
+    page.click("#chosen button")
+    page.fill("#search", "question")
+    [count] = real_runs.column(
+        "select count_if(regexp_matches(source_caption, ?, 'i')) from decisions where decision = 'dropped'",
+        r"\bquestion\b",
+    )
+    assert page.inner_text("#reach") == f"“Dropped by curate” has {count} more."
+
+
+def test_beside_its_source_a_curated_run_says_what_it_dropped(real_runs, visit):
+    page = visit(real_runs.report("before-and-after"))
+    [count] = real_runs.column("select count(*) from decisions where decision = 'dropped'")
+    assert f"and {count} dropped" in page.inner_text(".lead") and "share" in page.inner_text("#notices")
+    assert "each run's own" in page.inner_text("article[data-finding=defective_percent]")

@@ -31,7 +31,8 @@ def photo_of(image):
 
 def test_a_full_run_shows_its_findings_and_figures(undisturbed, scenes_report):
     for row in undisturbed.rows("select * from findings where value is not null"):
-        cells = [format_value(row["value"], row["unit"]), format_interval(row), row["published_as"]]
+        interval = format_interval(row) if row["low"] != row["high"] else ""
+        cells = [format_value(row["value"], row["unit"]), interval, row["published_as"]]
         assert " ".join(filter(None, cells)) in scenes_report.text
     assert {"main", "example", "selection"} <= set(scenes_report.figures)
     for name in [*scenes_report.figures, "tuples"]:

@@ -7,6 +7,7 @@ import warnings
 import pytest
 
 from capscope import api
+from capscope.report.style import short_names
 from support.command import Capscope
 from support.systems import TRUTH
 
@@ -72,3 +73,20 @@ def test_named_runs_are_in_order_by_takes_a_measure_and_a_baseline_contradicts_n
     assert page.locator("#verdicts b").first.inner_text() == good["headline"]
     assert good["headline"].startswith("ckpt-b leads") and good["sentence"] in page.inner_text("#scores")
     assert "ckpt-b cannot be told apart" not in page.inner_text("#scores")
+
+
+@pytest.mark.parametrize(("by", "sort", "parts"), [("spice", "spice", 0), ("level", "cider", 4)])
+def test_by_works_for_a_single_run(opened, by, sort, parts):
+    page = opened("ckpt-a", "--by", by)
+    assert (page.input_value("[name=sort]"), page.locator(".scores .topic").count()) == (sort, parts)
+    assert page.locator("#verdicts").count() == 0
+
+
+def test_long_names_keep_what_tells_them_apart():
+    names = [f"my-long-model/checkpoint-{step}-final" for step in (1000, 10000)]
+    assert list(short_names(names).values()) == ["…1000…", "…10000…"]
+    assert list(short_names(["a-long-name-of-a-model", "a-long-name-of-a-model-2"]).values()) == [
+        "…model",
+        "…model-2",
+    ]
+    assert short_names(["ckpt-1", "ckpt-2"]) == {"ckpt-1": "ckpt-1", "ckpt-2": "ckpt-2"}

@@ -72,3 +72,13 @@ def test_no_verdict_contradicts_itself_or_sets_a_run_against_itself():
             assert "told apart" not in sentence and len(values) == len(table.runs), found
             assert all(table.differ("lead", top, run) for run in values if run != top), found
     assert met == {*HEADLINES}
+
+
+def test_a_lead_that_no_table_shows_is_given_its_size():
+    table, _ = made_up(0)
+    table.runs, table.baseline, table.footings = ["a", "b"], None, {"lead": [0, 0], "said": [0, 0]}
+    table.p_values = {(None, "lead", (0, 1)): 0.01}
+    for gap, end in ((0.0002, " is best, but only by 0.0002."), (0.02, " is best.")):
+        table.whole.figures = [{"lead": Figure(value, 50)} for value in (0.2, 0.2 + gap)]
+        [found] = verdicts(table, [SimpleNamespace()] * 2, "single")
+        assert found["headline"][1:] == end
