@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from capscope.metrics.claims.talk import any_of
+from capscope.metrics.claims.word_classes import FUNCTION_WORDS
 from capscope.metrics.spice.graph import SceneTuple
 from capscope.metrics.statements.denials import parts_of
 
@@ -74,6 +75,8 @@ def without_doubt(sentence: str) -> str:
 def is_opinion(sentence: str, claims: Sequence[SceneTuple]) -> bool:
     """Or talk about the picture. One in which nothing is recognised, as in another language, is not."""
     text = " ".join(sentence.lower().split())
+    if text and FUNCTION_WORDS.issuperset(text.split()):  # a stop would be part of the last word
+        return True  # the stump of a sentence that was cut off, such as "In the"
     says_more = any(len(claim) > 1 for claim in claims)
     if text.rstrip("*_ ").endswith(("?", ":")) or _OF_THE_WRITER.match(text):
         return not (says_more and text.endswith(":"))

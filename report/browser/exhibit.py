@@ -7,6 +7,7 @@ from capscope.report.reader import Row
 
 # The surest first. The words that a judge denies are marked within the sentence that it doubts.
 _KINDS = ("invented", "false", "mismatch", "unreferenced", "before", "defects", "unsupported")
+_WORDS_OF = {"false": "fault"}
 _MARKS = {"invented", "false", "fault", "mismatch", "unreferenced", "removed"}
 _MOST_PHRASES, _MOST_SENTENCES, _MOST_CHARACTERS = 4, 2, 240
 _TIDY_COUNT = 3  # of marks; more would not be taken in at a glance
@@ -16,12 +17,12 @@ def appeal(places: Sequence[int], entry: Row) -> tuple:
     """The higher, the better it serves to quote the runs in these places."""
     runs = [entry["runs"][place] for place in places]
     kind = _surest_kind(runs)
-    marks = [len(one[kind]) if isinstance(one.get(kind), list) else 1 for one in _having(runs, kind)]
+    marks = [len(_telling(one.get("marks", ()), kind)) for one in _having(runs, kind)]
     return (
         bool(entry["photo"]),
         all(run["captions"] for run in runs),
         -_KINDS.index(kind) if kind else -len(_KINDS),
-        sum(bool(_having([run], kind)) for run in runs),
+        sum(bool(_having([run], _WORDS_OF.get(kind, kind))) for run in runs),
         min(sum(marks), _TIDY_COUNT),
         bool(entry["frame"]) and entry["frame"][0] >= entry["frame"][1],
         entry["group"] != "named",  # the page shows such a one elsewhere
@@ -57,13 +58,17 @@ def _having(runs: Sequence[Row], kind: str) -> list[Row]:
     return [caption for run in runs for caption in run["captions"] if caption.get(kind)]
 
 
+def _telling(marks: Sequence[list], kind: str) -> list[list]:
+    return [mark for mark in marks if mark[2] == _WORDS_OF.get(kind, kind)]
+
+
 def _excerpt(caption: Row, kind: str) -> Row:
     whole = caption.get("before", caption) if kind == "before" else caption
     text, marks = whole["text"], [mark for mark in whole.get("marks", ()) if mark[2] in {*_MARKS, kind}]
     spans = [(0, len(text))]
     if len(text) > _MOST_CHARACTERS:
         spans = sentence_spans(text) or spans
-        telling = [mark for mark in marks if mark[2] == kind] or marks
+        telling = _telling(marks, kind) or marks
         having = [span for span in spans if any(span[0] <= mark[0] < span[1] for mark in telling)]
         # A defect has no place of its own, and most lie at the end.
         spans = having[:_MOST_SENTENCES] or spans[:1] + spans[1:][-1:] * (kind == "defects")

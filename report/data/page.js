@@ -35,7 +35,7 @@ for (const box of document.querySelectorAll(".scrolls")) {
 
 // Paper cannot be unfolded.
 addEventListener("beforeprint", () => {
-  const folded = [...document.querySelectorAll(":is(section, #answers) > details:not([open])")];
+  const folded = [...document.querySelectorAll(":is(section, #answers, .trust) > details:not([open])")];
   for (const part of folded) part.open = true;
   addEventListener("afterprint", () => folded.forEach((part) => (part.open = false)), { once: true });
 });

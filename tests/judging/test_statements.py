@@ -106,6 +106,8 @@ def test_a_denial_is_asked_as_what_it_denies(text, parts):
         "I'm sorry, I can't help with that.",
         "Here is a description of the image:",
         "Would you like more detail?",
+        "The",
+        "There is a",
     ],
 )
 def test_opinion_and_talk_are_not_asked(text):
