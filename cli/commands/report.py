@@ -34,7 +34,12 @@ def report(
         Path | None, Option(metavar="DIR", help="The photos, if they have moved or the run had none.")
     ] = None,
     sample: Annotated[
-        int | None, Option(min=0, metavar="N", help="The most images to show. By default 150.")
+        int | None,
+        Option(
+            min=0,
+            metavar="N",
+            help="The most photos, by default 150; 20 times as many images keep their text.",
+        ),
     ] = None,
     by: Annotated[
         str | None, Option(metavar="COLUMN", help="Metadata to split the scores by, or a score to sort by.")

@@ -307,7 +307,7 @@ def test_neither_an_unjudged_run_nor_one_that_the_judge_trimmed_looks_truer(thre
     for part in (".quote", ".said-by"):
         assert ["no verdict" in one for one in page.locator(part).all_inner_texts()] == [False, True]
 
-    three_runs("curate", "false", "--trim", "--name", "trimmed", *INLINE)
+    three_runs("curate", "false", "--trim", "--keep", "true", "--name", "trimmed", *INLINE)
     compared = three_runs.json("compare", "false", "trimmed")
     [truth] = [one for one in compared["verdicts"] if one["question"] == "true"]
     assert (truth["best"], truth["headline"]) == ([], "These runs cannot be ranked.")

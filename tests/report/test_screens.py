@@ -92,7 +92,7 @@ def test_the_first_screen_shows_the_verdict_its_images_and_a_photo_with_false_wo
 def test_the_first_screen_is_plain_and_says_nothing_twice(real_runs, visit, report):
     page = visit(real_runs.report(report))
     assert not re.search(r"CHAIR|\w_\w", page.inner_text("#answers"))
-    assert page.is_visible("#exhibit img") and page.locator("#exhibit .quote .mark").count() > 0
+    assert page.is_visible("#exhibit img") and page.locator(".quote :is(.mark, .defect)").count() > 0
     for card in page.locator("article[data-finding]").all():
         assert card.locator(".figure b").count() == 1 and "image" in card.locator(".basis").inner_text()
         assert (
