@@ -98,6 +98,11 @@ class Finding:
             raise InputError(f"finding {self.name}: {broken[0]}")
 
     @property
+    def is_said_in_percent(self) -> bool:
+        """Whether it is a fraction that its sentence gives times 100."""
+        return "{%}" in self.sentence
+
+    @property
     def heads(self) -> tuple[Kind, ...]:
         """The kinds of run of which it is a headline."""
         return self.kinds if self.headline is True else self.headline or ()

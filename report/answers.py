@@ -146,7 +146,7 @@ def both_extremes(finding: Finding, figures: ByRun) -> dict[str, str]:
 
 
 def worded(finding: Finding, value: float) -> str:
-    if "{%}" in finding.sentence:
+    if finding.is_said_in_percent:
         return format_value(100 * value, "%")
     is_fraction = finding.unit == "count" and value != round(value)
     return f"{value:.1f}" if is_fraction else format_value(value, finding.unit)

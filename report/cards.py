@@ -116,7 +116,7 @@ def _whole(finding: Finding, bar_count: int) -> int:
     """Scores of several runs fill the axis, or their differences could not be seen."""
     if finding.unit == "%":
         return 100
-    return int("{%}" in finding.sentence or (finding.unit == "score" and bar_count == 1))
+    return int(finding.is_said_in_percent or (finding.unit == "score" and bar_count == 1))
 
 
 def _extremes(bars: list[Bar]) -> list[Bar]:

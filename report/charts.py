@@ -5,7 +5,7 @@ from functools import partial
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from capscope.report.facts import KINDS, commonest_facts
+from capscope.report.facts import KINDS
 from capscope.report.reader import Row, RunReader
 from capscope.report.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, Chart, wrapped
 
@@ -70,8 +70,8 @@ def _area(row: Row) -> str:
     return f"{text} ({ends})\n{row['positive_count']:,} distinct captions of {row['image_count']:,} images"
 
 
-def facts_chart(reader: RunReader) -> Chart | None:
-    facts, panels = commonest_facts(reader), {}
+def facts_chart(facts: dict[str, list[Row]]) -> Chart | None:
+    panels = {}
     for (verdict, every), colour in zip(facts.items(), (ORANGE, BLUE), strict=True):
         for kind in KINDS:
             rows = [row for row in every if row["kind"] == kind]

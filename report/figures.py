@@ -12,7 +12,7 @@ from capscope.report.compare.comparison import Comparison
 from capscope.report.curves import curve_figures
 from capscope.report.example import Example
 from capscope.report.panels import main_chart
-from capscope.report.reader import RunReader, open_run
+from capscope.report.reader import Row, RunReader, open_run
 from capscope.report.style import data_url, encoded, styled
 from capscope.report.trade_off import TradeOff, trade_off_figure
 from capscope.warehouse.layout import Warehouse
@@ -45,14 +45,16 @@ def main_figure_png(warehouse: Warehouse, run: str) -> bytes | None:
         return encoded(chart.sheet(), "png", _SCREEN_DPI) if chart else None
 
 
-def drawings_of_run(reader: RunReader, example: Example | None) -> dict[str, Drawing]:
+def drawings_of_run(
+    reader: RunReader, example: Example | None, facts: dict[str, list[Row]]
+) -> dict[str, Drawing]:
     """Those that a single run has data for, by name."""
     drawings: dict[str, Drawing | None] = {
         "main": main_chart(reader),
         "example": example,
         "selection": charts.selection_chart(reader),
         "roc": charts.roc_chart(reader),
-        "tuples": charts.facts_chart(reader),
+        "tuples": charts.facts_chart(facts),
         "mirroring": charts.mirror_chart(reader),
     }
     return {name: one for name, one in drawings.items() if one}

@@ -89,12 +89,13 @@ def write_report(
         sources = [Source(*pair, Photos(pair[1].record, images)) for pair in zip(readers, sides, strict=True)]
         top = first_screen(readers, sides, comparison, dict(zip(names, figures, strict=True)), known, shape)
         example = example_of(readers[0], sources[0].photos) if is_single else None
+        contents = _contents(readers, sides, comparison, shared)
         if comparison and not is_single:
             dense = [(place, readers[place]) for place, side in enumerate(sides) if side.kind == "dense"]
             drawings = drawings_of_runs(comparison, top.trade, dict(dense[:_MOST_FOUR_PANELS]))
         else:
-            drawings = drawings_of_run(readers[0], example)
-        contents: dict[str, Any] = _contents(readers, sides, comparison, shared) | {
+            drawings = drawings_of_run(readers[0], example, contents["facts"][0])
+        contents |= {
             "kind": kind,
             "top": top,
             "example": example,

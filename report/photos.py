@@ -92,10 +92,14 @@ class Photos:
             frame = resized_size(*photo.size, self.image_size)
         elif image["box_frame"] and image["width"] and image["height"]:
             frame = image["width"], image["height"]
-            if not math.isclose(frame[0] / frame[1], photo.width / photo.height, rel_tol=_SAME_SHAPE):
+            if not has_shape(photo, frame):
                 return OTHER_SHAPE
         photo.thumbnail((_LONGER_SIDE, _LONGER_SIDE))
         return Scene(photo, frame)
+
+
+def has_shape(photo: Image.Image, frame: tuple[float, float]) -> bool:
+    return math.isclose(frame[0] / frame[1], photo.width / photo.height, rel_tol=_SAME_SHAPE)
 
 
 def _blank_frame(image: Row) -> tuple[float, float] | None:

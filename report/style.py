@@ -13,6 +13,8 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from capscope.base.wording import on_one_line
+
 # The page's colours too. They stay apart under the common kinds of colour blindness.
 INK, GREY, BLUE, ORANGE, GREEN, PURPLE = "#1c2430", "#8a94a3", "#2563b8", "#d9730d", "#13866b", "#8a4fb5"
 RUN_COLOURS = (BLUE, ORANGE, GREEN, PURPLE, "#c2417a", "#0e9bb5", "#7c9a12", "#8c5a3c", "#5b6675", "#c9a100")
@@ -111,5 +113,5 @@ def wrapped(text: str, width: int, lines: int = 4) -> str:
 
 def label(text: str, length: int) -> str:
     """Users' text on one short line, without the control codes that XML forbids."""
-    line = "".join(character if character.isprintable() else " " for character in text[: length + 1])
+    line = on_one_line(text[: length + 1])
     return line if len(line) <= length else line[: length - 1] + "…"

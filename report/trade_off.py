@@ -71,12 +71,12 @@ def trade_off_figure(trade: TradeOff) -> Figure:
 
 
 def _is_share(finding: Finding) -> bool:
-    return finding.unit == "%" or "{%}" in finding.sentence
+    return finding.unit == "%" or finding.is_said_in_percent
 
 
 def _scaled(finding: Finding, estimate: Estimate) -> tuple[float, list[list[float]] | None]:
     value, _, low, high = estimate
-    scale = 100 if "{%}" in finding.sentence else 1
+    scale = 100 if finding.is_said_in_percent else 1
     if low is None or high is None:
         return scale * value, None
     return scale * value, [[scale * max(0, value - low)], [scale * max(0, high - value)]]

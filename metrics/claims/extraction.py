@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from capscope.formats.sentences import split_sentences
 from capscope.metrics.claims.clauses import Clause, clauses_of
-from capscope.metrics.claims.talk import is_in_scene, is_mood
+from capscope.metrics.claims.talk import is_of_scene
 from capscope.metrics.claims.word_classes import FUNCTION_WORDS, PREPOSITIONS, topics
 from capscope.metrics.claims.wording import reworded
 from capscope.metrics.spice.graph import SceneTuple
@@ -179,5 +179,4 @@ def _claim(found: SceneTuple, names: dict[str, str | None]) -> SceneTuple | None
 def _of_the_scene(terms: SceneTuple) -> SceneTuple | None:
     if not all(terms) or not (claim := reworded(terms)):
         return None
-    is_of_scene = all(map(is_in_scene, claim[::2])) and not (len(claim) == 2 and is_mood(claim[1]))
-    return claim if is_of_scene and claim[2:] != claim[:1] else None
+    return claim if is_of_scene(claim) and claim[2:] != claim[:1] else None

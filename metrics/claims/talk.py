@@ -1,6 +1,7 @@
 """Talk about the picture and its mood, which claims nothing of the scene."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import takewhile
 
@@ -148,3 +149,8 @@ def is_in_scene(noun: str) -> bool:
 
 def is_mood(attribute: str) -> bool:
     return attribute in _MOOD or attribute in _PICTURE_NOUNS - {"left", "right", "top", "bottom", "side"}
+
+
+def is_of_scene(terms: Sequence[str]) -> bool:
+    """Whether an object, an attribute or a relation is one that a photo can show."""
+    return all(map(is_in_scene, terms[::2])) and not (len(terms) == 2 and is_mood(terms[1]))

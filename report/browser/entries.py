@@ -1,7 +1,6 @@
 """One image as the browser's script reads it: its photo, and what each run says of it."""
 
 import io
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,12 +9,11 @@ from PIL import Image
 from capscope.report.browser.curation import with_decisions
 from capscope.report.browser.marks import marked
 from capscope.report.compare.side import Side
-from capscope.report.photos import Photos, Scene
+from capscope.report.photos import Photos, Scene, has_shape
 from capscope.report.privacy import file_name
 from capscope.report.reader import Row, RunReader
 from capscope.report.style import data_url
 
-_SAME_SHAPE = 0.02
 _OF_SETS = ("distinct", "selected", "delta", "reference")
 
 
@@ -63,11 +61,7 @@ def _said(
     source: Source, row: Row, scene: Scene | None, measures: Row, blind: list[str], shown: Scene
 ) -> Row:
     frame = scene and scene.frame
-    if (
-        frame
-        and shown.photo
-        and not math.isclose(frame[0] / frame[1], shown.photo.width / shown.photo.height, rel_tol=_SAME_SHAPE)
-    ):
+    if frame and shown.photo and not has_shape(shown.photo, frame):
         frame = None  # its boxes are of another crop or rotation than the photo that is shown
     left_out: tuple[str, ...] = () if source.side.kind == "dense" else _OF_SETS
     left_out += () if row["has_checked_claims"] else ("unchecked",)

@@ -47,7 +47,8 @@ def exhibit_of(entry: Row, quoted: Mapping[int, str]) -> Row:
         "marks": sorted(marks),
         "reasons": sorted(reasons),
         "runs": said,
-    } | {"places": list(quoted)}
+        "places": list(quoted),
+    }
 
 
 def _surest_kind(runs: Sequence[Row]) -> str:

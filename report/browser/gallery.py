@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 from jinja2.utils import htmlsafe_json_dumps
 
@@ -27,8 +26,7 @@ class Gallery:
         total: how many images the runs have between them, with those that `curate` dropped.
         groups: how many were drawn as best, worst and so on.
         merit: the measure that best and worst go by.
-        measures: those that some entry has; likewise the `flags` of captions, and the `values` of those
-            flags that a menu chooses from.
+        measures: those that some entry has; likewise the `flags` of captions, and the kinds of `defects`.
         problems: why photos are missing, and of how many images.
         resized: photos whose boxes are in DenseCap's resized frame, by that frame's size.
     """
@@ -41,7 +39,7 @@ class Gallery:
     merit: str = ""
     measures: set[str] = field(default_factory=set)
     flags: set[str] = field(default_factory=set)
-    values: set[str] = field(default_factory=set)
+    defects: set[str] = field(default_factory=set)
     problems: Counter[str] = field(default_factory=Counter)
     resized: Counter[int] = field(default_factory=Counter)
     exhibit: Row | None = None
@@ -56,7 +54,7 @@ class Gallery:
             self.measures.update(run["measures"])
             for one in (run, *run["captions"], *run.get("dropped", ())):
                 self.flags.update(one)
-                self.values.update([one.get("decision"), *(kind for kind, _ in one.get("defects", ()))])
+                self.defects.update(kind for kind, _ in one.get("defects", ()))
 
     def notes(self, size: int, max_bytes: int) -> list[str]:
         notes = [
@@ -79,7 +77,9 @@ class Gallery:
 def fill_gallery(sources: Sequence[Source], wanted: Wanted, kind: Kind, budget: int) -> Gallery:
     if not wanted.size:
         return Gallery()
-    choice, shared, best = choose_images(sources, wanted, kind), {*wanted.shared}, None
+    choice, shared = choose_images(sources, wanted, kind), {*wanted.shared}
+    best: Row | None = None
+    best_appeal: tuple = ()
     gallery = Gallery(total=choice.total, merit=choice.merit)
     room, photo_room = budget, max(_SHARE_OF_PHOTOS * budget, budget - choice.text_bytes)
     for image, rows, measures in _fetched(sources, list(choice.groups), kind, choice.lent):
@@ -94,7 +94,8 @@ def fill_gallery(sources: Sequence[Source], wanted: Wanted, kind: Kind, budget: 
         gallery.add(entry, text)
         resized = (one for one, row in zip(sources, rows, strict=True) if row["box_frame"] == "resized")
         gallery.resized.update({one.photos.image_size for one in resized if entry["photo"]})
-        best = max(best or entry, entry, key=partial(appeal, wanted.quoted))
+        if (own := appeal(wanted.quoted, entry)) > best_appeal:
+            best, best_appeal = entry, own
     gallery.exhibit = best and exhibit_of(best, {place: sources[place].side.kind for place in wanted.quoted})
     return gallery
 

@@ -8,15 +8,15 @@ function patternOf(query) {
   const characters = Array.from(query.trim());
   if (!characters.length) return null;
   const hasEdge = (character) => new RegExp(`${IN_WORD}|\\*`, "u").test(character) && !UNSPACED.test(character);
-  const hasStars = new RegExp(IN_WORD, "u").test(query);
-  const words = characters
-    .join("")
-    .replace(/\*+/g, (stars) => (hasStars ? "*" : stars))
-    .replace(/[\\^$.*+?()[\]{}|/]/g, (sign) => (sign === "*" && hasStars ? `${IN_WORD}*` : `\\${sign}`))
+  const hasWord = new RegExp(IN_WORD, "u").test(query);
+  const words = query
+    .trim()
+    .replace(/\*+/g, (stars) => (hasWord ? "*" : stars))
+    .replace(/[\\^$.*+?()[\]{}|/]/g, (sign) => (sign === "*" && hasWord ? `${IN_WORD}*` : `\\${sign}`))
     .replace(/\s+/g, "\\s+")
     .replace(/['’]/g, "['’]");
   const [before, after] = [[characters[0], `(?<!${IN_WORD})`], [characters.at(-1), `(?!${IN_WORD})`]].map(
-    ([character, edge]) => (hasStars && hasEdge(character) ? edge : ""),
+    ([character, edge]) => (hasWord && hasEdge(character) ? edge : ""),
   );
   return new RegExp(before + words + after, "giu");
 }
